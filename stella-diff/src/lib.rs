@@ -1,0 +1,1 @@
+//! Shortest line and word diffs in git's unified form, with no dependencies.

@@ -1,0 +1,1 @@
+//! Read the sessions that coding agents leave on disk, in place and without writing.

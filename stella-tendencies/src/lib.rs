@@ -1,0 +1,1 @@
+//! Usage, cost, tendencies and diagnoses folded from coding agents' sessions.
