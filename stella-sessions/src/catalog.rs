@@ -1,0 +1,104 @@
+//! Finding every agent's sessions.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::environment::resolve;
+use crate::model::Agent;
+use crate::reader::Reader;
+use crate::{Environment, Error, Found, Scope, SessionRef, Workspace, map_parallel, readers};
+
+/// The readers, and the machine that they look at. It keeps no index: each question is answered
+/// from the agents' own files.
+#[derive(Clone, Debug)]
+pub struct Catalog {
+    environment: Environment,
+    readers: Vec<Arc<dyn Reader>>,
+}
+
+impl Catalog {
+    /// A catalog with the reader of every agent that this build has.
+    pub fn new(environment: Environment) -> Self {
+        Self { environment, readers: readers::built_in() }
+    }
+
+    /// The same, with one more reader.
+    #[must_use]
+    pub fn with_reader(mut self, reader: impl Reader + 'static) -> Self {
+        self.readers.push(Arc::new(reader));
+        self
+    }
+
+    /// The same, with only the agents that `keep` accepts.
+    #[must_use]
+    pub fn with_agents(mut self, keep: impl Fn(&Agent) -> bool) -> Self {
+        self.readers.retain(|reader| keep(reader.agent()));
+        self
+    }
+
+    /// The agents that it can read.
+    pub fn agents(&self) -> impl Iterator<Item = &'static Agent> {
+        self.readers.iter().map(|reader| reader.agent())
+    }
+
+    /// The machine that it looks at.
+    pub fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
+    /// Finds the sessions in `scope`.
+    ///
+    /// Sessions that record no workspace are in a workspace's scope only if nothing else is.
+    pub fn discover(&self, scope: &Scope) -> Found {
+        let mut found = Found::default();
+        for more in map_parallel(&self.readers, |reader| reader.discover(&self.environment, scope))
+        {
+            found.absorb(more);
+        }
+        if scope.workspace().is_some() && found.sessions.iter().any(is_placed) {
+            let before = found.sessions.len();
+            found.sessions.retain(is_placed);
+            found.unplaced = before - found.sessions.len();
+        }
+        found
+    }
+
+    /// Finds the workspace [around](Workspace::around) `folder`, and its sessions. Outside a
+    /// repository, the workspace is the nearest folder at or above `folder` that has sessions.
+    pub fn discover_around(&self, folder: &Path) -> (Workspace, Found) {
+        let search = |workspace: &Workspace| self.discover(&Scope::Workspace(workspace.clone()));
+        let nearest = Workspace::around(&self.environment, folder);
+        let found = search(&nearest);
+        if !found.sessions.iter().any(is_placed) {
+            for wider in std::iter::successors(nearest.wider(), Workspace::wider) {
+                let found = search(&wider);
+                let mut folders = found.sessions.iter().filter_map(|s| s.workspace.as_deref());
+                if folders.any(|folder| self.environment.locate(folder) == wider.root()) {
+                    return (wider, found);
+                }
+            }
+        }
+        (nearest, found)
+    }
+
+    /// The session that `file` is a transcript of, wherever the file is.
+    pub fn claim(&self, file: &Path) -> Result<SessionRef, Error> {
+        let path = resolve(file);
+        let mut known = self.discover(&Scope::All).sessions.into_iter();
+        let is_file =
+            |other: &Path| other.file_name() == path.file_name() && resolve(other) == path;
+        // Among the agent's other files, a session comes with its sub-agents and its ancestors.
+        let mut holders = known.by_ref().filter(|s| s.files().iter().any(|other| is_file(other)));
+        let first = holders.next();
+        let is_main = |session: &SessionRef| session.files().first().is_some_and(|f| is_file(f));
+        let main = first.clone().into_iter().chain(holders).find(is_main);
+        let outside = || self.readers.iter().find_map(|r| r.claim(&self.environment, &path));
+        main.or(first)
+            .or_else(outside)
+            .ok_or_else(|| Error::NotATranscript { path: file.to_owned() })
+    }
+}
+
+fn is_placed(session: &SessionRef) -> bool {
+    session.workspace.is_some()
+}

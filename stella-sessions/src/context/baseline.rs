@@ -1,0 +1,74 @@
+//! Choosing the call to compare a call with.
+
+use std::iter::successors;
+
+use serde::Serialize;
+
+use crate::model::{CallRef, EventKind, Follows, History, Session, Text, Trigger, Turn};
+
+/// What to compare a call's context with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Baseline {
+    /// The call before it.
+    #[default]
+    Prev,
+    /// The first call of its conversation.
+    First,
+    /// The prompt as it was submitted.
+    Prompt,
+}
+
+impl Baseline {
+    /// The call that this baseline names for `target`. With `None`, compare with its
+    /// [prompt](CallRef::prompt).
+    ///
+    /// Only calls with a recorded context count, among its [predecessors](CallRef::predecessors).
+    pub fn resolve(self, target: CallRef<'_>) -> Option<CallRef<'_>> {
+        let mut earlier = target.predecessors().filter(|earlier| earlier.call.has_context);
+        match self {
+            Self::Prev => earlier.next(),
+            Self::First => earlier.last(),
+            Self::Prompt => None,
+        }
+    }
+}
+
+impl<'a> CallRef<'a> {
+    /// The earlier calls of the same conversation, nearest first: the same role and the same
+    /// actor, along this call's own branch, through any history that the session inherited.
+    pub fn predecessors(self) -> impl Iterator<Item = CallRef<'a>> {
+        let Self { session, turn, event, call } = self;
+        successors(Some(turn), move |turn| followed(session, turn))
+            .flat_map(move |turn| session.calls_of(turn).rev())
+            .filter(move |other| other.turn.number < turn.number || other.call.number < call.number)
+            .filter(move |other| other.call.role == call.role && other.event.actor == event.actor)
+    }
+
+    /// What set this call's work off: its turn's prompt, or its sub-agent's brief.
+    pub fn prompt(self) -> &'a Text {
+        let brief = self.turn.events.iter().find_map(|event| match &event.kind {
+            EventKind::SubAgent(sub) if Some(&*sub.id) == self.event.actor.as_deref() => {
+                Some(&sub.brief)
+            }
+            _ => None,
+        });
+        brief.unwrap_or(&self.turn.prompt)
+    }
+}
+
+/// The turn that `turn` continues. It is always an earlier one, so a walk ends.
+fn followed<'a>(session: &'a Session, turn: &Turn) -> Option<&'a Turn> {
+    match turn.follows {
+        Follows::Turn(number) if number < turn.number => session.turn(number),
+        Follows::Previous if turn.trigger != Trigger::Lane => {
+            let mut earlier = (1..turn.number).rev().filter_map(|number| session.turn(number));
+            earlier.find(|other| {
+                let dead = other.history == History::Abandoned && turn.history != other.history;
+                other.trigger != Trigger::Lane && !dead
+            })
+        }
+        _ => None,
+    }
+}

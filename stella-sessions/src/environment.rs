@@ -1,0 +1,139 @@
+//! The machine as the readers see it.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use crate::process::{ProcessProbe, SystemProbe};
+
+/// The home folder, the environment variables and the process probe. Readers use nothing else of
+/// the machine, so a test or a backup can stand in for it. It is cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Environment {
+    home: Arc<Path>,
+    variables: Arc<HashMap<OsString, OsString>>,
+    relocated: bool,
+    probe: Arc<dyn ProcessProbe>,
+}
+
+impl Environment {
+    /// The current user's home and this process's variables.
+    pub fn current() -> Self {
+        let home = std::env::home_dir().unwrap_or_else(|| ".".into());
+        Self {
+            variables: Arc::new(std::env::vars_os().collect()),
+            relocated: false,
+            ..Self::at(home)
+        }
+    }
+
+    /// A copy of a home folder, such as a backup, with no variables set. Recorded workspaces are
+    /// [looked for](Self::locate) under it.
+    pub fn at(home: impl AsRef<Path>) -> Self {
+        Self {
+            home: resolve(home.as_ref()).into(),
+            variables: Arc::default(),
+            relocated: true,
+            probe: Arc::new(SystemProbe::default()),
+        }
+    }
+
+    /// The same, with one variable set.
+    #[must_use]
+    pub fn with_variable(mut self, name: &str, value: impl Into<OsString>) -> Self {
+        Arc::make_mut(&mut self.variables).insert(name.into(), value.into());
+        self
+    }
+
+    /// The same, asking `probe` about processes.
+    #[must_use]
+    pub fn with_probe(self, probe: impl ProcessProbe + 'static) -> Self {
+        Self { probe: Arc::new(probe), ..self }
+    }
+
+    /// The home folder.
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
+    /// The path that a variable holds, if it is set.
+    pub fn variable(&self, name: &str) -> Option<&Path> {
+        self.variables.get(std::ffi::OsStr::new(name)).map(Path::new)
+    }
+
+    /// What to ask about processes.
+    pub fn probe(&self) -> &dyn ProcessProbe {
+        &*self.probe
+    }
+
+    /// Where a recorded folder is now.
+    ///
+    /// In a [copy of a home](Self::at) that is the longest ending of the path that exists under
+    /// the copy: `/home/dev/shop` becomes `COPY/shop`. Otherwise it is the path itself, with
+    /// symbolic links resolved as far as it exists.
+    pub fn locate(&self, recorded: &Path) -> PathBuf {
+        let recorded = normalise(recorded);
+        if self.relocated && !recorded.starts_with(&self.home) {
+            let names: Vec<_> = recorded.components().filter(is_name).collect();
+            // A folder that is gone is placed under the nearest ancestor that is not.
+            for end in (1..=names.len()).rev() {
+                let endings = (0..end).map(|start| PathBuf::from_iter(&names[start..end]));
+                let mut copies = endings.map(|ending| self.home.join(ending));
+                if let Some(mut found) = copies.find(|copy| copy.is_dir()) {
+                    found.extend(&names[end..]);
+                    return resolve(&found);
+                }
+            }
+        }
+        resolve(&recorded)
+    }
+}
+
+/// `path` made absolute, with symbolic links resolved in as much of it as exists.
+pub(crate) fn resolve(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let resolved = path.ancestors().find_map(|ancestor| {
+        let mut real = ancestor.canonicalize().ok()?;
+        real.extend(path.strip_prefix(ancestor).ok()?);
+        Some(real)
+    });
+    normalise(&resolved.unwrap_or(path))
+}
+
+/// `path` without `.` and `..`, worked out from its text alone.
+pub(crate) fn normalise(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => drop(plain.pop()),
+            other => plain.push(other),
+        }
+    }
+    plain
+}
+
+fn is_name(component: &Component<'_>) -> bool {
+    matches!(component, Component::Normal(_))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_recorded_folder_maps_to_its_longest_ending_in_the_copy() {
+        let copy = tempfile::tempdir().unwrap();
+        let environment = Environment::at(copy.path());
+        let home = environment.home();
+        std::fs::create_dir_all(home.join("shop")).unwrap();
+        std::fs::create_dir_all(home.join("work/shop")).unwrap();
+        let locate = |path: &str| environment.locate(Path::new(path));
+        assert_eq!(locate("/users/dev/shop"), home.join("shop"));
+        assert_eq!(locate("/users/dev/work/shop"), home.join("work/shop"));
+        assert_eq!(locate("/users/dev/shop/gone"), home.join("shop/gone"));
+        assert_eq!(locate("/users/dev/gone"), Path::new("/users/dev/gone"));
+        assert_eq!(locate("/users/../../../shop"), home.join("shop"));
+    }
+}

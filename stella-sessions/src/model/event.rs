@@ -1,0 +1,207 @@
+//! The one vocabulary of things that happen in a turn.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{BudgetDenial, Call, Compaction, Fallback, Incident, Loop, Retry};
+use super::{Text, ToolCall, Verdict};
+
+/// Something that happened, and where it is written.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Event {
+    /// When it was recorded.
+    pub at: Option<Timestamp>,
+    /// Where it was recorded.
+    pub origin: Origin,
+    /// The [`SubAgent::id`] of the sub-agent whose event it is; `None` for the session's own agent.
+    pub actor: Option<Arc<str>>,
+    /// Whether it was copied from, or belongs to, another session, which is where it counts.
+    pub inherited: bool,
+    /// What happened.
+    pub kind: EventKind,
+}
+
+impl Event {
+    /// An event of the session's own agent.
+    pub fn new(at: Option<Timestamp>, origin: Origin, kind: EventKind) -> Self {
+        Self { at, origin, actor: None, inherited: false, kind }
+    }
+
+    /// The call, if this event is one.
+    pub fn call(&self) -> Option<&Call> {
+        match &self.kind {
+            EventKind::Call(call) => Some(call),
+            _ => None,
+        }
+    }
+
+    /// The tool call, if this event is one.
+    pub fn tool(&self) -> Option<&ToolCall> {
+        match &self.kind {
+            EventKind::Tool(tool) => Some(tool),
+            _ => None,
+        }
+    }
+}
+
+/// What happened. It serialises as the payload's fields beside a `type`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum EventKind {
+    /// A request to a model. It comes before the events that its reply holds.
+    Call(Box<Call>),
+    /// The model's prose.
+    Reply(Note),
+    /// The model's reasoning, or the summary of it that can be read.
+    Reasoning(Note),
+    /// A tool call and its result.
+    Tool(Box<ToolCall>),
+    /// A message that arrived in mid-turn.
+    Steering(Steering),
+    /// Text that the agent's program added to the conversation, which no person typed.
+    Injection(Note),
+    /// The start of a sub-agent, with how it ended. Its events follow, marked with its id.
+    SubAgent(Box<SubAgent>),
+    /// A request failed and was sent again.
+    Retry(Retry),
+    /// A request failed for good.
+    RetriesExhausted(Retry),
+    /// A request ended before its usage arrived.
+    UsageIncomplete(Incident),
+    /// The agent found itself in a loop.
+    Loop(Box<Loop>),
+    /// Work was refused for want of budget.
+    BudgetDenied(BudgetDenial),
+    /// The context was made smaller.
+    Compaction(Box<Compaction>),
+    /// A policy engine ruled.
+    Policy(Box<Verdict>),
+    /// A tool call that was started early was thrown away.
+    SpeculationDiscarded(Incident),
+    /// The agent switched provider.
+    ProviderFallback(Box<Fallback>),
+    /// A person stopped the turn.
+    Interrupt(Incident),
+    /// The agent reported an error of its own.
+    Error(Incident),
+    /// A snapshot of the workspace found a file changed.
+    FileChange(Box<FileChange>),
+    /// Anything else worth a line in a replay, such as a goal's verdict.
+    Note(Note),
+}
+
+/// The record that an event was read from.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Origin {
+    /// The transcript or database.
+    pub path: Arc<Path>,
+    /// The line of a transcript, from 1.
+    pub line: Option<u64>,
+    /// The row of a database: its execution, and its sequence number there.
+    pub row: Option<(i64, i64)>,
+}
+
+impl Origin {
+    /// A line of a transcript.
+    pub fn line(path: &Arc<Path>, line: u64) -> Self {
+        Self { path: Arc::clone(path), line: Some(line), row: None }
+    }
+
+    /// A row of a database.
+    pub fn row(path: &Arc<Path>, execution: i64, seq: i64) -> Self {
+        Self { path: Arc::clone(path), line: None, row: Some((execution, seq)) }
+    }
+}
+
+/// A piece of text.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Note {
+    /// What sort of text it is, in the agent's word.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    /// The text.
+    pub text: Text,
+}
+
+impl Note {
+    /// Text with no label.
+    pub fn new(text: Text) -> Self {
+        Self { label: None, text }
+    }
+
+    /// Text of a named sort.
+    pub fn labelled(label: impl Into<String>, text: Text) -> Self {
+        Self { label: Some(label.into()), text }
+    }
+}
+
+/// A message that arrived while a turn ran.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Steering {
+    /// The message.
+    pub text: Text,
+    /// Whether a person typed it, rather than a loop detector.
+    pub by_person: bool,
+}
+
+/// A sub-agent that a turn started.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct SubAgent {
+    /// What its events carry as their [actor](Event::actor). Unique within the session.
+    pub id: String,
+    /// Its type or nickname.
+    pub name: Option<String>,
+    /// The id of the tool call that started it.
+    pub tool_call: Option<String>,
+    /// What it was asked to do.
+    pub brief: Text,
+    /// How it ended, in the agent's word; `None` if no end is recorded.
+    pub status: Option<String>,
+    /// When it ended.
+    pub finished_at: Option<Timestamp>,
+    /// What it reported.
+    pub summary: Text,
+}
+
+/// One file that a snapshot of the workspace found changed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct FileChange {
+    /// The path within the workspace.
+    pub path: String,
+    /// What happened to it.
+    pub kind: ChangeKind,
+    /// The lines added, by the agent's count.
+    pub added: Option<u64>,
+    /// The lines removed, by the agent's count.
+    pub removed: Option<u64>,
+    /// The abbreviated git blob ids before and after.
+    #[serde(skip)]
+    pub blobs: Option<(String, String)>,
+    /// The agent's own patch of it, which can have lost carriage returns or its end.
+    #[serde(skip)]
+    pub patch: Option<Text>,
+}
+
+/// What happened to a file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ChangeKind {
+    /// It appeared.
+    Added,
+    /// Its content or mode changed.
+    #[default]
+    Modified,
+    /// It went.
+    Deleted,
+}

@@ -1,0 +1,224 @@
+//! One conversation with an agent.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+
+use super::{Agent, CallRef, Event, EventKind, Facts, History, Liveness, Outcome, Residue};
+use super::{Status, ToolKind, ToolOutcome, Trigger, Turn, Use, UseKind};
+use crate::Problem;
+
+/// One conversation with an agent. It can span files, and share history with other sessions.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Session {
+    /// The agent that wrote it.
+    pub agent: &'static Agent,
+    /// What this session's records can tell. For any other fact, no event means "unknown".
+    pub records: Facts,
+    /// The agent's id of it.
+    pub id: String,
+    /// The version of the agent that last wrote to it.
+    pub version: Option<String>,
+    /// The folder that it was started in, as recorded. See [`Environment::locate`].
+    ///
+    /// [`Environment::locate`]: crate::Environment::locate
+    pub workspace: Option<PathBuf>,
+    /// The state of the workspace's repository when it started.
+    pub checkout: Checkout,
+    /// The id of the session that it was forked from.
+    pub forked_from: Option<String>,
+    /// Its recorded title, or else the start of its first prompt.
+    pub title: Option<String>,
+    /// Its recorded summary, or else the start of its latest prompt.
+    pub summary: Option<String>,
+    /// How it stands.
+    pub status: Option<Status>,
+    /// Whether its process runs.
+    pub liveness: Liveness,
+    /// Whether the agent's registry of sessions has a record of it.
+    pub registered: bool,
+    /// Whether it runs detached, under a supervisor.
+    pub supervised: bool,
+    /// When it started. Inherited history does not count.
+    pub started_at: Option<Timestamp>,
+    /// When it was last written to.
+    pub updated_at: Option<Timestamp>,
+    /// Its turns in the order they happened, inherited and abandoned ones included.
+    pub turns: Vec<Turn>,
+    /// What happened outside any turn, such as a warm-up call.
+    pub loose_events: Vec<Event>,
+    /// What it left behind.
+    pub residue: Residue,
+    /// Where to learn what it did to files.
+    pub file_history: FileHistory,
+    /// How many records were read. Not counted at [`Depth::Totals`](super::Depth::Totals).
+    pub lines: LineTally,
+    /// What could not be read.
+    pub problems: Vec<Problem>,
+}
+
+impl Session {
+    /// An empty session, for a reader to fill.
+    pub fn new(agent: &'static Agent, id: impl Into<String>) -> Self {
+        Self {
+            agent,
+            records: agent.always,
+            id: id.into(),
+            version: None,
+            workspace: None,
+            checkout: Checkout::default(),
+            forked_from: None,
+            title: None,
+            summary: None,
+            status: None,
+            liveness: Liveness::Unknown,
+            registered: false,
+            supervised: false,
+            started_at: None,
+            updated_at: None,
+            turns: Vec::new(),
+            loose_events: Vec::new(),
+            residue: Residue::default(),
+            file_history: FileHistory::Unrecorded,
+            lines: LineTally::default(),
+            problems: Vec::new(),
+        }
+    }
+
+    /// The turn with this number.
+    pub fn turn(&self, number: u32) -> Option<&Turn> {
+        self.turns.get(usize::try_from(number).ok()?.checked_sub(1)?)
+    }
+
+    /// The turns that count here: all but the inherited ones.
+    pub fn own_turns(&self) -> impl DoubleEndedIterator<Item = &Turn> {
+        self.turns.iter().filter(|turn| turn.history != History::Inherited)
+    }
+
+    /// The events that count here, in or outside a turn.
+    pub fn own_events(&self) -> impl Iterator<Item = &Event> {
+        let loose = self.loose_events.iter().filter(|event| !event.inherited);
+        self.turns.iter().flat_map(Turn::own_events).chain(loose)
+    }
+
+    /// The calls of `turn`, in order.
+    pub fn calls_of<'a>(&'a self, turn: &'a Turn) -> impl DoubleEndedIterator<Item = CallRef<'a>> {
+        turn.calls().map(move |(event, call)| CallRef { session: self, turn, event, call })
+    }
+
+    /// The calls of every turn, in order, inherited ones included.
+    pub fn calls(&self) -> impl DoubleEndedIterator<Item = CallRef<'_>> {
+        self.turns.iter().flat_map(|turn| self.calls_of(turn))
+    }
+
+    /// Adds to each turn the [uses](Turn::uses) that its tool calls show. A reader calls this if
+    /// its agent keeps no list of its own.
+    pub fn derive_uses(&mut self) {
+        for turn in &mut self.turns {
+            let uses = turn.tools().filter_map(|(event, tool)| {
+                let kind = match (tool.kind, tool.outcome) {
+                    (_, ToolOutcome::Denied) => return None,
+                    (ToolKind::Mcp, _) => {
+                        let (server, name) = tool.mcp()?;
+                        let tool = Some(name.to_owned());
+                        return Some(Use { tool, ..Use::new(UseKind::Mcp, server, event.at) });
+                    }
+                    (_, ToolOutcome::Failed) => return None,
+                    (ToolKind::Skill, _) => UseKind::Skill,
+                    (ToolKind::SubAgent, _) => UseKind::SubAgent,
+                    _ => return None,
+                };
+                let name = if tool.subject.is_empty() { &tool.name } else { tool.subject.as_str() };
+                Some(Use::new(kind, name, event.at))
+            });
+            let uses: Vec<Use> = uses.collect();
+            turn.uses.extend(uses);
+        }
+    }
+
+    /// Sets the [status](Self::status) that the liveness and the last turn's outcome imply. A
+    /// reader calls this if its agent records no status.
+    pub fn derive_status(&mut self) {
+        let last = self.own_turns().next_back().map(|turn| turn.outcome.as_ref());
+        self.status = match (self.liveness, last) {
+            (Liveness::Crashed, _) => Some(Status::Error),
+            (Liveness::Live, Some(None)) => Some(Status::InProgress),
+            (Liveness::Live, _) => Some(Status::NeedsInput),
+            (_, Some(Some(Outcome::Cancelled))) => Some(Status::Cancelled),
+            (_, Some(Some(Outcome::Failed))) => Some(Status::Error),
+            (_, Some(Some(Outcome::Aborted))) => Some(Status::Stopped),
+            (_, Some(Some(outcome))) if outcome.is_resolved() => Some(Status::Complete),
+            (Liveness::Ended, None) => Some(Status::Complete),
+            _ => None,
+        };
+    }
+
+    /// Fills in what follows from the turns, so that every reader agrees on it: numbers, the mark
+    /// on inherited events, and a title, summary, times and models where none is recorded.
+    pub(crate) fn settle(&mut self) {
+        for (turn, number) in self.turns.iter_mut().zip(1..) {
+            turn.number = number;
+            let mut calls = 0;
+            for event in &mut turn.events {
+                event.inherited |= turn.history == History::Inherited;
+                if let EventKind::Call(call) = &mut event.kind {
+                    calls += 1;
+                    call.number = calls;
+                    if turn.model.is_none() && event.actor.is_none() {
+                        turn.model.clone_from(&call.model);
+                    }
+                    if turn.provider.is_none() {
+                        turn.provider.clone_from(&call.provider);
+                    }
+                }
+            }
+        }
+        let typed = || {
+            let typed = |turn: &&Turn| matches!(turn.trigger, Trigger::Prompt | Trigger::Command);
+            self.own_turns().filter(typed).map(|turn| &turn.prompt)
+        };
+        let title = typed().next().map(|prompt| prompt.headline(140));
+        let summary = typed().next_back().map(|prompt| prompt.headline(240));
+        let started = self.own_turns().find_map(|turn| turn.started_at);
+        let updated = self.turns.iter().filter_map(|turn| Some(turn.span()?.1)).max();
+        self.title = self.title.take().or(title);
+        self.summary = self.summary.take().or(summary);
+        self.started_at = self.started_at.or(started);
+        self.updated_at = self.updated_at.or(updated);
+    }
+}
+
+/// The state of a repository.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Checkout {
+    /// The commit that was checked out, in hex.
+    pub commit: Option<String>,
+    /// The branch.
+    pub branch: Option<String>,
+}
+
+/// Where to learn what a session did to files.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FileHistory {
+    /// In this git directory of snapshots, under the session's id. It need not exist.
+    Journal(PathBuf),
+    /// In the edits among the session's events.
+    Edits,
+    /// Nowhere.
+    Unrecorded,
+}
+
+/// How many records a session's files hold.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LineTally {
+    /// The records seen. Blank lines are not records.
+    pub total: u64,
+    /// Those that could not be parsed.
+    pub malformed: u64,
+    /// Those of a type that this version does not know.
+    pub unknown: u64,
+}

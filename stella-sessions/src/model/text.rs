@@ -1,0 +1,160 @@
+//! Recorded text, and how much of it a read keeps.
+
+use std::hash::{DefaultHasher, Hasher};
+
+use jiff::Timestamp;
+use serde::{Serialize, Serializer};
+
+/// How much of a session to read.
+///
+/// Every depth gives the same turns, calls and tool calls, with the same numbers, usage and
+/// outcomes. They differ in what else is kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Depth {
+    /// What lists and sums need: turns with the start of their prompts, [uses](super::Turn::uses),
+    /// calls, and the names and outcomes of tool calls. Anything else may be missing.
+    Totals,
+    /// Every event and the residue, with long texts cut to their start.
+    Outline,
+    /// As [`Outline`](Self::Outline), but what was recorded from the first instant to the second,
+    /// inclusive, is whole. This reads one turn of a session too large to hold.
+    During(Timestamp, Timestamp),
+    /// Every event, whole.
+    Full,
+}
+
+impl Depth {
+    /// Whether events other than calls and tool calls are wanted.
+    pub fn wants_events(self) -> bool {
+        self != Self::Totals
+    }
+
+    /// Whether text recorded `at` that time is kept whole.
+    pub fn keeps_whole(self, at: Option<Timestamp>) -> bool {
+        match self {
+            Self::Totals | Self::Outline => false,
+            Self::During(from, to) => at.is_none_or(|at| (from..=to).contains(&at)),
+            Self::Full => true,
+        }
+    }
+
+    /// As much of `text`, recorded `at` that time, as this depth keeps.
+    pub fn keep(self, at: Option<Timestamp>, text: &str) -> Text {
+        if text.len() <= Text::PREVIEW_BYTES || self.keeps_whole(at) {
+            return Text::from(text);
+        }
+        Text {
+            kept: text[..text.floor_char_boundary(Text::PREVIEW_BYTES)].into(),
+            whole_len: text.len(),
+            whole_hash: Some(hash(text)),
+        }
+    }
+}
+
+/// Text from a record: all of it, or its start if the [`Depth`] asked for no more.
+///
+/// It is untrusted, and may hold terminal escapes or markup. It serialises as the kept string.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Text {
+    kept: Box<str>,
+    whole_len: usize,
+    /// Present only when the text was cut, since it can no longer be computed.
+    whole_hash: Option<u64>,
+}
+
+impl Text {
+    const PREVIEW_BYTES: usize = 1024;
+
+    /// The text that was kept.
+    pub fn as_str(&self) -> &str {
+        &self.kept
+    }
+
+    /// The length in bytes of the text as recorded.
+    pub fn whole_len(&self) -> usize {
+        self.whole_len
+    }
+
+    /// Whether nothing was cut.
+    pub fn is_whole(&self) -> bool {
+        self.whole_hash.is_none()
+    }
+
+    /// Whether the text as recorded is empty.
+    pub fn is_empty(&self) -> bool {
+        self.whole_len == 0
+    }
+
+    /// A hash of the text as recorded, for comparing texts that were cut. It is the same at every
+    /// depth, but not from one build to the next.
+    pub fn fingerprint(&self) -> u64 {
+        self.whole_hash.unwrap_or_else(|| hash(&self.kept))
+    }
+
+    /// The start of the text on one line, at most `chars` characters with a closing `…` if cut.
+    ///
+    /// ```
+    /// use stella_sessions::model::Text;
+    ///
+    /// assert_eq!(Text::from("Fix the\n  rounding bug").headline(12), "Fix the rou…");
+    /// ```
+    pub fn headline(&self, chars: usize) -> String {
+        let words = self.kept.split_whitespace();
+        let mut spaced = words.flat_map(|word| " ".chars().chain(word.chars())).skip(1);
+        let mut line: String = spaced.by_ref().take(chars).collect();
+        if spaced.next().is_some() {
+            line.pop();
+            line.push('…');
+        } else if !self.is_whole() {
+            line.push('…');
+        }
+        line
+    }
+}
+
+fn hash(text: &str) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(text.as_bytes());
+    hasher.finish()
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        Self::from(text.to_owned())
+    }
+}
+
+impl From<String> for Text {
+    fn from(text: String) -> Self {
+        Self { whole_len: text.len(), kept: text.into(), whole_hash: None }
+    }
+}
+
+impl Serialize for Text {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.kept)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cut_text_keeps_its_length_and_fingerprint() {
+        let long = "€".repeat(1000);
+        let (cut, whole) = (Depth::Outline.keep(None, &long), Depth::Full.keep(None, &long));
+        assert_eq!((cut.as_str().len(), cut.whole_len(), cut.is_whole()), (1023, 3000, false));
+        assert_eq!(cut.fingerprint(), whole.fingerprint());
+        assert_ne!(cut.fingerprint(), Depth::Outline.keep(None, &(long + "!")).fingerprint());
+    }
+
+    #[test]
+    fn only_text_within_the_span_is_whole() {
+        let at = |second| Timestamp::from_second(second).unwrap();
+        let depth = Depth::During(at(10), at(20));
+        let whole = [9, 10, 20, 21].map(|second| depth.keeps_whole(Some(at(second))));
+        assert_eq!(whole, [false, true, true, false]);
+    }
+}

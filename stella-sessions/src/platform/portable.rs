@@ -1,0 +1,33 @@
+//! Processes on macOS, Windows and the BSDs.
+
+use jiff::Timestamp;
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+
+use crate::process::{Process, ProcessProbe};
+
+/// Asks the operating system that this program runs on.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct SystemProbe;
+
+impl ProcessProbe for SystemProbe {
+    fn process(&self, pid: u32) -> Process {
+        if !sysinfo::IS_SUPPORTED_SYSTEM {
+            return Process::Unknown;
+        }
+        let pid = Pid::from_u32(pid);
+        let mut system = System::new();
+        let only = ProcessesToUpdate::Some(&[pid]);
+        system.refresh_processes_specifics(only, true, ProcessRefreshKind::nothing());
+        match system.process(pid) {
+            Some(found)
+                if !matches!(found.status(), ProcessStatus::Zombie | ProcessStatus::Dead) =>
+            {
+                let second = i64::try_from(found.start_time()).ok().filter(|&second| second > 0);
+                let started_at = second.and_then(|second| Timestamp::from_second(second).ok());
+                Process::Running { started_at, start_ticks: None }
+            }
+            _ => Process::Gone,
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! What to implement to read another agent's records.
+//!
+//! A [`Reader`] finds sessions, and hands each over as a [`Recording`] that can read itself.
+//! [`Lines`] streams a transcript within this crate's limits. Register the reader with
+//! [`Catalog::with_reader`](crate::Catalog::with_reader).
+
+use std::fmt::Debug;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use crate::context::{Context, Contexts};
+use crate::model::{Agent, CallRef, Depth, Session};
+pub use crate::records::{Line, Lines};
+use crate::{Environment, Found, Scope, SessionRef};
+
+/// Finds one agent's sessions.
+pub trait Reader: Debug + Send + Sync {
+    /// The agent, and what it records.
+    fn agent(&self) -> &'static Agent;
+
+    /// Finds the sessions in `scope`, and those that record no workspace, reading as little as it
+    /// can. It names every place where it looked, and never writes.
+    fn discover(&self, environment: &Environment, scope: &Scope) -> Found;
+
+    /// The session in this file, wherever it is, if the file is one of this agent's transcripts.
+    fn claim(&self, _environment: &Environment, _file: &Path) -> Option<SessionRef> {
+        None
+    }
+}
+
+/// The records of one session, not yet read.
+///
+/// Reading does not fail: what cannot be read goes into [`Session::problems`]. [`SessionRef`]
+/// numbers the turns and calls afterwards, and fills in a missing title, summary and times.
+pub trait Recording: Debug + Send + Sync {
+    /// The files that hold the session, its main one first. While none of them changes, nothing
+    /// but its liveness does.
+    fn files(&self) -> &[PathBuf];
+
+    /// Reads the session. Work that counts in another session must be marked as inherited.
+    fn read(&self, depth: Depth) -> Session;
+
+    /// Reads the session, and in the same pass keeps what rebuilding its contexts needs.
+    fn open(&self, depth: Depth) -> (Session, Box<dyn Contexts>) {
+        (self.read(depth), Box::new(Unrecorded))
+    }
+
+    /// The time of its latest record, found more cheaply than by reading it all. `None` has the
+    /// session read to find out.
+    fn last_active(&self) -> Option<Timestamp> {
+        None
+    }
+
+    /// Whether `test` holds for some piece of the raw records. Each piece is one or more whole
+    /// records, as JSON or plain text. This lets a search pass over a session without parsing it,
+    /// so the answer is `true` if some of it cannot be read.
+    fn any_raw(&self, test: &mut dyn FnMut(&[u8]) -> bool) -> bool {
+        self.files().iter().any(|file| Lines::open(file).map_or(true, |lines| lines.any_raw(test)))
+    }
+}
+
+/// The contexts of an agent that records none.
+struct Unrecorded;
+
+impl Contexts for Unrecorded {
+    fn rebuild(&mut self, call: CallRef<'_>) -> Context {
+        Context::unknown(format!(
+            "{} does not record what a call was sent.",
+            call.session.agent.title
+        ))
+    }
+}

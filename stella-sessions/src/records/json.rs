@@ -1,0 +1,147 @@
+//! Parsing JSON that another program wrote, forgiving what can be forgiven.
+
+use std::borrow::Cow;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+/// Parses `bytes`, borrowing from them. If that fails on invalid UTF-8 or a lone surrogate escape,
+/// a copy with U+FFFD in their place is put in `repaired` and parsed instead.
+pub(crate) fn parse<'a, T: Deserialize<'a>>(
+    bytes: &'a [u8],
+    repaired: &'a mut Vec<u8>,
+) -> serde_json::Result<T> {
+    serde_json::from_slice(bytes).or_else(|error| match repair(bytes) {
+        Some(copy) => {
+            *repaired = copy;
+            serde_json::from_slice(repaired)
+        }
+        None => Err(error),
+    })
+}
+
+/// As [`parse`], for a value that borrows nothing. A byte-order mark is skipped.
+pub(crate) fn parse_owned<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
+    parse(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes), &mut Vec::new())
+}
+
+/// The text of `raw`, if it is a JSON string.
+pub(crate) fn text(raw: &RawValue) -> Option<Cow<'_, str>> {
+    let inner = raw.get().strip_prefix('"')?.strip_suffix('"')?;
+    if memchr::memchr(b'\\', inner.as_bytes()).is_none() {
+        return Some(Cow::Borrowed(inner));
+    }
+    parse_owned(raw.get().as_bytes()).ok().map(Cow::Owned)
+}
+
+/// For `#[serde(default, deserialize_with = "json::lenient")]`: a field of an unexpected shape
+/// reads as absent, and does not cost the record. It suits small fields, which it scans twice.
+pub(crate) fn lenient<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + Default,
+{
+    let raw = <&RawValue>::deserialize(deserializer)?;
+    Ok(serde_json::from_str(raw.get()).unwrap_or_default())
+}
+
+/// An RFC 3339 time.
+pub(crate) fn timestamp(text: &str) -> Option<Timestamp> {
+    text.parse().ok()
+}
+
+/// A tool call's [signature](crate::model::ToolCall::signature): a hash of its arguments that is
+/// blind to spacing, to key order, and to the `ignored` keys at the top.
+pub(crate) fn signature(input: &str, ignored: &[&str]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    match parse_owned(input.as_bytes()) {
+        Ok(Value::Object(mut arguments)) => {
+            arguments.retain(|key, _| !ignored.contains(&key.as_str()));
+            arguments.hash(&mut hasher);
+        }
+        _ => input.hash(&mut hasher),
+    }
+    hasher.finish()
+}
+
+/// A tool's definition laid out to diff well: its description as prose, then the rest as indented
+/// JSON with sorted keys.
+pub(crate) fn tool_definition(raw: &RawValue) -> String {
+    let Ok(mut definition) = parse_owned::<Value>(raw.get().as_bytes()) else {
+        return raw.get().to_owned();
+    };
+    let description = definition.as_object_mut().and_then(|fields| fields.remove("description"));
+    definition.sort_all_objects();
+    match description {
+        Some(Value::String(description)) => format!("{description}\n{definition:#}"),
+        _ => format!("{definition:#}"),
+    }
+}
+
+/// What is wrong with one line of JSON, without the parser's count of lines.
+pub(crate) fn describe(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+    // The parser quotes an unexpected string whole.
+    let cause = &cause[..cause.floor_char_boundary(200)];
+    format!("not a valid record: {cause} at column {}", error.column())
+}
+
+/// `bytes` with U+FFFD for invalid UTF-8 and for lone surrogate escapes; `None` if it has neither.
+fn repair(bytes: &[u8]) -> Option<Vec<u8>> {
+    let mut text = match String::from_utf8_lossy(bytes) {
+        Cow::Borrowed(valid) => Cow::Borrowed(valid.as_bytes()),
+        Cow::Owned(mended) => Cow::Owned(mended.into_bytes()),
+    };
+    let mut at = 0;
+    while let Some(found) = text.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
+        at += found;
+        at += match (escaped_unit(&text, at), escaped_unit(&text, at + 6)) {
+            (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => 12,
+            (Some(0xD800..0xE000), _) => {
+                text.to_mut()[at..at + 6].copy_from_slice(br"\ufffd");
+                6
+            }
+            _ => 2,
+        };
+    }
+    match text {
+        Cow::Borrowed(_) => None,
+        Cow::Owned(mended) => Some(mended),
+    }
+}
+
+/// The UTF-16 unit of the `\uXXXX` escape that starts `at` that offset.
+fn escaped_unit(text: &[u8], at: usize) -> Option<u16> {
+    let digits = text.get(at..at + 6)?.strip_prefix(br"\u")?;
+    u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn broken_characters_cost_only_themselves() {
+        for (json, text) in [
+            (&br#""a\ud83d b""#[..], "a\u{FFFD} b"),
+            (br#""\ude00\ud83d\ude00""#, "\u{FFFD}😀"),
+            (br#""\\ud83d \ud83d""#, "\\ud83d \u{FFFD}"),
+            (b"\"a\xFFb\"", "a\u{FFFD}b"),
+        ] {
+            assert_eq!(parse_owned::<String>(json).unwrap(), text);
+        }
+    }
+
+    #[test]
+    fn a_signature_ignores_order_and_named_keys() {
+        let sign = |input| signature(input, &["description"]);
+        assert_eq!(sign(r#"{"a":1,"b":2}"#), sign(r#"{"b": 2, "description": "x", "a": 1}"#));
+        assert_ne!(sign(r#"{"a":1}"#), sign(r#"{"a":2}"#));
+        assert_ne!(sign("not json"), sign("nor this"));
+    }
+}

@@ -1,0 +1,299 @@
+//! Streaming a transcript, one record to a line.
+
+use std::cell::RefCell;
+use std::fmt;
+use std::io::{self, ErrorKind, Read};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use memchr::{memchr, memrchr};
+use serde::Deserialize;
+
+use super::{RECORD_LIMIT, json, open_regular, unreadable};
+use crate::model::{LineTally, Origin};
+use crate::{Problem, ProblemKind};
+
+/// The first read is small, since discovery wants only a file's first lines.
+const FIRST_READ: usize = 8 << 10;
+/// Later reads are large, but stay within the processor's cache.
+const BUFFER: usize = 128 << 10;
+/// A file of garbage gets this many problems, and one more that counts the rest.
+const MOST_PROBLEMS: usize = 20;
+const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+
+thread_local! {
+    /// Zeroing a new buffer for each of thousands of small files would cost more than reading them.
+    static SPARE: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+}
+
+/// The lines of a transcript, streamed in memory that follows the longest one.
+///
+/// Only LF ends a line. A byte-order mark, a closing CR and blank lines are dropped. A line over
+/// 128 MiB is skipped and reported. A file named `*.zst` is decompressed, up to 16 GiB.
+pub struct Lines {
+    path: Arc<Path>,
+    source: Box<dyn Read + Send>,
+    buffer: Vec<u8>,
+    /// The part of the buffer that is read and not yet handed out.
+    unread: Range<usize>,
+    /// The offset in the file of the buffer's start.
+    base: u64,
+    number: u64,
+    ended: bool,
+    repaired: Vec<u8>,
+    log: Log,
+}
+
+#[derive(Debug, Default)]
+struct Log {
+    tally: LineTally,
+    problems: Vec<Problem>,
+    unreported: u64,
+}
+
+impl Log {
+    fn reject(&mut self, problem: impl FnOnce() -> Problem) {
+        self.tally.malformed += 1;
+        if self.problems.len() < MOST_PROBLEMS {
+            self.problems.push(problem());
+        } else {
+            self.unreported += 1;
+        }
+    }
+}
+
+impl Lines {
+    /// Opens a transcript. Anything but a regular file is refused, without waiting on it.
+    pub fn open(path: &Path) -> Result<Self, Problem> {
+        let source = open_regular(path).and_then(|(file, _)| decoded(path, file));
+        Ok(Self {
+            path: path.into(),
+            source: source.map_err(|error| unreadable(path, &error))?,
+            buffer: SPARE.take(),
+            unread: 0..0,
+            base: 0,
+            number: 0,
+            ended: false,
+            repaired: Vec::new(),
+            log: Log::default(),
+        })
+    }
+
+    /// The file.
+    pub fn path(&self) -> &Arc<Path> {
+        &self.path
+    }
+
+    /// The next line that is not blank.
+    pub fn next_line(&mut self) -> Option<Line<'_>> {
+        let (range, torn) = loop {
+            let (mut range, torn) = self.next_range()?;
+            if self.number == 1 && self.buffer[range.clone()].starts_with(BYTE_ORDER_MARK) {
+                range.start += BYTE_ORDER_MARK.len();
+            }
+            range.end = range.start + self.buffer[range.clone()].trim_ascii_end().len();
+            if !range.is_empty() {
+                break (range, torn);
+            }
+        };
+        self.log.tally.total += 1;
+        Some(Line {
+            number: self.number,
+            offset: self.base + range.start as u64,
+            bytes: &self.buffer[range],
+            path: &self.path,
+            torn,
+            repaired: &mut self.repaired,
+            log: &mut self.log,
+        })
+    }
+
+    /// Adds the lines that were seen to `tally`, and what could not be read to `problems`.
+    pub fn finish(mut self, tally: &mut LineTally, problems: &mut Vec<Problem>) {
+        tally.total += self.log.tally.total;
+        tally.malformed += self.log.tally.malformed;
+        problems.append(&mut self.log.problems);
+        if self.log.unreported > 0 {
+            let message = format!("{} more lines could not be read", self.log.unreported);
+            problems.push(Problem::new(ProblemKind::Malformed, &self.path, message));
+        }
+    }
+
+    /// Whether `test` holds for some run of whole lines, or the file cannot all be read.
+    pub(crate) fn any_raw(mut self, test: &mut dyn FnMut(&[u8]) -> bool) -> bool {
+        loop {
+            let known = self.unread.len();
+            if known > RECORD_LIMIT {
+                return true;
+            }
+            if !self.fill() {
+                return !self.log.problems.is_empty() || test(&self.buffer[self.unread.clone()]);
+            }
+            let fresh = self.unread.start + known;
+            if let Some(last) = memrchr(b'\n', &self.buffer[fresh..self.unread.end]) {
+                if test(&self.buffer[self.unread.start..fresh + last]) {
+                    return true;
+                }
+                self.unread.start = fresh + last + 1;
+            }
+        }
+    }
+
+    /// Where in the buffer the next line is, and whether the file ends without closing it.
+    fn next_range(&mut self) -> Option<(Range<usize>, bool)> {
+        let (mut searched, mut oversized) = (0, false);
+        loop {
+            let Range { start, end } = self.unread;
+            let newline = memchr(b'\n', &self.buffer[start + searched..end]);
+            let length = newline.map_or(end - start, |at| searched + at);
+            if length > RECORD_LIMIT && !oversized {
+                oversized = true;
+                self.log.tally.total += 1;
+                let message = "the line is longer than the limit of 128 MiB, and was skipped";
+                let problem = Problem::new(ProblemKind::TooLarge, &self.path, message);
+                self.log.reject(|| problem.on_line(self.number + 1));
+            }
+            if newline.is_some() {
+                self.number += 1;
+                self.unread.start += length + 1;
+                return Some((start..start + if oversized { 0 } else { length }, false));
+            }
+            if oversized {
+                self.unread.start = end;
+            }
+            searched = self.unread.len();
+            if !self.fill() {
+                self.number += 1;
+                let rest = std::mem::take(&mut self.unread);
+                return (!rest.is_empty()).then_some((rest, true));
+            }
+        }
+    }
+
+    /// Reads more of the file after what is unread. `false` at its end, or after an error.
+    fn fill(&mut self) -> bool {
+        if self.ended {
+            return false;
+        }
+        let is_first = self.base == 0 && self.unread.end == 0;
+        if self.unread.start > 0 {
+            self.buffer.copy_within(self.unread.clone(), 0);
+            self.base += self.unread.start as u64;
+            self.unread = 0..self.unread.len();
+        }
+        let end = self.unread.end + if is_first { FIRST_READ } else { BUFFER };
+        if self.buffer.len() < end {
+            // Doubling would take twice the limit for a line just past it.
+            let room = (end * 2).min(RECORD_LIMIT + 2 * BUFFER).max(end);
+            if self.buffer.capacity() < end {
+                self.buffer.reserve_exact(room - self.buffer.len());
+            }
+            self.buffer.resize(end, 0);
+        }
+        loop {
+            match self.source.read(&mut self.buffer[self.unread.end..end]) {
+                Ok(0) => break,
+                Ok(count) => {
+                    self.unread.end += count;
+                    return true;
+                }
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) => {
+                    self.log.problems.push(unreadable(&self.path, &error));
+                    break;
+                }
+            }
+        }
+        self.ended = true;
+        false
+    }
+}
+
+impl Drop for Lines {
+    fn drop(&mut self) {
+        if self.buffer.capacity() <= 16 * BUFFER {
+            // The thread's storage is already gone if the thread is ending.
+            let _ = SPARE.try_with(|spare| spare.replace(std::mem::take(&mut self.buffer)));
+        }
+    }
+}
+
+impl fmt::Debug for Lines {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Lines").field("path", &self.path).finish_non_exhaustive()
+    }
+}
+
+/// One line of a transcript.
+#[derive(Debug)]
+pub struct Line<'a> {
+    /// Its number, from 1.
+    pub number: u64,
+    /// Where it starts in the file, after any decompression.
+    pub offset: u64,
+    /// Its bytes, without the line end.
+    pub bytes: &'a [u8],
+    path: &'a Arc<Path>,
+    torn: bool,
+    repaired: &'a mut Vec<u8>,
+    log: &'a mut Log,
+}
+
+impl<'a> Line<'a> {
+    /// The origin of an event that is read from it.
+    pub fn origin(&self) -> Origin {
+        Origin::line(self.path, self.number)
+    }
+
+    /// Parses it as JSON, borrowing from it. Invalid UTF-8 and lone surrogate escapes become
+    /// U+FFFD. A line that still does not parse is reported by [`Lines::finish`].
+    pub fn parse<T: Deserialize<'a>>(self) -> Option<T> {
+        let error = match json::parse(self.bytes, self.repaired) {
+            Ok(record) => return Some(record),
+            Err(error) => error,
+        };
+        self.log.reject(|| {
+            let problem = if self.torn && error.is_eof() {
+                Problem::new(ProblemKind::Torn, self.path, "the last line is half written")
+            } else {
+                Problem::new(ProblemKind::Malformed, self.path, json::describe(&error))
+            };
+            problem.on_line(self.number)
+        });
+        None
+    }
+}
+
+/// Whether `path` is read through a decompressor, so that offsets are not those of the file.
+pub(super) fn is_compressed(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "zst")
+}
+
+fn decoded(path: &Path, file: std::fs::File) -> io::Result<Box<dyn Read + Send>> {
+    if !is_compressed(path) {
+        return Ok(Box::new(file));
+    }
+    #[cfg(feature = "zstd")]
+    return Ok(Box::new(Bounded { source: zstd::Decoder::new(file)?, left: 16 << 30 }));
+    #[cfg(not(feature = "zstd"))]
+    Err(io::Error::new(ErrorKind::Unsupported, "this build cannot read compressed files"))
+}
+
+/// Refuses to decompress without end.
+#[cfg(feature = "zstd")]
+struct Bounded<R> {
+    source: R,
+    left: u64,
+}
+
+#[cfg(feature = "zstd")]
+impl<R: Read> Read for Bounded<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.source.read(buffer)?;
+        self.left = self.left.checked_sub(count as u64).ok_or_else(|| {
+            io::Error::new(ErrorKind::FileTooLarge, "decompresses to more than the limit of 16 GiB")
+        })?;
+        Ok(count)
+    }
+}

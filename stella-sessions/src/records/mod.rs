@@ -1,0 +1,25 @@
+//! Reading files that another program writes, within fixed limits.
+
+// Each reader uses its own share of these helpers, and a build can leave any reader out.
+#![cfg_attr(
+    not(all(
+        feature = "stella",
+        feature = "claude",
+        feature = "codex",
+        feature = "gemini",
+        feature = "astra"
+    )),
+    allow(dead_code, unused_imports)
+)]
+
+mod files;
+pub(crate) mod json;
+mod lines;
+mod tail;
+
+pub(crate) use files::{Entry, is_safe_id, list_folder, open_regular, read_small, unreadable};
+pub use lines::{Line, Lines};
+pub(crate) use tail::last_lines;
+
+/// The largest record that is read. A longer one is skipped without being held in memory.
+pub(crate) const RECORD_LIMIT: usize = 128 << 20;
