@@ -1,0 +1,130 @@
+//! What changed within lines.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use crate::diff::Op;
+use crate::lcs;
+
+/// A stretch of text in a [`word_diff`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Segment<'a> {
+    /// Which sides have it.
+    pub op: Op,
+    /// The text. Never empty; it may span lines.
+    pub text: &'a str,
+}
+
+/// Compares two texts by word: usually a run of removed lines, joined, and the added lines after it.
+///
+/// No byte is lost. The segments that are not [`Op::Add`] spell `old`, and those that are not
+/// [`Op::Remove`] spell `new`, so one result serves both a merged view and a highlight in each side.
+///
+/// A word is a run of letters, digits and `_`. Any other character stands alone, as does each one
+/// of a script that is written without spaces. Spaces never hold two texts in line, so a reworded
+/// phrase is one removal and one addition.
+///
+/// ```
+/// use stella_diff::{Op, word_diff};
+///
+/// let merged: String = word_diff("retry three times\n", "retry at most twice\n")
+///     .iter()
+///     .map(|segment| match segment.op {
+///         Op::Equal => segment.text.to_owned(),
+///         Op::Remove => format!("[-{}-]", segment.text),
+///         Op::Add => format!("{{+{}+}}", segment.text),
+///     })
+///     .collect();
+/// assert_eq!(merged, "retry [-three times-]{+at most twice+}\n");
+/// ```
+pub fn word_diff<'a>(old: &'a str, new: &'a str) -> Vec<Segment<'a>> {
+    let (old_words, new_words) = (words(old), words(new));
+    let mut ids = HashMap::new();
+    let mut identify = |text: &'a str, words: &[Range<usize>]| -> Vec<u32> {
+        let mut id = |word| {
+            let next = ids.len() as u32;
+            *ids.entry(word).or_insert(next)
+        };
+        words.iter().map(|word| id(&text[word.clone()])).collect()
+    };
+    let (old_ids, new_ids) = (identify(old, &old_words), identify(new, &new_words));
+    let common = lcs::common(&old_ids, &new_ids, ids.len());
+
+    let mut segments = Segments { old, new, done: Vec::new(), equal_from: 0, old_at: 0, new_at: 0 };
+    for run in common.matches {
+        for (old_word, new_word) in
+            old_words[run.old..][..run.len].iter().zip(&new_words[run.new..])
+        {
+            segments.gap(old_word.start, new_word.start);
+            (segments.old_at, segments.new_at) = (old_word.end, new_word.end);
+        }
+    }
+    segments.gap(old.len(), new.len());
+    segments.push(Op::Equal, &old[segments.equal_from..]);
+    segments.done
+}
+
+/// Builds the result from the gaps between matched words.
+struct Segments<'a> {
+    old: &'a str,
+    new: &'a str,
+    done: Vec<Segment<'a>>,
+    /// Where, in `old`, the unchanged text that is not yet in `done` starts.
+    equal_from: usize,
+    old_at: usize,
+    new_at: usize,
+}
+
+impl<'a> Segments<'a> {
+    /// Takes in the text before the next matched word. Spaces at both sides' edges are unchanged.
+    fn gap(&mut self, old_end: usize, new_end: usize) {
+        let (old, new) = (&self.old[self.old_at..old_end], &self.new[self.new_at..new_end]);
+        if old == new {
+            return;
+        }
+        let same_space = |&(a, b): &(u8, u8)| a == b && is_space(a);
+        let lead = old.bytes().zip(new.bytes()).take_while(same_space).count();
+        let (old, new) = (&old[lead..], &new[lead..]);
+        let trail = old.bytes().rev().zip(new.bytes().rev()).take_while(same_space).count();
+        self.push(Op::Equal, &self.old[self.equal_from..self.old_at + lead]);
+        self.push(Op::Remove, &old[..old.len() - trail]);
+        self.push(Op::Add, &new[..new.len() - trail]);
+        self.equal_from = old_end - trail;
+    }
+
+    fn push(&mut self, op: Op, text: &'a str) {
+        if !text.is_empty() {
+            self.done.push(Segment { op, text });
+        }
+    }
+}
+
+fn words(text: &str) -> Vec<Range<usize>> {
+    let mut words: Vec<Range<usize>> = Vec::new();
+    let mut in_word = false;
+    for (at, c) in text.char_indices() {
+        let (end, joins) = (at + c.len_utf8(), joins_a_word(c));
+        match words.last_mut() {
+            Some(word) if (in_word && joins) || (word.end == at && is_mark(c)) => word.end = end,
+            _ if u8::try_from(c).is_ok_and(is_space) => {}
+            _ => words.push(at..end),
+        }
+        in_word = joins || (in_word && is_mark(c));
+    }
+    words
+}
+
+fn is_space(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t')
+}
+
+fn joins_a_word(c: char) -> bool {
+    // Kana and Han.
+    let unspaced = matches!(c, '\u{3040}'..='\u{9FFF}' | '\u{20000}'..='\u{3FFFF}');
+    c == '_' || (!unspaced && c.is_alphanumeric())
+}
+
+/// Combining accents, variation selectors and skin tones, which belong to the character before.
+fn is_mark(c: char) -> bool {
+    matches!(c, '\u{300}'..='\u{36F}' | '\u{FE00}'..='\u{FE0F}' | '\u{1F3FB}'..='\u{1F3FF}')
+}

@@ -1,0 +1,63 @@
+//! Inputs and oracles that the tests share.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+pub fn config(cases: u32) -> ProptestConfig {
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
+}
+
+/// Short texts over few pieces, so that lines repeat and every kind of ending turns up.
+pub fn text() -> impl Strategy<Value = String> {
+    let pieces = [
+        "a\n",
+        "b\n",
+        "c\n",
+        "a\n",
+        "\n",
+        "a\r\n",
+        "\r",
+        "a",
+        "é",
+        " b\n",
+        "-- x\n",
+        "@@ -1 +1 @@\n",
+        "\\ x\n",
+        "a line that is long enough to cross the edge of a block of sixty-four bytes",
+    ];
+    (2..=pieces.len()).prop_flat_map(move |kinds| {
+        prop::collection::vec(prop::sample::select(pieces[..kinds].to_vec()), 0..24)
+            .prop_map(|parts| parts.concat())
+    })
+}
+
+/// Two texts: unrelated, or sharing a start, a middle and an end.
+pub fn pair() -> impl Strategy<Value = (String, String)> {
+    let related = prop::array::uniform7(text()).prop_map(|[top, a, b, middle, c, d, end]| {
+        (format!("{top}{a}{middle}{c}{end}"), format!("{top}{b}{middle}{d}{end}"))
+    });
+    prop_oneof![(text(), text()), related]
+}
+
+pub fn context() -> impl Strategy<Value = usize> {
+    prop_oneof![6 => 0..6_usize, 1 => Just(usize::MAX), 1 => Just(usize::MAX / 2 + 1)]
+}
+
+/// The fewest lines that any script adds and removes, from the textbook table.
+pub fn fewest_changes(old: &str, new: &str) -> usize {
+    let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let mut row = vec![0; new.len() + 1];
+    for a in &old {
+        let mut diagonal = 0;
+        for (j, b) in new.iter().enumerate() {
+            let best = if a == b { diagonal + 1 } else { row[j].max(row[j + 1]) };
+            diagonal = std::mem::replace(&mut row[j + 1], best);
+        }
+    }
+    old.len() + new.len() - 2 * row[new.len()]
+}
