@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{BudgetDenial, Call, Compaction, Fallback, Incident, Loop, Retry};
-use super::{Text, ToolCall, Verdict};
+use super::{Checkpoint, Edit, Sighting, Text, ToolCall, Verdict};
 
 /// Something that happened, and where it is written.
 #[derive(Clone, Debug, PartialEq)]
@@ -91,6 +91,12 @@ pub enum EventKind {
     Error(Incident),
     /// A snapshot of the workspace found a file changed.
     FileChange(Box<FileChange>),
+    /// An editing tool changed a file.
+    Edit(Box<Edit>),
+    /// A tool read a whole file.
+    Sighting(Box<Sighting>),
+    /// The agent kept copies of files.
+    Checkpoint(Box<Checkpoint>),
     /// Anything else worth a line in a replay, such as a goal's verdict.
     Note(Note),
 }

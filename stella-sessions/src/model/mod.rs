@@ -9,6 +9,7 @@
 
 mod agent;
 mod call;
+mod edit;
 mod event;
 mod incident;
 mod residue;
@@ -20,6 +21,7 @@ mod turn;
 
 pub use agent::{Agent, Fact, Facts};
 pub use call::{Call, CallRef, Receipt, Usage};
+pub use edit::{Backup, Checkpoint, Edit, EditAction, FileText, Sighting};
 pub use event::{ChangeKind, Event, EventKind, FileChange, Note, Origin, Steering, SubAgent};
 pub use incident::{BudgetDenial, Compaction, Fallback, Incident, Loop, Retry, Verdict};
 pub use residue::{Citation, Lesson, MemoryWrite, PullRequest, Residue, Task, Use, UseKind};

@@ -1,0 +1,179 @@
+//! What editing tools did to files, and what shows a file's content along the way.
+//!
+//! A reader emits these only when [`Depth::wants_events`](super::Depth::wants_events), and passes
+//! their text through [`Depth::keep`](super::Depth::keep). Every path here is as recorded: absolute,
+//! or relative to the session's [workspace](super::Session::workspace).
+
+use std::path::{Path, PathBuf};
+
+use serde::{Serialize, Serializer};
+
+use super::Text;
+use crate::problem::lossy;
+
+/// What one call of an editing tool did to one file.
+///
+/// It is emitted only for a call that succeeded, after that call's [`ToolCall`](super::ToolCall),
+/// with the time at which its result was recorded. A call that changes several files has one for
+/// each. It serialises as its path and the sort of edit.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Edit {
+    /// The file.
+    #[serde(serialize_with = "lossy")]
+    pub path: PathBuf,
+    /// The [id](super::ToolCall::id) of the call, if these edits are all that it did to files. An
+    /// editing call that succeeded and that no edit names makes its turn incomplete, and so does
+    /// any shell command that no edit names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool_call: Option<String>,
+    /// What was done.
+    #[serde(flatten)]
+    pub action: EditAction,
+    /// Where the file went afterwards. A bare move is an [`EditAction::Hunks`] with no hunks.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "lossy_if_some")]
+    pub moved_to: Option<PathBuf>,
+    /// The whole file just before, if it existed and the record has it.
+    #[serde(skip)]
+    pub before: Option<FileText>,
+    /// The agent's own picture of the edit, as the `@@` hunks of a unified diff. Its line numbers
+    /// must be real, but it may have lost carriage returns and show leading tabs as spaces. It
+    /// checks a replay, and stands in for one where the file's content is unknown.
+    #[serde(skip)]
+    pub shown: Option<Text>,
+    /// The lines added and removed by the agent's own count, as a last resort.
+    #[serde(skip)]
+    pub counts: Option<(u64, u64)>,
+}
+
+impl Edit {
+    /// An edit of which nothing more is known yet.
+    pub fn new(path: impl Into<PathBuf>, action: EditAction) -> Self {
+        Self { path: path.into(), action, ..Self::default() }
+    }
+}
+
+/// What an editing tool did to a file.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(tag = "action", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum EditAction {
+    /// It wrote the whole file.
+    Write {
+        /// What it wrote. [`FileText::Folded`] is for a tool that may have given the text the line
+        /// endings of the file that was there.
+        #[serde(skip)]
+        content: FileText,
+        /// Whether a file was there; `None` if the record looks the same either way.
+        existed: Option<bool>,
+    },
+    /// It replaced literal text. The tool reads CRLF as LF, and writes the file back with the line
+    /// ending that it had. Several replacements in one call are several edits, in order.
+    Replace {
+        /// The text that it found, which is not empty.
+        #[serde(skip)]
+        old: Text,
+        /// The text that it put there.
+        #[serde(skip)]
+        new: Text,
+        /// Whether it replaced every occurrence, rather than the only one.
+        all: bool,
+    },
+    /// It changed lines, and recorded them byte for byte and with their real numbers.
+    Hunks {
+        /// The `@@` hunks of a unified diff, with no file header.
+        #[serde(skip)]
+        hunks: Text,
+    },
+    /// It applied a patch that has no line numbers, matching its context loosely. The tool writes
+    /// the patch's lines with LF, and ends the file with a newline.
+    LoosePatch {
+        /// This file's part of the patch: hunks opened by `@@` or `@@ anchor line`, whose lines
+        /// start with a space, `-` or `+`, and perhaps a closing `*** End of File`.
+        #[serde(skip)]
+        hunks: Text,
+    },
+    /// It deleted the file, whose content is in [`Edit::before`] if it was recorded.
+    Delete,
+    /// It changed the file in a way that cannot be replayed, such as in a notebook's cell.
+    #[default]
+    Opaque,
+}
+
+/// The whole text of a file, as a record has it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FileText {
+    /// Its true bytes.
+    Verbatim(Text),
+    /// Its bytes, except that a line which ends in LF here may end in CRLF in the file.
+    Folded(Text),
+}
+
+/// A tool read the whole of a file. A part of a file, or one with lines cut short, is no sighting.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Sighting {
+    /// The file.
+    #[serde(serialize_with = "lossy")]
+    pub path: PathBuf,
+    /// What it held.
+    #[serde(skip)]
+    pub content: FileText,
+}
+
+impl Sighting {
+    /// A sighting of `content` in the file at `path`.
+    pub fn new(path: impl Into<PathBuf>, content: FileText) -> Self {
+        Self { path: path.into(), content }
+    }
+}
+
+/// True copies of files, which the agent kept so that a turn can be undone. It may stand anywhere
+/// among the events of that turn.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "kept", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Checkpoint {
+    /// These files as they were when the turn started.
+    TurnStart {
+        /// The files.
+        #[serde(rename = "files", serialize_with = "count")]
+        backups: Vec<Backup>,
+    },
+    /// This file as it was just before the turn first edited it.
+    FirstEdit(Backup),
+    /// The whole work tree, but for ignored files, near the turn's start.
+    Commit {
+        /// A commit in the workspace's repository, in hex.
+        commit: String,
+    },
+}
+
+/// A copy of one file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Backup {
+    /// The file.
+    #[serde(serialize_with = "lossy")]
+    pub path: PathBuf,
+    /// Where the copy is on this machine; `None` if the file did not exist. The reader makes sure
+    /// that its last component is a plain name, in a folder of the agent's. It need not exist.
+    #[serde(skip)]
+    pub copy: Option<PathBuf>,
+}
+
+impl Backup {
+    /// A backup of the file at `path`.
+    pub fn new(path: impl Into<PathBuf>, copy: Option<PathBuf>) -> Self {
+        Self { path: path.into(), copy }
+    }
+}
+
+fn lossy_if_some<S: Serializer>(path: &Option<PathBuf>, serializer: S) -> Result<S::Ok, S::Error> {
+    path.as_deref().map(Path::to_string_lossy).serialize(serializer)
+}
+
+fn count<S: Serializer>(backups: &[Backup], serializer: S) -> Result<S::Ok, S::Error> {
+    backups.len().serialize(serializer)
+}
