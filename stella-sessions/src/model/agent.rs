@@ -86,6 +86,8 @@ pub enum Fact {
     ShellEdits,
     /// Evidence of whether the session's process still runs.
     Liveness,
+    /// The agent's own [figures](super::TurnReport) for each turn that ended.
+    TurnReports,
 }
 
 /// A set of [`Fact`]s.

@@ -37,6 +37,9 @@ pub struct Call {
     /// Whether [`usage`](Self::usage) was written before the reply ended, which makes its output
     /// count a lower bound.
     pub output_is_partial: bool,
+    /// Whether [`usage`](Self::usage) is the sum of several calls that are not recorded one by
+    /// one. It counts in totals, but is not the size of any one prompt.
+    pub is_aggregate: bool,
     /// The most tokens that the model takes.
     pub context_window: Option<u64>,
     /// Whether the records say anything of what it was sent. Settled by

@@ -23,12 +23,14 @@ pub struct Event {
     pub inherited: bool,
     /// What happened.
     pub kind: EventKind,
+    /// The agent's own account of it, if it keeps [such accounts](super::Fact::TurnReports).
+    pub report: Option<Box<super::EventReport>>,
 }
 
 impl Event {
     /// An event of the session's own agent.
     pub fn new(at: Option<Timestamp>, origin: Origin, kind: EventKind) -> Self {
-        Self { at, origin, actor: None, inherited: false, kind }
+        Self { at, origin, actor: None, inherited: false, kind, report: None }
     }
 
     /// The call, if this event is one.

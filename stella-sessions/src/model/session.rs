@@ -54,6 +54,8 @@ pub struct Session {
     pub file_history: FileHistory,
     /// How many records were read. Not counted at [`Depth::Totals`](super::Depth::Totals).
     pub lines: LineTally,
+    /// How far the records cover its work, where they can tell.
+    pub coverage: Option<super::Coverage>,
     /// What could not be read.
     pub problems: Vec<Problem>,
 }
@@ -82,6 +84,7 @@ impl Session {
             residue: Residue::default(),
             file_history: FileHistory::Unrecorded,
             lines: LineTally::default(),
+            coverage: None,
             problems: Vec::new(),
         }
     }

@@ -41,6 +41,8 @@ pub struct Turn {
     pub line_counts: Option<LineCounts>,
     /// The agent's own review of it.
     pub reflection: Option<Reflection>,
+    /// The agent's own figures for it.
+    pub report: Option<Box<super::TurnReport>>,
     /// The skills, sub-agents and MCP tools that it used.
     pub uses: Vec<Use>,
     /// What happened, in order. A sub-agent's events are here too, even if it outlived the turn.
