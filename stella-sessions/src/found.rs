@@ -121,13 +121,13 @@ impl SessionRef {
 
     /// Reads it. What cannot be read is in [`Session::problems`].
     pub fn read(&self, depth: Depth) -> Session {
-        self.settled(self.recording.read(depth))
+        self.settled(self.recording.read(depth), depth)
     }
 
     /// Reads it, ready to rebuild what its calls were sent.
     pub fn open(&self, depth: Depth) -> (Session, Box<dyn Contexts>) {
         let (session, contexts) = self.recording.open(depth);
-        (self.settled(session), contexts)
+        (self.settled(session, depth), contexts)
     }
 
     /// The time of its latest record, as of the first time of asking.
@@ -142,7 +142,8 @@ impl SessionRef {
         self.recording.any_raw(&mut test)
     }
 
-    fn settled(&self, mut session: Session) -> Session {
+    fn settled(&self, mut session: Session, depth: Depth) -> Session {
+        session.depth = depth;
         session.workspace = session.workspace.or_else(|| self.workspace.clone());
         session.settle();
         session

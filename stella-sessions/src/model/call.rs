@@ -30,6 +30,9 @@ pub struct Call {
     pub tier: Option<String>,
     /// How long it took.
     pub duration_ms: Option<u64>,
+    /// How many failed attempts came before it, if that is recorded with its usage. Totals read
+    /// this at [`Depth::Totals`](super::Depth::Totals), which has no retry events.
+    pub retries: Option<u32>,
     /// Why the model stopped, in the provider's word.
     pub finish_reason: Option<String>,
     /// Whether the reply was cut or interrupted before its end.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use super::{Agent, CallRef, Event, EventKind, Facts, History, Liveness, Outcome, Residue};
+use super::{Agent, CallRef, Depth, Event, EventKind, Facts, History, Liveness, Outcome, Residue};
 use super::{Status, ToolKind, ToolOutcome, Trigger, Turn, Use, UseKind};
 use crate::Problem;
 
@@ -16,6 +16,8 @@ pub struct Session {
     pub agent: &'static Agent,
     /// What this session's records can tell. For any other fact, no event means "unknown".
     pub records: Facts,
+    /// How much of it was read.
+    pub depth: Depth,
     /// The agent's id of it.
     pub id: String,
     /// The version of the agent that last wrote to it.
@@ -66,6 +68,7 @@ impl Session {
         Self {
             agent,
             records: agent.always,
+            depth: Depth::Full,
             id: id.into(),
             version: None,
             workspace: None,
