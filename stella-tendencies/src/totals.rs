@@ -1,0 +1,130 @@
+//! The figures that a list shows beside a turn or a session.
+
+use serde::{Serialize, Serializer};
+use stella_sessions::model::{Call, Event, EventKind, Fact, Session, Turn};
+
+use crate::spend::SpendKeys;
+use crate::{Prices, Spend, Usd};
+
+/// What a turn or a session spent and did, at any depth of reading. Inherited work is left out.
+///
+/// A figure that the records lack is `None`, and so is any [merged](Self::merge) sum that it is
+/// part of. It serialises as its fields, with those of the [`Spend`] in line, and
+/// `cache_miss_tokens`: the input that was neither read from the cache nor written to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Totals {
+    /// The calls, their tokens and their cost.
+    pub spend: Option<Spend>,
+    /// The requests that failed and were sent again. At `Depth::Totals` it is known only where
+    /// the agent writes it beside each call's usage.
+    pub retries: Option<u64>,
+    /// The time spent waiting for the calls whose usage is recorded.
+    pub model_ms: Option<u64>,
+    /// The tool calls, nested ones included.
+    pub tool_calls: Option<u64>,
+    /// Those that failed or were denied.
+    pub tool_errors: Option<u64>,
+}
+
+impl Default for Totals {
+    /// The totals of nothing, which change no sum that they are merged into.
+    fn default() -> Self {
+        let zero = Some(0);
+        let spend = Some(Spend::default());
+        Self { spend, retries: zero, model_ms: zero, tool_calls: zero, tool_errors: zero }
+    }
+}
+
+impl Totals {
+    /// The totals of one turn of `session`.
+    pub fn of_turn(session: &Session, turn: &Turn, prices: &Prices) -> Self {
+        Self::fold(session, turn.own_events(), prices)
+    }
+
+    /// The totals of all of `session`, calls outside any turn included.
+    pub fn of_session(session: &Session, prices: &Prices) -> Self {
+        Self::fold(session, session.own_events(), prices)
+    }
+
+    /// The cost of the calls that have one; `None` if none has, or if usage is not recorded.
+    pub fn cost_usd(&self) -> Option<Usd> {
+        self.spend?.cost_usd()
+    }
+
+    /// Adds the totals of other work.
+    pub fn merge(&mut self, other: &Self) {
+        match (&mut self.spend, &other.spend) {
+            (Some(spend), Some(more)) => spend.merge(more),
+            (spend, _) => *spend = None,
+        }
+        add(&mut self.retries, other.retries);
+        add(&mut self.model_ms, other.model_ms);
+        add(&mut self.tool_calls, other.tool_calls);
+        add(&mut self.tool_errors, other.tool_errors);
+    }
+
+    fn fold<'a>(
+        session: &Session,
+        events: impl Iterator<Item = &'a Event>,
+        prices: &Prices,
+    ) -> Self {
+        let zero = |fact| session.records.has(fact).then_some(0);
+        let mut totals = Self {
+            spend: session.records.has(Fact::Usage).then(Spend::default),
+            retries: zero(Fact::Retries),
+            model_ms: zero(Fact::CallDurations),
+            tool_calls: zero(Fact::ToolCalls),
+            tool_errors: zero(Fact::ToolCalls),
+        };
+        let has_retry_events = session.depth.wants_events();
+        for event in events {
+            match &event.kind {
+                EventKind::Call(call) => totals.add_call(call, prices, has_retry_events),
+                EventKind::Retry(_) if has_retry_events => add(&mut totals.retries, Some(1)),
+                EventKind::Tool(tool) => {
+                    add(&mut totals.tool_calls, Some(1));
+                    add(&mut totals.tool_errors, Some(tool.outcome.is_error().into()));
+                }
+                _ => {}
+            }
+        }
+        totals
+    }
+
+    fn add_call(&mut self, call: &Call, prices: &Prices, has_retry_events: bool) {
+        if let Some(spend) = &mut self.spend {
+            spend.merge(&Spend::of_call(call, prices));
+        }
+        if call.usage.is_some() {
+            add(&mut self.model_ms, Some(call.duration_ms.unwrap_or(0)));
+            if !has_retry_events {
+                add(&mut self.retries, call.retries.map(u64::from));
+            }
+        }
+    }
+}
+
+impl Serialize for Totals {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Keys {
+            #[serde(flatten)]
+            spend: SpendKeys,
+            cache_miss_tokens: Option<u64>,
+            retries: Option<u64>,
+            model_ms: Option<u64>,
+            tool_calls: Option<u64>,
+            tool_errors: Option<u64>,
+        }
+        let Self { spend, retries, model_ms, tool_calls, tool_errors } = *self;
+        let cache_miss_tokens = spend.map(|spend| spend.usage.uncached_tokens());
+        let spend = SpendKeys::of(spend.as_ref());
+        Keys { spend, cache_miss_tokens, retries, model_ms, tool_calls, tool_errors }
+            .serialize(serializer)
+    }
+}
+
+fn add(sum: &mut Option<u64>, more: Option<u64>) {
+    *sum = sum.zip(more).map(|(sum, more)| sum.saturating_add(more));
+}
