@@ -12,11 +12,14 @@
     allow(dead_code, unused_imports)
 )]
 
+mod excerpts;
 mod files;
 pub(crate) mod json;
 mod lines;
+pub(crate) mod scan;
 mod tail;
 
+pub(crate) use excerpts::{Excerpts, Span};
 pub(crate) use files::{Entry, is_safe_id, list_folder, open_regular, read_small, unreadable};
 pub use lines::{Line, Lines};
 pub(crate) use tail::last_lines;
