@@ -1,0 +1,141 @@
+//! Reading objects, loose or packed, each checked against its id.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use gix::objs::{CommitRef, Find, FindHeader, Kind, TagRefIter};
+use jiff::Timestamp;
+use stella_diff::MAX_FILE_SIZE;
+
+use super::{ATTEMPTS, HASH};
+use crate::{Error, ErrorKind, Id};
+
+/// The objects of one git directory.
+pub(crate) struct Objects {
+    git_dir: PathBuf,
+    store: gix::odb::Handle,
+}
+
+/// The parts of a commit that this crate uses.
+#[derive(Clone, Debug)]
+pub(crate) struct CommitData {
+    pub id: Id,
+    pub tree: Id,
+    pub parents: Vec<Id>,
+    pub author: String,
+    pub committer_email: String,
+    pub authored_at: Timestamp,
+    pub committed_at: Timestamp,
+    pub message: String,
+}
+
+impl Objects {
+    pub fn open(git_dir: &Path) -> Result<Self, Error> {
+        let options = gix::odb::store::init::Options {
+            // A damaged size field must not become an allocation.
+            alloc_limit_bytes: Some(2 * MAX_FILE_SIZE),
+            current_dir: Some(git_dir.to_owned()),
+            ..Default::default()
+        };
+        let open = || gix::odb::at_opts(git_dir.join("objects"), HASH, None, options.clone());
+        let store = (1..ATTEMPTS).fold(open(), |opened, _| opened.or_else(|_| open()));
+        let store = store.map_err(|error| Error::new(ErrorKind::Unreadable, git_dir, error))?;
+        Ok(Self { git_dir: git_dir.to_owned(), store })
+    }
+
+    pub fn git_dir(&self) -> &Path {
+        &self.git_dir
+    }
+
+    pub fn error(&self, kind: ErrorKind, message: impl fmt::Display) -> Error {
+        Error::new(kind, &self.git_dir, message)
+    }
+
+    pub fn corrupt(&self, id: Id, why: impl fmt::Display) -> Error {
+        self.error(ErrorKind::Corrupt, format_args!("object {id} is damaged: {why}"))
+    }
+
+    pub fn blob(&self, id: Id) -> Result<Vec<u8>, Error> {
+        let size = self.store.try_header(&id.0).ok().flatten().map_or(0, |header| header.size);
+        if size > MAX_FILE_SIZE as u64 {
+            let message = format_args!("object {id} has {size} bytes, which is over the limit");
+            return Err(self.error(ErrorKind::TooLarge, message));
+        }
+        self.read(id, Kind::Blob)
+    }
+
+    pub fn commit(&self, id: Id) -> Result<CommitData, Error> {
+        let bytes = self.read(id, Kind::Commit)?;
+        let parse = || -> gix::Result<CommitData> {
+            let commit = CommitRef::from_bytes(&bytes, HASH)?;
+            let (author, committer) = (commit.author()?, commit.committer()?);
+            let instant = |seconds| Timestamp::from_second(seconds).unwrap_or_default();
+            Ok(CommitData {
+                id,
+                tree: Id(commit.tree()),
+                parents: commit.parents().map(Id).collect(),
+                author: author.name.to_string(),
+                committer_email: committer.email.to_string(),
+                authored_at: instant(author.seconds()),
+                committed_at: instant(committer.seconds()),
+                message: commit.message.to_string(),
+            })
+        };
+        parse().map_err(|error| self.corrupt(id, error))
+    }
+
+    /// The commit that `id` is or that it tags, or `None` if it leads to another kind of object.
+    pub fn peel(&self, mut id: Id) -> Result<Option<Id>, Error> {
+        loop {
+            match self.kind(id) {
+                Some(Kind::Tag) => {
+                    let target =
+                        TagRefIter::from_bytes(&self.read(id, Kind::Tag)?, HASH).target_id();
+                    id = Id(target.map_err(|error| self.corrupt(id, error))?);
+                }
+                Some(Kind::Blob | Kind::Tree) => return Ok(None),
+                // Reading it will say what is wrong.
+                Some(Kind::Commit) | None => return Ok(Some(id)),
+            }
+        }
+    }
+
+    /// The one object of this kind whose id starts with `hex`.
+    pub fn resolve(&self, hex: &str, kind: Kind) -> Option<Id> {
+        let prefix = gix::hash::Prefix::from_hex(hex).ok()?;
+        let mut candidates = std::collections::HashSet::new();
+        let _unique_among_all_kinds =
+            self.store.lookup_prefix(prefix, Some(&mut candidates)).ok()?;
+        let mut found = candidates.into_iter().map(Id).filter(|&id| self.kind(id) == Some(kind));
+        found.next().filter(|_| found.next().is_none())
+    }
+
+    fn kind(&self, id: Id) -> Option<Kind> {
+        Some(self.store.try_header(&id.0).ok()??.kind)
+    }
+
+    /// The check against the id is what makes an answer exact, and it rules out cycles.
+    pub(super) fn read(&self, id: Id, kind: Kind) -> Result<Vec<u8>, Error> {
+        let read = || {
+            let mut buffer = Vec::new();
+            let found = self.store.try_find(&id.0, &mut buffer);
+            let found = found.map_err(|error| self.corrupt(id, error))?.ok_or_else(|| {
+                self.error(ErrorKind::Missing, format_args!("object {id} is missing"))
+            })?;
+            if found.verify_checksum(&id.0).is_err() {
+                return Err(self.corrupt(id, "its content does not match its id"));
+            }
+            if found.kind != kind {
+                return Err(self.corrupt(id, format_args!("a {}, not a {kind}", found.kind)));
+            }
+            Ok(found.data.to_vec())
+        };
+        (1..ATTEMPTS).fold(read(), |found, _| found.or_else(|_| read()))
+    }
+}
+
+impl fmt::Debug for Objects {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Objects").field(&self.git_dir).finish()
+    }
+}

@@ -1,0 +1,42 @@
+//! The name of a git object.
+
+use std::fmt;
+
+use gix::ObjectId;
+
+/// The SHA-1 of a commit or a blob. It prints as 40 hex digits, or as many as a precision asks for.
+///
+/// ```
+/// let id = stella_journal::Id::from_hex("e69de29bb2d1d6434b8b29ae775ad8c2e48c5391").unwrap();
+/// assert_eq!(format!("{id:.7}"), "e69de29");
+/// ```
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Id(pub(crate) ObjectId);
+
+impl Id {
+    /// The id that 40 hex digits spell.
+    pub fn from_hex(hex: &str) -> Option<Self> {
+        ObjectId::from_hex(hex.as_bytes()).ok().map(Self)
+    }
+
+    /// The id that git gives a file with this content.
+    pub(crate) fn of_blob(content: &[u8]) -> Option<Self> {
+        gix::objs::compute_hash(crate::git::HASH, gix::objs::Kind::Blob, content).ok().map(Self)
+    }
+
+    pub(crate) fn starts_with(self, hex: &str) -> bool {
+        gix::hash::Prefix::from_hex(hex).is_ok_and(|prefix| prefix.cmp_oid(&self.0).is_eq())
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0.to_string())
+    }
+}
+
+impl fmt::Debug for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Id({self})")
+    }
+}
