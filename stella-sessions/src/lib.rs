@@ -32,6 +32,7 @@
 mod address;
 mod catalog;
 pub mod context;
+pub mod edits;
 mod environment;
 mod error;
 mod found;

@@ -1,0 +1,275 @@
+//! One turn's dealings with files, in the order they happened, and what ran in between.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use super::shell::{self, Erases};
+use super::{Gap, GapKind};
+use crate::ProblemKind;
+use crate::model::{Checkpoint, Edit, Event, EventKind, History, Session, Sighting};
+use crate::model::{Text, ToolCall, ToolKind, ToolOutcome, Trigger, Turn};
+
+const SUBJECT_CHARS: usize = 80;
+
+/// How many of a turn's writers had started, and how many had ended. A writer is a call that may
+/// change files unrecorded.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Clock {
+    started: usize,
+    ended: usize,
+}
+
+/// What may have changed a file unrecorded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Hazard {
+    BetweenTurns,
+    Writer,
+    /// A writer that can undo a change or hide one.
+    Eraser,
+}
+
+pub(super) enum Deed<'a> {
+    Edit(&'a Edit),
+    Sighting(&'a Sighting),
+}
+
+pub(super) struct Moment<'a> {
+    pub deed: Deed<'a>,
+    pub at: Option<Timestamp>,
+    pub clock: Clock,
+    /// Whether a sub-agent did it after the next turn had started.
+    pub late: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Activity<'a> {
+    pub number: u32,
+    pub inherited: bool,
+    pub moments: Vec<Moment<'a>>,
+    pub checkpoints: Vec<&'a Checkpoint>,
+    pub gaps: Vec<Gap>,
+    /// The latest time that surely belongs to this turn.
+    pub ended_at: Option<Timestamp>,
+    /// The clock at the turn's end.
+    pub end: Clock,
+    /// Whether a writer may have been at work at any time.
+    unsettled: bool,
+    /// Which writers, counted in the order they started, may erase any file.
+    erasing_any: Vec<usize>,
+    /// Which writers may erase files or folders of each name.
+    erasing: HashMap<&'a str, Vec<usize>>,
+}
+
+enum Tick<'a> {
+    Start(&'a ToolCall),
+    End,
+    Deed(Deed<'a>, &'a Event),
+}
+
+impl<'a> Activity<'a> {
+    /// The activity of each turn.
+    pub fn all(session: &'a Session) -> Vec<Self> {
+        let damaged = damaged_turns(session);
+        let mut busy_until = None;
+        let mut activities = Vec::new();
+        for (index, turn) in session.turns.iter().enumerate() {
+            let next_start = session.turns.get(index + 1).and_then(|next| next.started_at);
+            let mut activity = Self {
+                number: u32::try_from(index + 1).unwrap_or(u32::MAX),
+                inherited: turn.history == History::Inherited,
+                ended_at: turn.span().map(|(_, end)| next_start.map_or(end, |next| end.min(next))),
+                ..Self::default()
+            };
+            if turn.started_at.is_some() && turn.started_at < busy_until {
+                activity.unsettle(GapKind::Background, None);
+            }
+            if damaged.contains(&index) {
+                activity.unsettle(GapKind::Damage, None);
+            }
+            let (ticks, outlives_until) = activity.read(turn);
+            busy_until = busy_until.max(outlives_until);
+            activity.order(ticks, next_start);
+            activities.push(activity);
+        }
+        activities
+    }
+
+    /// What may have changed the file at `path` from one time in this turn to another.
+    pub fn hazard(&self, path: &str, from: Clock, to: Clock) -> Option<Hazard> {
+        let writers = from.ended..to.started;
+        let named = path.split(['/', ' ']).filter_map(|part| self.erasing.get(part));
+        if named.chain([&self.erasing_any]).any(|erasers| any_within(erasers, &writers)) {
+            return Some(Hazard::Eraser);
+        }
+        (self.unsettled || !writers.is_empty()).then_some(Hazard::Writer)
+    }
+
+    pub fn has_writers(&self) -> bool {
+        self.unsettled || self.end.started > 0
+    }
+
+    pub fn erases_any(&self) -> bool {
+        !self.erasing_any.is_empty()
+    }
+
+    fn note(&mut self, kind: GapKind, subject: Option<&Text>) {
+        let subject = subject.map(|subject| subject.headline(SUBJECT_CHARS));
+        self.gaps.push(Gap { turn: self.number, kind, subject });
+    }
+
+    fn unsettle(&mut self, kind: GapKind, subject: Option<&Text>) {
+        self.note(kind, subject);
+        self.unsettled = true;
+    }
+
+    /// Notes the turn's gaps and checkpoints. Gives its ticks, and until when work that can outlive
+    /// the turn may have changed files.
+    fn read(&mut self, turn: &'a Turn) -> (Vec<(Timestamp, Tick<'a>)>, Option<Timestamp>) {
+        let inherited = self.inherited;
+        let events = || turn.events.iter().filter(move |event| event.inherited == inherited);
+        let accounted = Accounted::among(events());
+        let (mut ticks, mut outlives_until) = (Vec::new(), None);
+        let mut now = turn.started_at.unwrap_or(Timestamp::MIN);
+        for event in events() {
+            now = event.at.unwrap_or(now);
+            let mut wrote_until = None;
+            match &event.kind {
+                EventKind::Edit(edit) => {
+                    ticks.push((now, Tick::Deed(Deed::Edit(edit), event)));
+                    wrote_until = Some(now);
+                }
+                EventKind::Sighting(seen) => {
+                    ticks.push((now, Tick::Deed(Deed::Sighting(seen), event)))
+                }
+                EventKind::Checkpoint(checkpoint) => self.checkpoints.push(checkpoint),
+                EventKind::Tool(tool) if self.may_write(tool, &accounted) => {
+                    let end = tool.finished_at.unwrap_or(Timestamp::MAX).max(now);
+                    ticks.extend([(now, Tick::Start(tool)), (end, Tick::End)]);
+                    wrote_until = Some(tool.finished_at.unwrap_or(now));
+                }
+                _ => {}
+            }
+            outlives_until = outlives_until.max(wrote_until.filter(|_| event.actor.is_some()));
+        }
+        if turn.trigger == Trigger::Shell && !self.gaps.iter().any(|gap| gap.kind == GapKind::Shell)
+        {
+            self.unsettle(GapKind::Shell, Some(&turn.prompt));
+        }
+        (ticks, outlives_until)
+    }
+
+    /// Notes the gap that `tool` leaves, if any, and says whether it is a writer.
+    fn may_write(&mut self, tool: &ToolCall, accounted: &Accounted<'_>) -> bool {
+        let id = tool.id.as_str();
+        let kind = match (tool.kind, tool.outcome) {
+            (_, ToolOutcome::Denied)
+            | (ToolKind::Read | ToolKind::Plan | ToolKind::Skill, _)
+            | (ToolKind::Edit, ToolOutcome::Failed) => return false,
+            (ToolKind::Edit | ToolKind::Shell, _) if accounted.edits.contains(id) => return false,
+            (ToolKind::SubAgent, _) if accounted.sub_agents.contains(id) => return false,
+            (ToolKind::SubAgent, _) => {
+                // It may have been started to run on, past the end of the call.
+                self.unsettle(GapKind::SubAgent, Some(&tool.subject));
+                return false;
+            }
+            (ToolKind::Shell, _) => {
+                self.note(GapKind::Shell, Some(&tool.subject));
+                return !(tool.subject.is_whole() && shell::only_reads(tool.subject.as_str()));
+            }
+            (ToolKind::Edit, _) => GapKind::Edit,
+            _ => GapKind::Tool,
+        };
+        self.note(kind, Some(&tool.name.as_str().into()));
+        true
+    }
+
+    /// Sub-agents work side by side, so only their times give the order of their deeds.
+    fn order(&mut self, mut ticks: Vec<(Timestamp, Tick<'a>)>, next_start: Option<Timestamp>) {
+        ticks.sort_by_key(|(at, _)| *at);
+        for (at, tick) in ticks {
+            match tick {
+                Tick::Start(tool) => self.start(tool),
+                Tick::End => self.end.ended += 1,
+                Tick::Deed(deed, event) => {
+                    let late = event.actor.is_some() && next_start.is_some_and(|next| at > next);
+                    self.moments.push(Moment { deed, at: event.at, clock: self.end, late });
+                }
+            }
+        }
+    }
+
+    fn start(&mut self, tool: &'a ToolCall) {
+        let writer = self.end.started;
+        self.end.started += 1;
+        if tool.kind != ToolKind::Shell {
+            return;
+        }
+        match shell::erases(tool.subject.as_str()) {
+            Erases::Any => self.erasing_any.push(writer),
+            Erases::Named(names) => {
+                for name in names {
+                    self.erasing.entry(name).or_default().push(writer);
+                }
+            }
+        }
+    }
+}
+
+/// Whether any of the `sorted` numbers is in `range`.
+pub(super) fn any_within<T: Ord>(sorted: &[T], range: &Range<T>) -> bool {
+    let first = sorted.partition_point(|number| *number < range.start);
+    sorted.get(first).is_some_and(|number| *number < range.end)
+}
+
+/// The ids of the tool calls whose effects on files are recorded.
+struct Accounted<'a> {
+    edits: HashSet<&'a str>,
+    sub_agents: HashSet<&'a str>,
+}
+
+impl<'a> Accounted<'a> {
+    fn among(events: impl Iterator<Item = &'a Event> + Clone) -> Self {
+        let actors: HashSet<&str> = (events.clone())
+            .filter(|event| event.call().is_some() || event.tool().is_some())
+            .filter_map(|event| event.actor.as_deref())
+            .collect();
+        let mut accounted = Self { edits: HashSet::new(), sub_agents: HashSet::new() };
+        for event in events {
+            match &event.kind {
+                EventKind::Edit(edit) => accounted.edits.extend(edit.tool_call.as_deref()),
+                EventKind::SubAgent(agent) if actors.contains(agent.id.as_str()) => {
+                    accounted.sub_agents.extend(agent.tool_call.as_deref());
+                }
+                _ => {}
+            }
+        }
+        accounted
+    }
+}
+
+/// The indices of the turns that a record which could not be read may belong to.
+fn damaged_turns(session: &Session) -> HashSet<usize> {
+    let lost = session.problems.iter().filter(|problem| problem.kind != ProblemKind::Missing);
+    let mut lines: HashMap<&Path, Vec<Option<u64>>> = HashMap::new();
+    for problem in lost {
+        lines.entry(&problem.path).or_default().push(problem.line);
+    }
+    let mut damaged = HashSet::new();
+    for (path, lines) in lines {
+        let mut known = Vec::new();
+        for (index, turn) in session.turns.iter().enumerate() {
+            let origins = turn.origin.iter().chain(turn.events.iter().map(|event| &event.origin));
+            known.extend(origins.filter(|origin| *origin.path == *path).map(|o| (o.line, index)));
+        }
+        known.sort_unstable();
+        for line in lines {
+            // With no line, it is the rest of the file that was lost.
+            let before = known.partition_point(|(known, _)| line.is_none() || *known <= line);
+            damaged.extend(known.get(before.saturating_sub(1)).map(|(_, index)| *index));
+        }
+    }
+    damaged
+}

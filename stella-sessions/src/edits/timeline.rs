@@ -1,0 +1,345 @@
+//! Each file's story as a list of steps. Nothing here reads a file or applies an edit.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::RangeInclusive;
+
+use jiff::Timestamp;
+
+use super::Gap;
+use super::activity::{Activity, Clock, Deed, Hazard, Moment};
+use super::paths::Root;
+use super::sources::{Evidence, Name};
+use crate::model::{Backup, Checkpoint, Edit, EditAction, Session};
+
+pub(super) enum Step<'a> {
+    Evidence(Evidence<'a>),
+    Edit(&'a Edit),
+    Hazard(Hazard),
+}
+
+/// The point in a thread that comes after so many steps.
+#[derive(Clone, Copy)]
+pub(super) struct Mark {
+    pub thread: usize,
+    pub steps: usize,
+}
+
+/// What is known of one path.
+pub(super) struct Track<'a> {
+    /// The thread of the file that is at this path now.
+    thread: usize,
+    /// Any time in the session before the first visit.
+    pub opening: Mark,
+    pub visits: Vec<Visit<'a>>,
+}
+
+/// A turn that edited a file or shows its content.
+pub(super) struct Visit<'a> {
+    pub turn: u32,
+    pub start: Mark,
+    pub end: Mark,
+    /// Any time from the next turn up to the next visit.
+    pub idle: Mark,
+    pub edited: Option<Edited<'a>>,
+}
+
+pub(super) struct Edited<'a> {
+    pub before_first: Mark,
+    pub after_last: Mark,
+    pub edits: Vec<&'a Edit>,
+    pub moved_from: Option<Name>,
+    /// Whether nothing earlier in the session shows the file, or may have removed it.
+    pub unheard_of: bool,
+    /// Whether an edit came after the next turn had started.
+    pub late: bool,
+}
+
+pub(super) struct TurnFacts {
+    pub edited: Vec<Name>,
+    pub gaps: Vec<Gap>,
+    pub ended_at: Option<Timestamp>,
+}
+
+#[derive(Default)]
+pub(super) struct Timeline<'a> {
+    /// A thread follows one file's content, to another path if the file is moved.
+    pub threads: Vec<Vec<Step<'a>>>,
+    pub files: HashMap<Name, Track<'a>>,
+    pub turns: Vec<TurnFacts>,
+    /// The numbers of the turns in which something may have written unrecorded.
+    pub writing_turns: Vec<u32>,
+    /// Those in which it may have put back any file.
+    pub erasing_turns: Vec<u32>,
+}
+
+impl<'a> Timeline<'a> {
+    pub fn of(session: &'a Session) -> Self {
+        let root = Root::new(session.workspace.as_deref());
+        let activities = Activity::all(session);
+        let mut edits_left = count_edits(&activities, &root);
+        let mut snapshots = activities.iter().filter_map(snapshot).peekable();
+        let mut timeline = Self::default();
+        let mut edited_since_snapshot = Vec::new();
+        for activity in &activities {
+            let snapshot = snapshot(activity).and_then(|_| snapshots.next());
+            let mut builder = TurnBuilder {
+                timeline: &mut timeline,
+                root: &root,
+                activity,
+                edits_left: &mut edits_left,
+                snapshot: snapshot.map(|commit| (commit, snapshots.peek().copied())),
+                first_edit_backups: HashMap::new(),
+                open: BTreeMap::new(),
+            };
+            if snapshot.is_some() {
+                edited_since_snapshot.drain(..).for_each(|path| builder.open(path));
+            }
+            let edited = builder.build();
+            edited_since_snapshot.extend(edited.iter().cloned());
+            let (gaps, ended_at) = (activity.gaps.clone(), activity.ended_at);
+            timeline.turns.push(TurnFacts { edited, gaps, ended_at });
+            timeline.writing_turns.extend(activity.has_writers().then_some(activity.number));
+            timeline.erasing_turns.extend(activity.erases_any().then_some(activity.number));
+        }
+        for (path, track) in &timeline.files {
+            let now = Step::Evidence(Evidence::Now(path.clone()));
+            timeline.threads[track.thread].extend([Step::Hazard(Hazard::BetweenTurns), now]);
+        }
+        timeline
+    }
+
+    pub fn turns_in(&self, numbers: &RangeInclusive<u32>) -> &[TurnFacts] {
+        let start = (*numbers.start() as usize).saturating_sub(1);
+        let end = (*numbers.end() as usize).min(self.turns.len());
+        self.turns.get(start..end).unwrap_or_default()
+    }
+
+    fn new_thread(&mut self) -> usize {
+        self.threads.push(Vec::new());
+        self.threads.len() - 1
+    }
+
+    /// Adds steps to a thread, and marks the point after them.
+    fn extend(&mut self, thread: usize, steps: impl IntoIterator<Item = Step<'a>>) -> Mark {
+        self.threads[thread].extend(steps);
+        Mark { thread, steps: self.threads[thread].len() }
+    }
+}
+
+fn snapshot<'a>(activity: &Activity<'a>) -> Option<&'a str> {
+    activity.checkpoints.iter().find_map(|checkpoint| match checkpoint {
+        Checkpoint::Commit { commit } => Some(commit.as_str()),
+        _ => None,
+    })
+}
+
+/// The file that `edit` changed, and where it went if that is elsewhere.
+fn names(edit: &Edit, root: &Root) -> (Name, Option<Name>) {
+    let path = root.name(&edit.path);
+    let target = edit.moved_to.as_ref().map(|to| root.name(to)).filter(|to| *to != path);
+    (path, target)
+}
+
+fn count_edits(activities: &[Activity<'_>], root: &Root) -> HashMap<Name, usize> {
+    let mut counts = HashMap::new();
+    for moment in activities.iter().flat_map(|activity| &activity.moments) {
+        if let Deed::Edit(edit) = moment.deed {
+            let (path, target) = names(edit, root);
+            target.into_iter().chain([path]).for_each(|name| *counts.entry(name).or_default() += 1);
+        }
+    }
+    counts
+}
+
+/// A visit that is under way.
+struct Open<'a> {
+    thread: usize,
+    start: Mark,
+    clock: Clock,
+    unheard_of: bool,
+    edited: Option<Edited<'a>>,
+    /// When the file's last edit in the whole session was recorded, once that has been reached.
+    last_edit_at: Option<Timestamp>,
+}
+
+struct TurnBuilder<'a, 'b> {
+    timeline: &'b mut Timeline<'a>,
+    root: &'b Root,
+    activity: &'b Activity<'a>,
+    edits_left: &'b mut HashMap<Name, usize>,
+    /// This turn's commit of the work tree, and the next one.
+    snapshot: Option<(&'a str, Option<&'a str>)>,
+    first_edit_backups: HashMap<Name, &'a Backup>,
+    open: BTreeMap<Name, Open<'a>>,
+}
+
+impl<'a> TurnBuilder<'a, '_> {
+    /// Adds the turn's steps, and gives the paths that it edited.
+    fn build(mut self) -> Vec<Name> {
+        for checkpoint in &self.activity.checkpoints {
+            match checkpoint {
+                Checkpoint::TurnStart { backups } => {
+                    for backup in backups {
+                        let path = self.root.name(&backup.path);
+                        let visit = self.take(&path);
+                        self.show(path, visit, kept(backup));
+                    }
+                }
+                Checkpoint::FirstEdit(backup) => {
+                    self.first_edit_backups.entry(self.root.name(&backup.path)).or_insert(backup);
+                }
+                Checkpoint::Commit { .. } => {}
+            }
+        }
+        for moment in &self.activity.moments {
+            match moment.deed {
+                Deed::Edit(edit) => self.edit(edit, moment),
+                Deed::Sighting(seen) if !moment.late => {
+                    let path = self.root.name(&seen.path);
+                    let visit = self.reach(&path, moment.clock);
+                    self.show(path, visit, Evidence::Read(&seen.content));
+                }
+                Deed::Sighting(_) => {}
+            }
+        }
+        let open = std::mem::take(&mut self.open);
+        open.into_iter()
+            .filter_map(|(path, visit)| self.close(&path, visit).then_some(path))
+            .collect()
+    }
+
+    fn open(&mut self, path: Name) {
+        let visit = self.take(&path);
+        self.open.insert(path, visit);
+    }
+
+    /// Takes out this turn's visit to `path`. The caller puts it back.
+    fn take(&mut self, path: &Name) -> Open<'a> {
+        self.open.remove(path).unwrap_or_else(|| self.begin(path))
+    }
+
+    fn begin(&mut self, path: &Name) -> Open<'a> {
+        let between = || Step::Hazard(Hazard::BetweenTurns);
+        let known = self.timeline.files.get(path).map(|track| track.thread);
+        let thread = known.unwrap_or_else(|| {
+            let thread = self.timeline.new_thread();
+            // A fork's commit is from after the turns that it inherited.
+            let base = (!self.activity.inherited).then(|| Evidence::Base(path.clone()));
+            let opening = self
+                .timeline
+                .extend(thread, base.map(Step::Evidence).into_iter().chain([between()]));
+            self.timeline.files.insert(path.clone(), Track { thread, opening, visits: Vec::new() });
+            thread
+        });
+        let start = self.timeline.extend(thread, [between()]);
+        let snapshot = self.snapshot.map(|(commit, next)| Evidence::Snapshot {
+            path: path.clone(),
+            commit,
+            next,
+        });
+        self.timeline.extend(thread, snapshot.map(Step::Evidence));
+        let (clock, unheard_of) = (Clock::default(), known.is_none());
+        Open { thread, start, clock, unheard_of, edited: None, last_edit_at: None }
+    }
+
+    /// As [`take`](Self::take), brought up to `clock`.
+    fn reach(&mut self, path: &Name, clock: Clock) -> Open<'a> {
+        let mut visit = self.take(path);
+        self.wait(path, &mut visit, clock);
+        visit
+    }
+
+    fn wait(&mut self, path: &str, visit: &mut Open<'a>, until: Clock) {
+        let hazard = self.activity.hazard(path, visit.clock, until);
+        self.timeline.extend(visit.thread, hazard.map(Step::Hazard));
+        visit.unheard_of &= hazard != Some(Hazard::Eraser);
+        visit.clock = until;
+    }
+
+    fn show(&mut self, path: Name, visit: Open<'a>, evidence: Evidence<'a>) {
+        self.timeline.extend(visit.thread, [Step::Evidence(evidence)]);
+        self.open.insert(path, Open { unheard_of: false, ..visit });
+    }
+
+    fn edit(&mut self, edit: &'a Edit, moment: &Moment<'a>) {
+        let (path, target) = names(edit, self.root);
+        let mut source = self.reach(&path, moment.clock);
+        // A late edit is out of order with those of later turns, so nothing is carried past it.
+        let fence = || moment.late.then_some(Step::Hazard(Hazard::Eraser));
+        let before = self.timeline.extend(source.thread, fence());
+        let backup = self.first_edit_backups.remove(&path).map(kept);
+        let is_new = matches!(edit.action, EditAction::Write { existed: Some(false), .. });
+        let found =
+            edit.before.as_ref().map(Evidence::Found).or(is_new.then_some(Evidence::Absent));
+        let steps = backup.into_iter().chain(found).map(Step::Evidence).chain([Step::Edit(edit)]);
+        self.timeline.extend(source.thread, steps);
+        if let Some(target) = target {
+            let mut arrival = self.reach(&target, moment.clock);
+            let replaced = self.timeline.extend(arrival.thread, []);
+            arrival.thread = std::mem::replace(&mut source.thread, self.timeline.new_thread());
+            self.timeline.extend(source.thread, [Step::Evidence(Evidence::Absent)]);
+            self.record(&target, &mut arrival, replaced, edit, moment).moved_from =
+                Some(path.clone());
+            self.timeline.extend(arrival.thread, fence());
+            self.open.insert(target, arrival);
+        }
+        self.record(&path, &mut source, before, edit, moment);
+        self.timeline.extend(source.thread, fence());
+        self.open.insert(path, source);
+    }
+
+    /// Notes in a visit the edit that has just been added to its thread.
+    fn record<'v>(
+        &mut self,
+        path: &Name,
+        visit: &'v mut Open<'a>,
+        before: Mark,
+        edit: &'a Edit,
+        moment: &Moment<'a>,
+    ) -> &'v mut Edited<'a> {
+        let left = self.edits_left.entry(path.clone()).or_default();
+        *left = left.saturating_sub(1);
+        visit.last_edit_at = moment.at.filter(|_| *left == 0 && !moment.late);
+        let after = self.timeline.extend(visit.thread, []);
+        self.timeline.extend(visit.thread, untouched(path, visit.last_edit_at, moment.at));
+        let edited = visit.edited.get_or_insert(Edited {
+            before_first: before,
+            after_last: after,
+            edits: Vec::new(),
+            moved_from: None,
+            unheard_of: visit.unheard_of,
+            late: false,
+        });
+        edited.after_last = after;
+        edited.edits.push(edit);
+        edited.late |= moment.late;
+        edited
+    }
+
+    /// Ends a visit, and says whether it edited the file.
+    fn close(&mut self, path: &Name, mut visit: Open<'a>) -> bool {
+        self.wait(path, &mut visit, self.activity.end);
+        let Open { thread, start, edited, last_edit_at, .. } = visit;
+        let end =
+            self.timeline.extend(thread, untouched(path, last_edit_at, self.activity.ended_at));
+        let idle = self.timeline.extend(thread, [Step::Hazard(Hazard::BetweenTurns)]);
+        let is_edited = edited.is_some();
+        if let Some(track) = self.timeline.files.get_mut(path) {
+            track.thread = thread;
+            track.visits.push(Visit { turn: self.activity.number, start, end, idle, edited });
+        }
+        is_edited
+    }
+}
+
+fn kept(backup: &Backup) -> Evidence<'_> {
+    backup.copy.as_deref().map_or(Evidence::Absent, Evidence::Backup)
+}
+
+fn untouched<'a>(
+    path: &Name,
+    edited: Option<Timestamp>,
+    until: Option<Timestamp>,
+) -> Option<Step<'a>> {
+    Some(Step::Evidence(Evidence::Untouched { path: path.clone(), edited: edited?, until: until? }))
+}
