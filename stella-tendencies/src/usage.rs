@@ -1,0 +1,266 @@
+//! Tokens and cost, grouped by day, model, session or call.
+//!
+//! ```
+//! use jiff::tz::TimeZone;
+//! use stella_sessions::model::Session;
+//! use stella_tendencies::Prices;
+//! use stella_tendencies::usage::{By, Ledger, Paid};
+//!
+//! fn print_days(sessions: &[Session]) {
+//!     let calls = sessions.iter().flat_map(Paid::in_session);
+//!     let ledger = Ledger::of(calls, By::Day, &TimeZone::UTC, &Prices::embedded());
+//!     for row in ledger.into_rows() {
+//!         println!("{:?}: {:?}", row.group, row.spend.cost_usd());
+//!     }
+//! }
+//! ```
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ToSpan};
+use stella_sessions::Address;
+use stella_sessions::model::{Call, Event, Origin, Session, Trigger, Turn};
+
+use crate::{CostSource, Prices, Spend};
+
+/// The most characters of a title or a prompt that a row keeps.
+const LABEL_CHARS: usize = 80;
+
+/// A call that counts in its session.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Paid<'a> {
+    /// Its session.
+    pub session: &'a Session,
+    /// Its turn, unless it was made outside any.
+    pub turn: Option<&'a Turn>,
+    /// Its event.
+    pub event: &'a Event,
+    /// The call itself.
+    pub call: &'a Call,
+    /// Whether an address leads to its session. Clear it for a session that is not
+    /// [listed](stella_sessions::SessionRef::listed).
+    pub addressable: bool,
+}
+
+impl<'a> Paid<'a> {
+    /// The calls of `session`, in or outside a turn, less the inherited ones.
+    pub fn in_session(session: &'a Session) -> impl Iterator<Item = Self> {
+        let in_turns = session.turns.iter().flat_map(|turn| Self::in_turn(session, turn));
+        in_turns.chain(session.loose_events.iter().filter_map(|e| Self::new(session, None, e)))
+    }
+
+    /// The calls of one turn of `session`, less the inherited ones.
+    pub fn in_turn(session: &'a Session, turn: &'a Turn) -> impl Iterator<Item = Self> {
+        turn.events.iter().filter_map(move |event| Self::new(session, Some(turn), event))
+    }
+
+    fn new(session: &'a Session, turn: Option<&'a Turn>, event: &'a Event) -> Option<Self> {
+        let call = event.call().filter(|_| !event.inherited)?;
+        Some(Self { session, turn, event, call, addressable: true })
+    }
+
+    /// When it was recorded, or failing that when its turn started.
+    pub fn at(&self) -> Option<Timestamp> {
+        self.event.at.or_else(|| self.turn?.started_at)
+    }
+
+    /// The address of its session, turn or call; that of its session if it is in no turn.
+    fn address(&self, by: By) -> Option<Address> {
+        let id = &self.session.id;
+        self.addressable.then(|| match (by, self.turn) {
+            (By::Turn, Some(turn)) => Address::turn(id, turn.number),
+            (By::Call, Some(turn)) => Address::call(id, turn.number, self.call.number),
+            _ => Address::session(id),
+        })
+    }
+
+    fn group(&self, by: By, zone: &TimeZone) -> Option<Group> {
+        let day = || Some(zone.to_datetime(self.at()?).date());
+        Some(match by {
+            By::Day => Group::Period(day()?),
+            By::Week => {
+                let day = day()?;
+                Group::Period(day.saturating_sub(day.weekday().to_monday_zero_offset().days()))
+            }
+            By::Month => Group::Period(day()?.first_of_month()),
+            By::Model => Group::Name(self.call.model.clone()?),
+            By::Agent => Group::Name(self.session.agent.name.to_owned()),
+            By::Workspace => Group::Workspace(self.session.workspace.clone()?),
+            By::Session | By::Turn | By::Call => Group::Address(self.address(by)?),
+        })
+    }
+
+    fn detail(&self, by: By) -> Option<Box<Detail>> {
+        let turn = self.turn.filter(|_| by == By::Call || self.addressable && by == By::Turn);
+        let label = match by {
+            By::Session if self.addressable => self.session.title.clone(),
+            By::Session => None,
+            By::Turn => turn
+                .filter(|turn| turn.trigger != Trigger::Housekeeping)
+                .map(|turn| turn.prompt.headline(LABEL_CHARS)),
+            By::Call => Some(self.call.role.clone()),
+            _ => return None,
+        };
+        let call = (by == By::Call).then_some(self.call);
+        Some(Box::new(Detail {
+            agent: self.session.agent.name,
+            label,
+            execution: turn.and_then(|turn| turn.execution),
+            model: call.and_then(|call| call.model.clone()),
+            response_id: call.and_then(|call| call.response_id.clone()),
+            origin: call.map(|_| self.event.origin.clone()),
+        }))
+    }
+}
+
+/// What to group calls by.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum By {
+    /// The day on which they were recorded.
+    #[default]
+    Day,
+    /// The week, from Monday.
+    Week,
+    /// The month.
+    Month,
+    /// The model, as recorded.
+    Model,
+    /// The agent.
+    Agent,
+    /// The folder that their session was started in.
+    Workspace,
+    /// Their session, which for a sub-agent's calls is its parent's.
+    Session,
+    /// Their turn. The calls outside any turn go under their session.
+    Turn,
+    /// Nothing: each call is a row.
+    Call,
+}
+
+/// What the calls of a [`Row`] have in common.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Group {
+    /// The first day of a day, a week or a month.
+    Period(Date),
+    /// A model or an agent.
+    Name(String),
+    /// A folder, as recorded.
+    Workspace(PathBuf),
+    /// A session, a turn or a call.
+    Address(Address),
+}
+
+/// What one group of calls spent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Row {
+    /// The group; `None` for the calls that have no time, model, workspace or address.
+    pub group: Option<Group>,
+    /// When its first call was recorded.
+    pub first_at: Option<Timestamp>,
+    /// The tokens and the cost.
+    pub spend: Spend,
+    /// More about a session, a turn or a call.
+    pub detail: Option<Box<Detail>>,
+}
+
+/// What tells one session, turn or call from another.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Detail {
+    /// The agent's name.
+    pub agent: &'static str,
+    /// A session's title, the start of a turn's prompt, or a call's role.
+    pub label: Option<String>,
+    /// The turn's Stella execution id.
+    pub execution: Option<i64>,
+    /// A call's model.
+    pub model: Option<String>,
+    /// The provider's id of a call's reply.
+    pub response_id: Option<String>,
+    /// Where a call is recorded.
+    pub origin: Option<Origin>,
+}
+
+/// Calls reduced to rows. Whatever the grouping, the rows add up to the same total.
+#[derive(Clone, Debug)]
+pub struct Ledger {
+    by: By,
+    rows: Vec<Row>,
+    unpriced: BTreeSet<String>,
+}
+
+impl Ledger {
+    /// A ledger of no calls.
+    pub fn new(by: By) -> Self {
+        Self { by, rows: Vec::new(), unpriced: BTreeSet::new() }
+    }
+
+    /// Groups `calls`, with days as they are in `zone`.
+    pub fn of<'a>(
+        calls: impl IntoIterator<Item = Paid<'a>>,
+        by: By,
+        zone: &TimeZone,
+        prices: &Prices,
+    ) -> Self {
+        let mut ledger = Self::new(by);
+        for paid in calls {
+            let spend = Spend::of_call(paid.call, prices);
+            if spend.cost_source == Some(CostSource::Unpriced) {
+                let model = paid.call.model.as_deref().unwrap_or("(no model recorded)");
+                let tier = paid.call.tier.as_ref().map(|tier| format!(" (tier {tier})"));
+                ledger.unpriced.insert(format!("{model}{}", tier.unwrap_or_default()));
+            }
+            let (group, detail) = (paid.group(by, zone), paid.detail(by));
+            ledger.rows.push(Row { group, first_at: paid.at(), spend, detail });
+        }
+        ledger.join_rows();
+        ledger.rows.shrink_to_fit();
+        ledger
+    }
+
+    /// Adds the calls of `other`, which must be grouped the same way.
+    pub fn merge(&mut self, other: Self) {
+        self.rows.extend(other.rows);
+        self.unpriced.extend(other.unpriced);
+    }
+
+    /// What all the calls spent.
+    pub fn total(&self) -> Spend {
+        let mut total = Spend::default();
+        self.rows.iter().for_each(|row| total.merge(&row.spend));
+        total
+    }
+
+    /// The models of the unpriced calls, in order, each with its tier if that is not the standard.
+    pub fn unpriced_models(&self) -> impl Iterator<Item = &str> {
+        self.unpriced.iter().map(String::as_str)
+    }
+
+    /// The rows, in the order of their groups.
+    pub fn into_rows(mut self) -> Vec<Row> {
+        self.join_rows();
+        self.rows
+    }
+
+    /// Sorts the rows, and makes one of those that have the same group.
+    fn join_rows(&mut self) {
+        self.rows.sort_by(|a, b| a.group.cmp(&b.group));
+        if self.by != By::Call {
+            self.rows.dedup_by(|row, kept| {
+                let same = row.group == kept.group;
+                if same {
+                    kept.spend.merge(&row.spend);
+                    kept.first_at = kept.first_at.into_iter().chain(row.first_at).min();
+                }
+                same
+            });
+        }
+    }
+}

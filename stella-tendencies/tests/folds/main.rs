@@ -1,0 +1,11 @@
+//! The folds, on sessions that are built by hand.
+#![allow(clippy::unwrap_used)]
+
+mod build;
+mod cache;
+mod laws;
+mod prices;
+mod signals;
+mod tendencies;
+mod tools;
+mod usage;

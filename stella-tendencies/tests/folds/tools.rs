@@ -1,0 +1,66 @@
+use stella_sessions::model::ToolOutcome::{self, *};
+use stella_sessions::model::{Event, Fact};
+use stella_tendencies::tools::ToolStats;
+
+use crate::build::*;
+
+fn stats(turns: Vec<Vec<Event>>) -> ToolStats {
+    let session = session("s", turns);
+    ToolStats::of_turns(&session, &session.turns, 2)
+}
+
+fn timed(outcome: ToolOutcome, ms: u64) -> Event {
+    tool("bash", outcome).with_tool(|tool| tool.duration_ms = Some(ms))
+}
+
+#[test]
+fn percentiles_take_an_element_and_leave_out_calls_that_did_not_finish() {
+    let mut events: Vec<_> = (1..=9).map(|ms| timed(Ok, ms)).collect();
+    events.extend([
+        timed(Failed, 10),
+        timed(Unfinished, 0),
+        timed(Abandoned, 999),
+        tool("wait", Unfinished),
+    ]);
+    let rows = stats(vec![events]).rows();
+    let [bash, wait] = &rows[..] else { panic!("{rows:?}") };
+    assert_eq!((bash.calls, bash.errors, bash.abandoned, bash.unfinished), (12, 1, 1, 1));
+    assert_eq!([bash.p50_ms, bash.p90_ms, bash.p99_ms, bash.max_ms], [6, 10, 10, 10].map(Some));
+    assert_eq!((wait.p50_ms, wait.max_ms, wait.bytes_out), (None, None, None));
+}
+
+#[test]
+fn a_sequence_crosses_no_turn_or_actor_and_parallel_calls_are_one_step() {
+    let (ask, run) = (|| call(1, 0), |name| tool(name, Ok));
+    let inner = run("grep").with_tool(|tool| tool.parent = Some("script".into()));
+    let script = run("exec").with_tool(|tool| tool.id = "script".into());
+    let stats = stats(vec![
+        vec![ask(), run("read"), run("grep"), run("read"), ask(), run("edit")],
+        vec![ask(), run("task"), ask().by("sub"), run("read").by("sub"), ask(), script, inner],
+    ]);
+    let found = stats.sequences(1).into_iter().map(|s| format!("{} at {}", s.sequence, s.address));
+    assert_eq!(found.collect::<Vec<_>>(), ["grep + read → edit at s:1:1", "task → grep at s:2:1"]);
+    assert_eq!(stats.sequences(2), []);
+}
+
+#[test]
+fn denials_are_grouped_by_the_command_that_was_refused() {
+    let bash =
+        |command: &str, outcome| tool("bash", outcome).with_tool(|t| t.subject = command.into());
+    let denials = stats(vec![
+        vec![call(1, 0), bash("git push", Denied), bash("make", Failed)],
+        vec![call(1, 0), bash("rm -r a", Denied), call(1, 0), bash("rm -r a", Denied)],
+    ])
+    .denials();
+    let found: Vec<_> =
+        denials.iter().map(|d| (d.command.as_str(), d.count, d.address.to_string())).collect();
+    assert_eq!(found, [("rm -r a", 2, "s:2:2".into()), ("git push", 1, "s:1:1".into())]);
+}
+
+#[test]
+fn denials_are_unknown_where_they_look_like_failures() {
+    let mut session = session("s", vec![vec![tool("bash", Failed)]]);
+    session.records = session.records.without(Fact::Denials);
+    let stats = ToolStats::of_turns(&session, &session.turns, 2);
+    assert_eq!((stats.rows()[0].denied, stats.sessions_lacking(Fact::Denials)), (None, 1));
+}

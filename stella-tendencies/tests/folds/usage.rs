@@ -1,0 +1,36 @@
+use jiff::Timestamp;
+use jiff::tz::{TimeZone, offset};
+use stella_sessions::model::Session;
+use stella_tendencies::usage::{By, Group, Ledger, Paid};
+
+use crate::build::*;
+
+fn groups(session: &Session, by: By, hours_east: i8) -> Vec<(String, u64)> {
+    let zone = TimeZone::fixed(offset(hours_east));
+    let rows = Ledger::of(Paid::in_session(session), by, &zone, &prices()).into_rows();
+    let name = |group| match group {
+        Some(Group::Period(first_day)) => first_day.to_string(),
+        Some(Group::Address(address)) => address.to_string(),
+        other => format!("{other:?}"),
+    };
+    rows.into_iter().map(|row| (name(row.group), row.spend.calls)).collect()
+}
+
+#[test]
+fn periods_are_those_of_the_zone() {
+    // A Monday, and the first of the month, in UTC.
+    let at = "2026-06-01T03:00:00Z".parse::<Timestamp>().unwrap().as_second();
+    let session = session("s", vec![vec![call(1, 0).second(at)]]);
+    let firsts =
+        |hours| [By::Day, By::Week, By::Month].map(|by| groups(&session, by, hours).remove(0).0);
+    assert_eq!(firsts(0), ["2026-06-01"; 3]);
+    assert_eq!(firsts(-8), ["2026-05-31", "2026-05-25", "2026-05-01"]);
+}
+
+#[test]
+fn a_call_outside_any_turn_has_its_sessions_address_and_an_inherited_one_no_row() {
+    let mut session = session("s", vec![vec![call(1, 0).inherited(), call(1, 0), call(1, 0)]]);
+    session.loose_events = vec![call(1, 0), call(1, 0)];
+    assert_eq!(groups(&session, By::Turn, 0), [("s".into(), 2), ("s:1".into(), 2)]);
+    assert_eq!(groups(&session, By::Call, 0), ["s", "s", "s:1:2", "s:1:3"].map(|a| (a.into(), 1)));
+}
