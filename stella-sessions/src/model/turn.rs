@@ -37,6 +37,8 @@ pub struct Turn {
     pub finished_at: Option<Timestamp>,
     /// How it ended, by the records and never by a guess.
     pub outcome: Option<Outcome>,
+    /// The agent's own total of what it cost, which its calls' costs should add up to.
+    pub cost_usd: Option<f64>,
     /// The agent's own count of what it changed, which can be wrong.
     pub line_counts: Option<LineCounts>,
     /// The agent's own review of it.
