@@ -26,7 +26,7 @@
 //! # Features
 //!
 //! Each agent's reader is a default feature: `stella`, `claude`, `codex`, `gemini` and `astra`.
-//! With none of them the crate is the model, Stella's registry and the [`process`] probe, and
+//! With none of them the crate is the model, Stella's [`registry`] and the [`process`] probe, and
 //! compiles no C.
 
 mod address;
@@ -44,6 +44,7 @@ pub mod process;
 pub mod reader;
 mod readers;
 mod records;
+pub mod registry;
 mod scope;
 
 pub use address::{Address, Position, Target};

@@ -4,6 +4,8 @@
 mod linux;
 #[cfg(not(target_os = "linux"))]
 mod portable;
+#[cfg(feature = "stella")]
+pub(crate) mod sqlite_lock;
 
 #[cfg(target_os = "linux")]
 pub use linux::SystemProbe;

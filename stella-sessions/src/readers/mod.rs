@@ -1,5 +1,8 @@
 //! One folder for each agent. Nothing outside a folder knows its format.
 
+#[cfg(feature = "stella")]
+mod stella;
+
 use std::sync::Arc;
 
 use crate::reader::Reader;
@@ -7,8 +10,8 @@ use crate::reader::Reader;
 /// The reader of every agent that this build has.
 pub(crate) fn built_in() -> Vec<Arc<dyn Reader>> {
     vec![
-        // stella
-
+        #[cfg(feature = "stella")]
+        Arc::new(stella::StellaReader),
         // claude
 
         // codex

@@ -1,0 +1,126 @@
+//! Where the stores and their work journals are.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::sqlite::{Database, Query};
+use crate::environment::resolve;
+use crate::records::{is_safe_id, json, read_small, unreadable};
+use crate::{Environment, KnownWorkspace, Problem, ProblemKind, Scope};
+
+const STORE: &str = ".stella/private/store.db";
+const OLD_STORE: &str = ".stella/store.db";
+const MARKER: &str = ".stella/private/local-id.json";
+
+static PROJECTS: Query<2> =
+    Query { table: "projects", columns: ["project_id", "root_path"], clauses: "" };
+static LATEST_OWNER: Query<2> = Query {
+    table: "telemetry",
+    columns: ["org_id", "repo_id"],
+    clauses: "WHERE project_id = ?1 ORDER BY source_rowid DESC LIMIT 1",
+};
+
+/// A place where a store is, or would be.
+#[derive(Debug)]
+pub(super) struct Place {
+    pub store: PathBuf,
+    /// The workspace, as it is now. A store under the state root can serve several, and then this
+    /// is only the one that was asked about, if any.
+    pub folder: Option<PathBuf>,
+    /// The workspace as the registry or the hub spells it.
+    pub spelling: Option<PathBuf>,
+    pub under_state_root: bool,
+}
+
+/// The places to look at, the nearest first. `recorded` are the folders that Stella names.
+pub(super) fn places(
+    environment: &Environment,
+    scope: &Scope,
+    recorded: &[KnownWorkspace],
+) -> Vec<Place> {
+    let located: Vec<_> =
+        recorded.iter().map(|known| (environment.locate(&known.path), &known.path)).collect();
+    let mut folders: Vec<&Path> = Vec::new();
+    if let Some(workspace) = scope.workspace() {
+        let between = workspace.start().ancestors();
+        let between = between.take_while(|folder| folder.starts_with(workspace.root()));
+        let used = |folder: &&Path| folder.join(".stella").exists();
+        folders.extend(between.filter(used));
+        folders.push(workspace.root());
+        folders.extend(workspace.roots().iter().map(PathBuf::as_path).filter(used));
+    }
+    folders.extend(located.iter().map(|(folder, _)| folder.as_path()));
+
+    let place = |store, folder: Option<&Path>, under_state_root| Place {
+        store,
+        folder: folder.map(Path::to_owned),
+        spelling: located
+            .iter()
+            .find(|(now, _)| Some(&**now) == folder)
+            .map(|(_, then)| (*then).clone()),
+        under_state_root,
+    };
+    let state_root =
+        environment.variable("STELLA_WORKSPACE_STATE_ROOT").filter(|root| root.is_absolute());
+    let asked_about = scope.workspace().map(|workspace| workspace.root());
+    let apart = state_root.map(|root| place(root.join(STORE), asked_about, true));
+    let within = folders.into_iter().map(|folder| place(store_in(folder), Some(folder), false));
+    let mut seen = HashSet::new();
+    apart.into_iter().chain(within).filter(|place| seen.insert(resolve(&place.store))).collect()
+}
+
+fn store_in(folder: &Path) -> PathBuf {
+    let (current, old) = (folder.join(STORE), folder.join(OLD_STORE));
+    if !current.exists() && old.exists() { old } else { current }
+}
+
+/// The workspaces that the usage hub lists.
+pub(super) fn hub_workspaces(hub: &Path, problems: &mut Vec<Problem>) -> Vec<KnownWorkspace> {
+    let listed = Database::new(hub).read(problems, |hub| {
+        hub.collect(&PROJECTS, [], |[project, root]| {
+            let owner =
+                hub.search(&LATEST_OWNER, [project.text()], |[organisation, repository]| {
+                    Some((organisation.string(), repository.string()))
+                });
+            let (organisation, repository) = owner.unwrap_or_default();
+            Some(KnownWorkspace { path: root.string()?.into(), organisation, repository })
+        })
+    });
+    listed.unwrap_or_default()
+}
+
+/// The file in which Stella names a workspace.
+#[derive(Clone, Debug, Deserialize)]
+pub(super) struct Marker {
+    /// The name of its work journal, which is safe to use in a path.
+    pub id: String,
+    /// Where the workspace was when Stella last ran in it.
+    #[serde(default, deserialize_with = "json::lenient")]
+    pub path: Option<PathBuf>,
+}
+
+impl Marker {
+    pub fn read(folder: &Path, problems: &mut Vec<Problem>) -> Option<Self> {
+        let path = folder.join(MARKER);
+        let problem = match read_small(&path).map(|bytes| json::parse_owned::<Self>(&bytes)) {
+            Ok(Ok(marker)) if is_safe_id(&marker.id) => return Some(marker),
+            Ok(Ok(_)) => {
+                let why =
+                    "the workspace's id could lead to another folder, so its journal is not read";
+                Problem::new(ProblemKind::Unsafe, &path, why)
+            }
+            Ok(Err(error)) => Problem::new(ProblemKind::Malformed, &path, json::describe(&error)),
+            Err(_) if !path.exists() => return None,
+            Err(error) => unreadable(&path, &error),
+        };
+        problems.push(problem);
+        None
+    }
+
+    /// The workspace's work journal, in Stella's `data` folder.
+    pub fn journal(&self, data: &Path) -> PathBuf {
+        data.join("work").join(format!("{}.git", self.id))
+    }
+}

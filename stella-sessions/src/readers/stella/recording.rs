@@ -1,0 +1,258 @@
+//! One session's records: its entry in the registry, and its executions in a store.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use jiff::Timestamp;
+
+use super::context::{Rebuilder, digest};
+use super::places::Marker;
+use super::sqlite::{Cell, Database, Transaction};
+use super::tables::{self, Abilities};
+use super::turns::TurnReader;
+use super::{STELLA, events, residue};
+use crate::Environment;
+use crate::context::Contexts;
+use crate::model::{Depth, Fact, Facts, FileHistory, Liveness, Session};
+use crate::reader::Recording;
+use crate::records::is_safe_id;
+use crate::registry::Record;
+
+/// A workspace's store, shared by its sessions.
+#[derive(Debug)]
+pub(super) struct Store {
+    pub database: Database,
+    /// Each session's latest call, where that is later than the start or end of all its turns.
+    late_calls: OnceLock<HashMap<Subject, Timestamp>>,
+}
+
+impl Store {
+    pub fn new(path: &Path) -> Self {
+        Self { database: Database::new(path), late_calls: OnceLock::new() }
+    }
+
+    fn late_call(&self, subject: &Subject) -> Option<Timestamp> {
+        let find = || self.database.read(&mut Vec::new(), late_calls).unwrap_or_default();
+        self.late_calls.get_or_init(find).get(subject).copied()
+    }
+}
+
+/// Finds the calls that were recorded after their execution's end, or in one that has none. Times
+/// of one form sort as text, so that almost none is parsed.
+fn late_calls(store: &Transaction<'_>) -> HashMap<Subject, Timestamp> {
+    let sortable = |time: Cell<'_>| <[u8; 19]>::try_from(time.bytes()?).ok();
+    let ends = store.collect(&tables::EXECUTION_ENDS, [], |[id, finished]| {
+        Some((id.int::<i64>()?, sortable(finished)?))
+    });
+    let mut late = HashMap::new();
+    store.each(&tables::CALL_TIMES, [], |[execution, at]| {
+        let Some(execution) = execution.int::<i64>() else { return };
+        let end = ends.binary_search_by_key(&execution, |(id, _)| *id).map(|index| ends[index].1);
+        if end.ok().zip(sortable(at)).is_some_and(|(end, at)| at <= end) {
+            return;
+        }
+        let session = store.search(&tables::SESSION_OF, [execution], |[session]| session.string());
+        let subject = session.map_or(Subject::Execution(execution), Subject::Session);
+        if let Some(at) = at.time() {
+            late.entry(subject).and_modify(|latest| *latest = at.max(*latest)).or_insert(at);
+        }
+    });
+    late
+}
+
+/// What the sessions of one workspace share.
+#[derive(Debug)]
+pub(super) struct Site {
+    environment: Environment,
+    /// The folder, as recorded.
+    pub workspace: Option<PathBuf>,
+    pub store: Option<Arc<Store>>,
+    pub journal: Option<PathBuf>,
+    files: Vec<PathBuf>,
+    /// Tells its executions from those of other stores.
+    tag: String,
+}
+
+impl Site {
+    pub fn new(
+        environment: &Environment,
+        data: &Path,
+        workspace: Option<PathBuf>,
+        store: Option<Arc<Store>>,
+        marker: Option<Marker>,
+    ) -> Self {
+        let files = store.as_ref().map(|store| store.database.files()).unwrap_or_default();
+        let journal = marker.as_ref().map(|marker| marker.journal(data));
+        let mut tag = marker.map(|marker| marker.id).unwrap_or_else(|| {
+            let place = workspace.as_ref().or(files.first());
+            digest::hex(place.map_or(&[], |path| path.as_os_str().as_encoded_bytes()))
+        });
+        tag.truncate(8);
+        Self { environment: environment.clone(), workspace, store, journal, files, tag }
+    }
+
+    pub fn id_of(&self, subject: &Subject) -> String {
+        match subject {
+            Subject::Session(id) => id.clone(),
+            Subject::Execution(id) => format!("execution-{id}-{}", self.tag),
+        }
+    }
+}
+
+/// Which executions of a store are read as one session.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Subject {
+    Session(String),
+    /// One that was filed under no session.
+    Execution(i64),
+}
+
+impl Subject {
+    /// Gives `visit` the row of each execution, in order.
+    pub fn each_execution(&self, store: &Transaction<'_>, visit: impl FnMut([Cell<'_>; 9])) {
+        match self {
+            Self::Session(id) => store.each(&tables::SESSION_TURNS, [id], visit),
+            Self::Execution(id) => store.each(&tables::LONE_TURN, [id], visit),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct StellaRecording {
+    site: Arc<Site>,
+    subject: Subject,
+    /// The registry's record when the session was found, and all the files that hold the session.
+    registered: Option<Box<(Record, Vec<PathBuf>)>>,
+    /// The latest start or end of an execution.
+    latest: Option<Timestamp>,
+}
+
+impl StellaRecording {
+    pub fn new(
+        site: Arc<Site>,
+        subject: Subject,
+        record: Option<Record>,
+        latest: Option<Timestamp>,
+    ) -> Self {
+        let registered = record.map(|record| {
+            let files = site.files.iter().chain([&record.path]).cloned().collect();
+            Box::new((record, files))
+        });
+        Self { site, subject, registered, latest }
+    }
+
+    fn record(&self) -> Option<&Record> {
+        self.registered.as_deref().map(|(record, _)| record)
+    }
+
+    /// Reads the session, and runs `then` on it within the same transaction.
+    fn read_with<T>(
+        &self,
+        depth: Depth,
+        then: impl Fn(&Transaction<'_>, &mut Session) -> T,
+    ) -> (Session, Option<T>) {
+        let blank = || Session {
+            records: Facts::default(),
+            ..Session::new(&STELLA, self.site.id_of(&self.subject))
+        };
+        let mut problems = Vec::new();
+        let stored = self.site.store.as_ref().and_then(|store| {
+            store.database.read(&mut problems, |transaction| {
+                let mut session = blank();
+                self.read_stored(transaction, store.database.path(), depth, &mut session);
+                let more = then(transaction, &mut session);
+                (session, more)
+            })
+        });
+        let (session, more) = stored.unzip();
+        let mut session = Session { problems, ..session.unwrap_or_else(blank) };
+        if let (Subject::Session(id), Some(journal)) = (&self.subject, &self.site.journal)
+            && is_safe_id(id)
+        {
+            session.file_history = FileHistory::Journal(journal.clone());
+            session.records = session.records.with(Fact::Edits).with(Fact::ShellEdits);
+        }
+        self.read_registered(&mut session);
+        (session, more)
+    }
+
+    fn read_stored(
+        &self,
+        store: &Transaction<'_>,
+        path: &Arc<Path>,
+        depth: Depth,
+        session: &mut Session,
+    ) {
+        let abilities = Abilities::of(store);
+        session.records = abilities.facts;
+        let mut reader = TurnReader::new(store, path, abilities, depth);
+        self.subject.each_execution(store, |row| session.turns.extend(reader.turn(row)));
+        if depth.wants_events() {
+            session.lines = reader.tally;
+            session.residue = residue::read(store, &self.subject, &session.turns);
+        }
+    }
+
+    fn read_registered(&self, session: &mut Session) {
+        let Some(found) = self.record() else {
+            session.started_at = start_in_id(&session.id);
+            return;
+        };
+        let current = || Record::read(&found.path).unwrap_or_else(|_| found.clone());
+        let probe = self.site.environment.probe();
+        let mut record = current();
+        let mut standing = record.standing(probe);
+        // A process that exits between the two looks has written its last status by then.
+        if standing.liveness == Liveness::Crashed {
+            record = current();
+            standing = record.standing(probe);
+        }
+        (session.status, session.liveness) = (standing.status, standing.liveness);
+        (session.title, session.summary) = (record.title, record.summary);
+        (session.started_at, session.updated_at) = (record.started_at, record.updated_at);
+        (session.registered, session.supervised) = (true, record.supervised);
+        session.records = session.records.with(Fact::Liveness);
+    }
+}
+
+/// The time in an id of the form `ses-<milliseconds>-<pid>`.
+fn start_in_id(id: &str) -> Option<Timestamp> {
+    let (milliseconds, _) = id.strip_prefix("ses-")?.split_once('-')?;
+    Timestamp::from_millisecond(milliseconds.parse().ok()?).ok()
+}
+
+impl Recording for StellaRecording {
+    fn files(&self) -> &[PathBuf] {
+        self.registered.as_deref().map_or(&self.site.files, |(_, files)| files)
+    }
+
+    fn read(&self, depth: Depth) -> Session {
+        self.read_with(depth, |_, _| ()).0
+    }
+
+    fn open(&self, depth: Depth) -> (Session, Box<dyn Contexts>) {
+        let (session, index) = self.read_with(depth, super::context::index);
+        (session, Box::new(Rebuilder::new(self.site.store.clone(), index.unwrap_or_default())))
+    }
+
+    fn last_active(&self) -> Option<Timestamp> {
+        let late_call = self.site.store.as_ref().and_then(|store| store.late_call(&self.subject));
+        self.latest.max(late_call).max(self.record().and_then(|record| record.updated_at))
+    }
+
+    fn any_raw(&self, test: &mut dyn FnMut(&[u8]) -> bool) -> bool {
+        let Some(store) = &self.site.store else { return false };
+        let mut problems = Vec::new();
+        let hit = store.database.read(&mut problems, |store| {
+            let mut hit = false;
+            self.subject.each_execution(store, |[id, _, prompt, ..]| {
+                hit = hit
+                    || prompt.bytes().is_some_and(&mut *test)
+                    || id.int().is_some_and(|execution| events::any_raw(store, execution, test));
+            });
+            hit
+        });
+        hit != Some(false) || !problems.is_empty()
+    }
+}

@@ -1,0 +1,60 @@
+//! One value of a row. SQLite lets any column hold any type, so a wrong one reads as absent.
+
+use std::borrow::Cow;
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
+use rusqlite::types::ValueRef;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cell<'a>(pub(super) ValueRef<'a>);
+
+impl<'a> Cell<'a> {
+    pub fn int<T: TryFrom<i64>>(self) -> Option<T> {
+        self.0.as_i64().ok()?.try_into().ok()
+    }
+
+    pub fn flag(self) -> Option<bool> {
+        self.int::<i64>().map(|value| value != 0)
+    }
+
+    pub fn real(self) -> Option<f64> {
+        match self.0 {
+            ValueRef::Real(value) => value.is_finite().then_some(value),
+            ValueRef::Integer(value) => Some(value as f64),
+            _ => None,
+        }
+    }
+
+    pub fn bytes(self) -> Option<&'a [u8]> {
+        self.0.as_bytes().ok()
+    }
+
+    /// Its text, which is empty if it has none.
+    pub fn text(self) -> Cow<'a, str> {
+        let bytes = self.bytes().unwrap_or_default();
+        str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
+    }
+
+    /// Its text, unless that is empty.
+    pub fn string(self) -> Option<String> {
+        Some(self.text().into_owned()).filter(|text| !text.is_empty())
+    }
+
+    /// A time written as text. SQLite's own form is in UTC and does not say so.
+    pub fn time(self) -> Option<Timestamp> {
+        let text = str::from_utf8(self.bytes()?).ok()?;
+        let in_utc = || Offset::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
+        if text.len() == "YYYY-MM-DD HH:MM:SS".len() {
+            in_utc()
+        } else {
+            text.parse().ok().or_else(in_utc)
+        }
+    }
+
+    /// A time written as milliseconds since the epoch.
+    pub fn time_ms(self) -> Option<Timestamp> {
+        Timestamp::from_millisecond(self.int()?).ok()
+    }
+}

@@ -1,0 +1,236 @@
+//! Queries that fit themselves to whatever tables and columns a database has.
+
+use std::any::{Any, TypeId};
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::Arc;
+
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, Params};
+
+use super::Cell;
+use super::link::Failure;
+use crate::records::RECORD_LIMIT;
+use crate::{Problem, ProblemKind};
+
+/// The columns that hold recorded text of any length.
+const UNBOUNDED: [&str; 5] = ["prompt", "payload", "args_json", "error", "content"];
+
+/// A `SELECT` of `N` columns from one table, to be declared as a `static`.
+///
+/// A column that the table lacks reads as NULL. There are no rows if the table is missing, or a
+/// column that the `clauses` name.
+#[derive(Debug)]
+pub(crate) struct Query<const N: usize> {
+    pub table: &'static str,
+    pub columns: [&'static str; N],
+    /// What follows the table's name. Keywords are in upper case, and columns in lower case.
+    pub clauses: &'static str,
+}
+
+impl<const N: usize> Query<N> {
+    fn required(&self) -> impl Iterator<Item = &'static str> {
+        let words =
+            self.clauses.split(|letter: char| !letter.is_ascii_lowercase() && letter != '_');
+        words.filter(|word| !word.is_empty())
+    }
+
+    fn sql(&self, present: &HashSet<String>) -> Option<Arc<str>> {
+        let columns = self.columns.map(|name| match name {
+            _ if !present.contains(name) => "NULL".to_owned(),
+            // The length is in the row's header, so an oversized value is never loaded.
+            _ if UNBOUNDED.contains(&name) => {
+                format!("iif(octet_length({name}) > {RECORD_LIMIT}, x'', {name})")
+            }
+            _ => name.to_owned(),
+        });
+        let sql = format!("SELECT {} FROM {} {}", columns.join(", "), self.table, self.clauses);
+        self.required().all(|name| present.contains(name)).then(|| sql.into())
+    }
+}
+
+/// What a connection has learnt of one version of its database.
+#[derive(Debug, Default)]
+pub(super) struct Knowledge {
+    version: i64,
+    /// The columns of each table that was asked about; `None` if there is no such table.
+    tables: RefCell<HashMap<&'static str, Option<Arc<HashSet<String>>>>>,
+    /// Each query's text, by the query's address.
+    statements: RefCell<Vec<(usize, Option<Arc<str>>)>>,
+    derived: RefCell<Vec<(TypeId, Arc<dyn Any + Send + Sync>)>>,
+}
+
+/// One consistent view of a database. A query that fails costs its remaining rows, and is reported.
+#[derive(Debug)]
+pub(crate) struct Transaction<'a> {
+    connection: &'a Connection,
+    knowledge: &'a Knowledge,
+    path: &'a Path,
+    problems: RefCell<Vec<Problem>>,
+}
+
+impl Transaction<'_> {
+    pub(super) fn run<T>(
+        connection: &Connection,
+        knowledge: &mut Option<Knowledge>,
+        path: &Path,
+        read: &mut impl FnMut(&Transaction<'_>) -> T,
+    ) -> rusqlite::Result<(T, Vec<Problem>)> {
+        connection.prepare_cached("BEGIN")?.execute([])?;
+        // This first read fixes the view, and meets whatever a writer has in the way.
+        let version =
+            connection.prepare_cached("PRAGMA data_version")?.query_row([], |row| row.get(0))?;
+        if knowledge.take_if(|known| known.version != version).is_some() || knowledge.is_none() {
+            connection.prepare_cached("SELECT 1 FROM sqlite_master")?.exists([])?;
+        }
+        let knowledge =
+            knowledge.get_or_insert_with(|| Knowledge { version, ..Knowledge::default() });
+        let transaction = Transaction { connection, knowledge, path, problems: RefCell::default() };
+        let answer = read(&transaction);
+        if !connection.is_autocommit() {
+            connection.prepare_cached("ROLLBACK")?.execute([])?;
+        }
+        Ok((answer, transaction.problems.into_inner()))
+    }
+
+    /// Gives `visit` each row.
+    pub fn each<const N: usize>(
+        &self,
+        query: &'static Query<N>,
+        params: impl Params,
+        mut visit: impl FnMut([Cell<'_>; N]),
+    ) {
+        self.search(query, params, |row| {
+            visit(row);
+            None::<()>
+        });
+    }
+
+    /// What `map` makes of each row that it accepts.
+    pub fn collect<const N: usize, T>(
+        &self,
+        query: &'static Query<N>,
+        params: impl Params,
+        mut map: impl FnMut([Cell<'_>; N]) -> Option<T>,
+    ) -> Vec<T> {
+        let mut items = Vec::new();
+        self.each(query, params, |row| items.extend(map(row)));
+        items
+    }
+
+    /// What `map` makes of the first row that it accepts.
+    pub fn search<const N: usize, T>(
+        &self,
+        query: &'static Query<N>,
+        params: impl Params,
+        mut map: impl FnMut([Cell<'_>; N]) -> Option<T>,
+    ) -> Option<T> {
+        let sql = self.statement(query)?;
+        let step = |row: &rusqlite::Row<'_>| {
+            let cells = std::array::from_fn(|index| self.cell(query.table, row, index));
+            map(cells).map_or(ControlFlow::Continue(()), ControlFlow::Break)
+        };
+        self.rows(&sql, params, step)
+    }
+
+    /// Whether the table exists and has all these columns.
+    pub fn has(&self, table: &'static str, columns: &[&str]) -> bool {
+        self.columns(table)
+            .is_some_and(|present| columns.iter().all(|name| present.contains(*name)))
+    }
+
+    /// What the database lacks of `query`: its table, or else each column as `table.column`.
+    pub fn lacks<const N: usize>(&self, query: &Query<N>) -> Vec<String> {
+        let Some(present) = self.columns(query.table) else { return vec![query.table.to_owned()] };
+        let lacking = query.columns.into_iter().chain(query.required());
+        lacking
+            .filter(|name| !present.contains(*name))
+            .map(|name| format!("{}.{name}", query.table))
+            .collect()
+    }
+
+    /// The value that `derive` makes, which is kept until the database changes.
+    pub fn derived<T: Any + Send + Sync>(&self, derive: impl FnOnce(&Self) -> T) -> Arc<T> {
+        let kept = &self.knowledge.derived;
+        let known = kept.borrow().iter().find(|(id, _)| *id == TypeId::of::<T>()).cloned();
+        known.and_then(|(_, value)| value.downcast().ok()).unwrap_or_else(|| {
+            let value = Arc::new(derive(self));
+            kept.borrow_mut().push((TypeId::of::<T>(), value.clone()));
+            value
+        })
+    }
+
+    /// Reports something about the database that could not be read.
+    pub fn report(&self, kind: ProblemKind, message: impl std::fmt::Display) {
+        self.add(Problem::new(kind, self.path, message));
+    }
+
+    fn add(&self, problem: Problem) {
+        let mut problems = self.problems.borrow_mut();
+        if problems.last() != Some(&problem) {
+            problems.push(problem);
+        }
+    }
+
+    fn cell<'r>(&self, table: &str, row: &'r rusqlite::Row<'_>, index: usize) -> Cell<'r> {
+        match row.get_ref(index) {
+            Ok(ValueRef::Blob([])) => {
+                let why =
+                    format!("a value in `{table}` is over the limit of 128 MiB, and was skipped");
+                self.report(ProblemKind::TooLarge, why);
+                Cell(ValueRef::Null)
+            }
+            value => Cell(value.unwrap_or(ValueRef::Null)),
+        }
+    }
+
+    fn rows<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        mut step: impl FnMut(&rusqlite::Row<'_>) -> ControlFlow<T>,
+    ) -> Option<T> {
+        let run = || {
+            let mut statement = self.connection.prepare_cached(sql)?;
+            let mut rows = statement.query(params)?;
+            while let Some(row) = rows.next()? {
+                if let ControlFlow::Break(found) = step(row) {
+                    return Ok(Some(found));
+                }
+            }
+            Ok(None)
+        };
+        run().unwrap_or_else(|error| {
+            self.add(Failure::Sqlite(error).problem(self.path));
+            None
+        })
+    }
+
+    fn statement<const N: usize>(&self, query: &'static Query<N>) -> Option<Arc<str>> {
+        let address = std::ptr::from_ref(query).addr();
+        let mut statements = self.knowledge.statements.borrow_mut();
+        if let Some((_, sql)) = statements.iter().find(|(known, _)| *known == address) {
+            return sql.clone();
+        }
+        let sql = self.columns(query.table).and_then(|present| query.sql(&present));
+        statements.push((address, sql.clone()));
+        sql
+    }
+
+    fn columns(&self, table: &'static str) -> Option<Arc<HashSet<String>>> {
+        // A view is not taken for a table, since it could compute without end.
+        const COLUMNS: &str = "SELECT c.name FROM sqlite_master t, pragma_table_info(t.name) c \
+                               WHERE t.type = 'table' AND t.name = ?1";
+        let probe = || {
+            let mut names = HashSet::new();
+            self.rows(COLUMNS, [table], |row| {
+                names.extend(self.cell(table, row, 0).string());
+                ControlFlow::<()>::Continue(())
+            });
+            (!names.is_empty()).then(|| Arc::new(names))
+        };
+        self.knowledge.tables.borrow_mut().entry(table).or_insert_with(probe).clone()
+    }
+}
