@@ -1,3 +1,83 @@
-//! The `inspect` command.
+//! The `inspect` command: arguments in, one [query](query::Query), and its reply out.
 
-fn main() {}
+mod args;
+mod drill;
+mod error;
+mod query;
+mod terminal;
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{CommandFactory, Parser};
+
+use args::{Cli, Command};
+use drill::{Drill, Question};
+use error::{Error, ErrorKind, Result};
+use query::{Machine, Query};
+use terminal::Render;
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    match run(&cli) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            terminal::print_error(&cli.output, &error);
+            ExitCode::from(if error.kind == ErrorKind::Usage { 2 } else { 1 })
+        }
+    }
+}
+
+fn run(cli: &Cli) -> Result<()> {
+    if let Some(home) = cli.home.as_ref().filter(|home| !home.is_dir()) {
+        return Err(Error::not_found(format!("{} is not a folder", home.display()))
+            .hint("--home takes the folder that holds .claude, .codex, .stella and the like"));
+    }
+    let Some(command) = &cli.command else {
+        return match cli.drill.clone().question()? {
+            Question::Recent(query) => show(cli, &query),
+            Question::Session(query) => show(cli, &query),
+            Question::Replay(query) => show(cli, &query),
+            Question::Context(query) => show(cli, &query),
+            Question::Diff(query) => show(cli, &query),
+        };
+    };
+    if cli.drill != Drill::default() {
+        return Err(Error::usage("a command's own arguments come after its name")
+            .hint("for example, `inspect changes last:2`"));
+    }
+    match command {
+        Command::Sessions(query) => show(cli, query),
+
+        // tendencies, tools, usage
+
+        // changes, cat, blame
+
+        // digest
+
+        // cache, signals
+
+        // commits
+        Command::Search(query) => show(cli, query),
+        Command::Sources(query) => show(cli, query),
+
+        // serve
+
+        // mcp
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Cli::command(), "inspect", &mut script);
+            terminal::delivered(io::stdout().write_all(&script))
+        }
+    }
+}
+
+/// Asks `query` and prints the reply.
+fn show<Q: Query<Answer: Render>>(cli: &Cli, query: &Q) -> Result<()> {
+    let mut machine = Machine::current(cli.home.clone());
+    if io::stderr().is_terminal() {
+        machine.progress = Some(Arc::new(terminal::Bar::default()));
+    }
+    cli.output.print(&query::ask(&machine, &cli.filter, query)?, &machine.zone)
+}

@@ -55,12 +55,12 @@ impl Found {
         Err(Error::UnknownSession { name: name.to_owned() })
     }
 
-    /// The [listed](SessionRef::listed) sessions, the most recently active first.
+    /// The sessions, the most recently active first.
     pub fn newest_first(&self) -> Vec<&SessionRef> {
-        let mut listed: Vec<_> = self.sessions.iter().filter(|session| session.listed).collect();
-        map_parallel(&listed, |session| session.last_active());
-        listed.sort_by(|a, b| (b.last_active(), &b.id).cmp(&(a.last_active(), &a.id)));
-        listed
+        let mut sessions: Vec<_> = self.sessions.iter().collect();
+        map_parallel(&sessions, |session| session.last_active());
+        sessions.sort_by(|a, b| (b.last_active(), &b.id).cmp(&(a.last_active(), &a.id)));
+        sessions
     }
 
     pub(crate) fn absorb(&mut self, other: Self) {

@@ -90,6 +90,39 @@ pub enum Fact {
     TurnReports,
 }
 
+impl Fact {
+    /// Every fact, in the order of its declaration.
+    const ALL: &[Self] = &[
+        Self::Usage,
+        Self::Cost,
+        Self::CallDurations,
+        Self::Requests,
+        Self::SystemPrompt,
+        Self::ToolDefinitions,
+        Self::ToolCalls,
+        Self::ToolDurations,
+        Self::Denials,
+        Self::Retries,
+        Self::FailedCalls,
+        Self::IncompleteUsage,
+        Self::Loops,
+        Self::BudgetDenials,
+        Self::Compactions,
+        Self::PolicyVerdicts,
+        Self::Speculation,
+        Self::Steering,
+        Self::ProviderFallbacks,
+        Self::Interrupts,
+        Self::SubAgents,
+        Self::Skills,
+        Self::McpCalls,
+        Self::Edits,
+        Self::ShellEdits,
+        Self::Liveness,
+        Self::TurnReports,
+    ];
+}
+
 /// A set of [`Fact`]s.
 ///
 /// ```
@@ -115,6 +148,11 @@ impl Facts {
     /// Whether `fact` is in the set.
     pub const fn has(self, fact: Fact) -> bool {
         self.0 & (1 << fact as u32) != 0
+    }
+
+    /// The facts in the set.
+    pub fn iter(self) -> impl Iterator<Item = Fact> {
+        Fact::ALL.iter().copied().filter(move |&fact| self.has(fact))
     }
 
     /// The set with `fact` added.

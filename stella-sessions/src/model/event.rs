@@ -41,6 +41,31 @@ impl Event {
         }
     }
 
+    /// The texts in it that a [`Depth`](super::Depth) can cut, apart from the contents of files.
+    pub fn texts(&self) -> impl Iterator<Item = &Text> {
+        use EventKind as Kind;
+        let (first, second) = match &self.kind {
+            Kind::Reply(note)
+            | Kind::Reasoning(note)
+            | Kind::Injection(note)
+            | Kind::Note(note) => (Some(&note.text), None),
+            Kind::Tool(tool) => (Some(&tool.input), Some(&tool.output)),
+            Kind::SubAgent(sub) => (Some(&sub.brief), Some(&sub.summary)),
+            Kind::Steering(steering) => (Some(&steering.text), None),
+            Kind::Retry(retry) | Kind::RetriesExhausted(retry) => (Some(&retry.reason), None),
+            Kind::UsageIncomplete(incident)
+            | Kind::SpeculationDiscarded(incident)
+            | Kind::Interrupt(incident)
+            | Kind::Error(incident) => (Some(&incident.reason), None),
+            Kind::Loop(found) => (Some(&found.evidence), None),
+            Kind::Compaction(compaction) => (Some(&compaction.summary), None),
+            Kind::Policy(verdict) => (Some(&verdict.outcome), None),
+            Kind::ProviderFallback(fallback) => (Some(&fallback.reason), None),
+            _ => (None, None),
+        };
+        first.into_iter().chain(second)
+    }
+
     /// The tool call, if this event is one.
     pub fn tool(&self) -> Option<&ToolCall> {
         match &self.kind {

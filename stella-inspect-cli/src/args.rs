@@ -1,0 +1,85 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+
+use crate::drill::Drill;
+use crate::query::{self, Filter};
+use crate::terminal::Output;
+
+/// See what a coding agent's model was sent, what the agent did, what it cost and what it changed.
+///
+/// Reads the records of Stella, Claude Code, Codex, Gemini CLI and Astra in place. It never writes
+/// and never uses the network.
+#[derive(Debug, Parser)]
+#[command(name = "inspect", version, max_term_width = 100)]
+#[command(
+    override_usage = "inspect [TARGET] [--diff [BASE]] [OPTIONS]\n       inspect <COMMAND> [OPTIONS]"
+)]
+#[command(after_help = "\
+Examples:
+  inspect                      the latest turns in this workspace
+  inspect --diff               what changed in the newest call's context
+  inspect last                 the last session: totals, turns and residue
+  inspect last:2               replay its second turn
+  inspect last:2:1             what that turn's first call was sent
+  inspect last:2:1 --diff first --only system
+                               how its system prompt drifted since the session began")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub drill: Drill,
+    #[command(flatten)]
+    pub filter: Filter,
+    /// Read the agents' folders under DIR, such as a backup, and ignore their variables
+    #[arg(long, value_name = "DIR", global = true, help_heading = "Which sessions")]
+    pub home: Option<PathBuf>,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+/// Each command's help is the doc comment of its query.
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    #[command(after_help = "\
+Examples:
+  inspect sessions --live --all        what runs now, anywhere
+  inspect sessions --since yesterday --agent codex")]
+    Sessions(query::sessions::SessionsQuery),
+
+    // tendencies, tools, usage
+
+    // changes, cat, blame
+
+    // digest
+
+    // cache, signals
+
+    // commits
+    #[command(after_help = "\
+Examples:
+  inspect search 'connection refused' --all
+  inspect search -E 'git (push|reset)' --since 7d")]
+    Search(query::search::SearchQuery),
+
+    #[command(after_help = "\
+Examples:
+  inspect sources
+  inspect sources --check --home /mnt/backup --all")]
+    Sources(query::sources::SourcesQuery),
+
+    // serve
+
+    // mcp
+    /// Print a script that completes inspect's arguments
+    #[command(after_help = "\
+Examples:
+  source <(inspect completions bash)
+  inspect completions fish > ~/.config/fish/completions/inspect.fish")]
+    Completions {
+        /// The shell to write it for
+        shell: clap_complete::Shell,
+    },
+}

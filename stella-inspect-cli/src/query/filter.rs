@@ -1,0 +1,31 @@
+//! The options that every question takes.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+/// Which sessions a question is about.
+#[derive(Clone, Debug, Default, clap::Args, Deserialize)]
+#[cfg_attr(feature = "mcp", derive(schemars::JsonSchema))]
+#[serde(default)]
+#[command(next_help_heading = "Which sessions")]
+pub struct Filter {
+    /// The workspace around this folder, instead of the current one
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    pub workspace: Option<PathBuf>,
+    /// Every workspace
+    #[arg(long, global = true)]
+    pub all: bool,
+    /// Only this agent: stella, claude, codex, gemini or astra; repeatable
+    #[arg(long, value_name = "AGENT", value_delimiter = ',', global = true)]
+    pub agent: Vec<String>,
+    /// From this time on: 7d, 12h, yesterday, a date or a timestamp
+    #[arg(long, value_name = "WHEN", global = true)]
+    pub since: Option<String>,
+    /// Up to this time; a day counts whole
+    #[arg(long, value_name = "WHEN", global = true)]
+    pub until: Option<String>,
+    /// How many rows to give; 0 is all
+    #[arg(long, value_name = "N", global = true)]
+    pub limit: Option<usize>,
+}

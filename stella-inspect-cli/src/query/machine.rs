@@ -1,0 +1,52 @@
+//! What a question is asked of.
+
+use std::fmt::Debug;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use stella_sessions::Environment;
+
+/// The machine as queries see it. They consult nothing else, so every surface gets one answer.
+#[derive(Clone, Debug)]
+pub struct Machine {
+    /// The copy of a home to read, instead of the user's own.
+    pub home: Option<PathBuf>,
+    /// The folder whose workspace is meant by default, and that relative paths start from.
+    pub folder: PathBuf,
+    pub zone: TimeZone,
+    /// Whether a question may name a file to read. One that comes over a socket may not.
+    pub may_name_files: bool,
+    pub progress: Option<Arc<dyn Progress>>,
+}
+
+impl Machine {
+    /// The machine that this process runs on, or a copy of a home on it.
+    pub fn current(home: Option<PathBuf>) -> Self {
+        Self {
+            home,
+            folder: std::env::current_dir().unwrap_or_default(),
+            zone: TimeZone::system(),
+            may_name_files: true,
+            progress: None,
+        }
+    }
+
+    /// A fresh view of the agents' folders and of the processes that run.
+    pub fn environment(&self) -> Environment {
+        self.home.as_ref().map_or_else(Environment::current, Environment::at)
+    }
+
+    pub fn now(&self) -> Timestamp {
+        Timestamp::now()
+    }
+}
+
+/// Is told how a long read goes.
+pub trait Progress: Debug + Send + Sync {
+    /// `done` of `total` sessions are read.
+    fn report(&self, done: usize, total: usize);
+    /// The read is over.
+    fn finish(&self);
+}

@@ -1,0 +1,82 @@
+//! One typed query for each question, and the typed answer to it.
+//!
+//! The terminal, the web page and the MCP server all go through [`ask`], and compute nothing
+//! themselves. A query's doc comments are its help text on all three.
+
+pub mod arguments;
+
+pub mod context;
+
+pub mod diff;
+
+pub mod recent;
+
+pub mod replay;
+
+pub mod search;
+
+pub mod session;
+
+pub mod sessions;
+
+pub mod sources;
+
+mod coordinates;
+mod filter;
+mod hunks;
+mod machine;
+mod names;
+mod needle;
+mod request;
+mod residue;
+mod summary;
+mod target;
+mod window;
+
+use serde::Serialize;
+use stella_sessions::Problem;
+
+pub use coordinates::Coordinates;
+pub use filter::Filter;
+pub use hunks::{Hunk, HunkLine, LineOp, Word};
+pub use machine::{Machine, Progress};
+pub use names::ShortNames;
+pub use request::Request;
+pub use residue::Residue;
+pub use summary::{Figures, LineSource, LineTotals, Standing, TurnHead};
+pub use target::Focus;
+
+use crate::error::Result;
+
+/// A question.
+pub trait Query {
+    /// Its answer, which serialises as a JSON object.
+    type Answer: Serialize;
+
+    /// Works out the answer. Problems and hints go to `request`.
+    fn answer(&self, request: &Request<'_>) -> Result<Self::Answer>;
+}
+
+/// An answer in the envelope that every surface gives it.
+#[derive(Debug, Serialize)]
+pub struct Reply<T> {
+    pub schema_version: u32,
+    #[serde(flatten)]
+    pub answer: T,
+    /// What could not be read.
+    pub problems: Vec<Problem>,
+    /// Why the answer is empty or partial, and what to try.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hints: Vec<String>,
+    #[serde(skip)]
+    pub names: ShortNames,
+}
+
+/// Answers `query` from the records that `filter` selects. No file is left open afterwards.
+pub fn ask<Q: Query>(machine: &Machine, filter: &Filter, query: &Q) -> Result<Reply<Q::Answer>> {
+    let request = Request::new(machine, filter)?;
+    match query.answer(&request) {
+        Ok(answer) => Ok(request.into_reply(answer)),
+        Err(error) => Err(request.explain(error)),
+    }
+}

@@ -1,0 +1,85 @@
+//! Short forms of session ids, for text.
+
+use std::cell::OnceCell;
+
+/// The fewest characters of an id that are shown.
+const SHORTEST: usize = 8;
+
+/// Shortens ids so that each still names one session among those that a question saw.
+#[derive(Debug, Default)]
+pub struct ShortNames {
+    ids: Vec<String>,
+    /// The id of a transcript that lies outside the agents' folders, and the path that names it.
+    outsider: Option<(String, String)>,
+    sorted: OnceCell<Sorted>,
+}
+
+#[derive(Debug)]
+struct Sorted {
+    forwards: Vec<Vec<u8>>,
+    backwards: Vec<Vec<u8>>,
+}
+
+impl ShortNames {
+    pub fn new(ids: Vec<String>, outsider: Option<(String, String)>) -> Self {
+        Self { ids, outsider, sorted: OnceCell::new() }
+    }
+
+    /// A name for the session `id` that `inspect` accepts back. It is never all digits, which
+    /// would be an execution, and never starts like an option.
+    pub fn of<'a>(&'a self, id: &'a str) -> &'a str {
+        if let Some((_, path)) = self.outsider.as_ref().filter(|(outsider, _)| outsider == id) {
+            return path;
+        }
+        // Ids that start with their time of birth are alike there, and differ at the end.
+        let is_random_uuid = id.len() == 36 && id.get(13..15) == Some("-4");
+        let cut =
+            |length| if is_random_uuid { id.get(..length) } else { id.get(id.len() - length..) };
+        let is_word = |name: &&str| {
+            let is_number = name.bytes().all(|byte| byte.is_ascii_digit());
+            !is_number && !name.starts_with('-') && !name.ends_with('-')
+        };
+        let mut names = (SHORTEST..id.len().saturating_sub(3)).filter_map(cut).filter(is_word);
+        names.find(|name| self.count_named(name) <= 1).unwrap_or(id)
+    }
+
+    /// How many ids start or end with `name`.
+    fn count_named(&self, name: &str) -> usize {
+        let Sorted { forwards, backwards } = self.sorted.get_or_init(|| {
+            let sort = |spell: fn(&String) -> Vec<u8>| {
+                let mut ids: Vec<_> = self.ids.iter().map(spell).collect();
+                ids.sort_unstable();
+                ids.dedup();
+                ids
+            };
+            let forwards = sort(|id| id.bytes().collect());
+            Sorted { forwards, backwards: sort(|id| id.bytes().rev().collect()) }
+        });
+        let starting = |ids: &[Vec<u8>], start: &[u8]| {
+            let from = ids.partition_point(|id| id.as_slice() < start);
+            ids[from..].iter().take(2).take_while(|id| id.starts_with(start)).count()
+        };
+        let reversed: Vec<u8> = name.bytes().rev().collect();
+        starting(forwards, name.as_bytes()) + starting(backwards, &reversed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_name_is_unique_and_no_number() {
+        let ids = [
+            "bf38a956-cda6-49b0-8671-5cf98eebf09b",
+            "bf38a956-1111-49b0-8671-000000000000",
+            "12345678-aaaa-4000-8000-000000000001",
+            "01a2ac6a-a8e8-7c63-b4b2-fbfaabf2d26e",
+            "ses-1798189763354-1549301",
+            "tiny",
+        ];
+        let names = ShortNames::new(ids.map(String::from).to_vec(), None);
+        let short = ["bf38a956-c", "bf38a956-1", "12345678-a", "abf2d26e", "4-1549301", "tiny"];
+        assert_eq!(ids.map(|id| names.of(id)), short);
+    }
+}

@@ -1,0 +1,263 @@
+//! One question being answered: the sessions in its scope, and what went wrong on the way.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use stella_sessions::context::Contexts;
+use stella_sessions::model::{Depth, Session};
+use stella_sessions::{Catalog, Found, Problem, Scope, SessionRef, Workspace, map_parallel};
+use stella_tendencies::Prices;
+
+use super::window::Window;
+use super::{Filter, Focus, Machine, Reply, ShortNames};
+use crate::error::{Error, ErrorKind, Result};
+
+/// One question being answered. It finds sessions once, on first need.
+#[derive(Debug)]
+pub struct Request<'a> {
+    pub machine: &'a Machine,
+    pub filter: &'a Filter,
+    pub window: Window,
+    pub catalog: Catalog,
+    here: OnceLock<(Option<Workspace>, Found)>,
+    everywhere: OnceLock<Found>,
+    /// A transcript that was named by its path, and that path.
+    pub(super) claimed: OnceLock<(SessionRef, String)>,
+    pub(super) claimed_too: OnceLock<SessionRef>,
+    problems: Mutex<Vec<Problem>>,
+    hints: Mutex<Vec<String>>,
+}
+
+impl<'a> Request<'a> {
+    pub(super) fn new(machine: &'a Machine, filter: &'a Filter) -> Result<Self> {
+        let now = machine.now().to_zoned_datetime(machine.zone.clone());
+        let catalog = Catalog::new(machine.environment());
+        let known: Vec<_> = catalog.agents().map(|agent| agent.name).collect();
+        if let Some(name) = filter.agent.iter().find(|name| !known.contains(&name.as_str())) {
+            let error = Error::usage(format!("no agent is named `{name}`"));
+            return Err(error.hint(format!("this build reads {}", known.join(", "))));
+        }
+        let is_wanted = |name| filter.agent.is_empty() || filter.agent.iter().any(|a| a == name);
+        Ok(Self {
+            machine,
+            filter,
+            window: Window::parse(filter.since.as_deref(), filter.until.as_deref(), &now)?,
+            catalog: catalog.with_agents(|agent| is_wanted(agent.name)),
+            here: OnceLock::new(),
+            everywhere: OnceLock::new(),
+            claimed: OnceLock::new(),
+            claimed_too: OnceLock::new(),
+            problems: Mutex::default(),
+            hints: Mutex::default(),
+        })
+    }
+
+    /// The folder that the question was asked in: `-C`, or the current one.
+    pub fn folder(&self) -> PathBuf {
+        let given = self.filter.workspace.as_ref();
+        given.map_or_else(|| self.machine.folder.clone(), |dir| self.machine.folder.join(dir))
+    }
+
+    /// The workspace that the question is about, unless it is about all of them.
+    pub fn workspace(&self) -> Option<&Workspace> {
+        self.here().0.as_ref()
+    }
+
+    /// What is in the question's scope, whatever its window.
+    pub fn found(&self) -> &Found {
+        &self.here().1
+    }
+
+    /// What is in every workspace.
+    pub fn found_anywhere(&self) -> &Found {
+        match self.workspace() {
+            None => self.found(),
+            Some(_) => self.everywhere.get_or_init(|| self.catalog.discover(&Scope::All)),
+        }
+    }
+
+    fn here(&self) -> &(Option<Workspace>, Found) {
+        self.here.get_or_init(|| {
+            let (workspace, found) = if self.filter.all {
+                (None, self.catalog.discover(&Scope::All))
+            } else {
+                let (workspace, found) = self.catalog.discover_around(&self.folder());
+                (Some(workspace), found)
+            };
+            self.report(found.problems.iter().cloned());
+            (workspace, found)
+        })
+    }
+
+    /// The prices that are built in.
+    pub fn prices(&self) -> &'static Prices {
+        static PRICES: LazyLock<Prices> = LazyLock::new(Prices::embedded);
+        &PRICES
+    }
+
+    /// Reads one session, and notes its problems.
+    pub fn read(&self, found: &SessionRef, depth: Depth) -> Session {
+        let session = found.read(depth);
+        self.report(session.problems.iter().cloned());
+        session
+    }
+
+    /// As [`read`](Self::read), ready to rebuild contexts.
+    pub fn open(&self, found: &SessionRef, depth: Depth) -> (Session, Box<dyn Contexts>) {
+        let (session, contexts) = found.open(depth);
+        self.report(session.problems.iter().cloned());
+        (session, contexts)
+    }
+
+    /// Applies `work` to what `target` names, or with no target to each session in scope that was
+    /// active in the window, unlisted ones included. Sessions are read in parallel and dropped as
+    /// `work` reduces them; the results are in the same order on every run.
+    pub fn each<R: Send>(
+        &self,
+        target: Option<&str>,
+        depth: Depth,
+        work: impl Fn(Focus<'_>) -> R + Sync,
+    ) -> Result<Vec<R>> {
+        self.each_with(target, |found| (self.read(found, depth), ()), |focus, ()| work(focus))
+    }
+
+    /// As [`each`](Self::each), with each session opened to rebuild contexts.
+    pub fn each_opened<R: Send>(
+        &self,
+        target: Option<&str>,
+        depth: Depth,
+        work: impl Fn(Focus<'_>, &mut dyn Contexts) -> R + Sync,
+    ) -> Result<Vec<R>> {
+        let open = |found: &SessionRef| self.open(found, depth);
+        self.each_with(target, open, |focus, mut contexts| work(focus, &mut *contexts))
+    }
+
+    fn each_with<X, R: Send>(
+        &self,
+        target: Option<&str>,
+        load: impl Fn(&SessionRef) -> (Session, X) + Sync,
+        work: impl Fn(Focus<'_>, X) -> R + Sync,
+    ) -> Result<Vec<R>> {
+        if let Some(target) = target {
+            let located = self.locate(target)?;
+            let (session, extra) = load(located.found);
+            return Ok(vec![work(located.focus(&session)?, extra)]);
+        }
+        self.hint_at_scope();
+        let results = self.map(&self.found().sessions, |found| {
+            let (session, extra) = self.may_be_in_window(found).then(|| load(found))?;
+            self.window.saw(&session).then(|| work(Focus::whole(found, &session), extra))
+        });
+        Ok(results.into_iter().flatten().collect())
+    }
+
+    /// The listed sessions in scope that the window does not rule out, newest first. Whether one
+    /// was really active in it shows once it is read.
+    pub fn newest_first(&self) -> Vec<&SessionRef> {
+        let mut sessions = self.all_newest_first();
+        sessions.retain(|found| found.listed);
+        sessions
+    }
+
+    /// As [`newest_first`](Self::newest_first), with the unlisted sessions too.
+    pub fn all_newest_first(&self) -> Vec<&SessionRef> {
+        let mut sessions = self.found().newest_first();
+        sessions.retain(|found| self.may_be_in_window(found));
+        sessions
+    }
+
+    fn may_be_in_window(&self, found: &SessionRef) -> bool {
+        self.window.since.is_none_or(|since| found.last_active().is_none_or(|last| last >= since))
+    }
+
+    /// Applies `work` to each item in parallel, showing progress if that takes long.
+    pub fn map<'i, T: Sync, R: Send>(
+        &self,
+        items: &'i [T],
+        work: impl Fn(&'i T) -> R + Sync,
+    ) -> Vec<R> {
+        let Some(progress) = &self.machine.progress else { return map_parallel(items, work) };
+        let done = AtomicUsize::new(0);
+        let results = map_parallel(items, |item| {
+            let result = work(item);
+            progress.report(done.fetch_add(1, Ordering::Relaxed) + 1, items.len());
+            result
+        });
+        progress.finish();
+        results
+    }
+
+    /// How many rows to give: `--limit`, or else `default`. With 0, all.
+    pub fn limit(&self, default: usize) -> usize {
+        Some(self.filter.limit.unwrap_or(default)).filter(|&limit| limit > 0).unwrap_or(usize::MAX)
+    }
+
+    /// Keeps the first rows, up to the [limit](Self::limit), and says how many it left out.
+    pub fn cut<T>(&self, rows: &mut Vec<T>, default: usize) -> usize {
+        let omitted = rows.len().saturating_sub(self.limit(default));
+        rows.truncate(rows.len() - omitted);
+        omitted
+    }
+
+    /// Adds to what the reply says could not be read.
+    pub fn report(&self, problems: impl IntoIterator<Item = Problem>) {
+        lock(&self.problems).extend(problems);
+    }
+
+    /// Adds a sentence on why the answer is empty or partial, and what to try.
+    pub fn hint(&self, hint: impl Into<String>) {
+        let (mut hints, hint) = (lock(&self.hints), hint.into());
+        if !hints.contains(&hint) {
+            hints.push(hint);
+        }
+    }
+
+    /// Says where it looked if there are no sessions in scope, and which were left out of it.
+    pub fn hint_at_scope(&self) {
+        let found = self.found();
+        if found.sessions.is_empty() {
+            let places: Vec<_> = found.sources.iter().map(|s| s.path.to_string_lossy()).collect();
+            let scope = self.workspace().map(|w| format!(" of {}", w.root().display()));
+            self.hint(format!("no sessions{} in {}", scope.unwrap_or_default(), places.join(", ")));
+            self.hint(match self.workspace() {
+                Some(_) => "-C DIR names another workspace, and --all looks in every one",
+                None => "--home DIR reads the agents' folders under another home",
+            });
+        } else if found.unplaced > 0 {
+            let count = found.unplaced;
+            self.hint(format!("sessions that record no workspace ({count}) are shown with --all"));
+        }
+    }
+
+    /// Adds to `error` what may have caused it: a name is unknown if its file is unreadable.
+    pub(super) fn explain(self, mut error: Error) -> Error {
+        if error.kind != ErrorKind::Usage {
+            let Reply { problems, hints, .. } = self.into_reply(());
+            let of_files = problems.iter().filter(|problem| problem.line.is_none());
+            error.hints.splice(..0, of_files.take(3).map(Problem::to_string).chain(hints));
+        }
+        error
+    }
+
+    pub(super) fn into_reply<T>(self, answer: T) -> Reply<T> {
+        let mut problems = std::mem::take(&mut *lock(&self.problems));
+        // Threads report in any order, and one session can be read more than once.
+        problems.sort_by(|a, b| (&a.path, a.line, &a.message).cmp(&(&b.path, b.line, &b.message)));
+        problems.dedup();
+        let hints = std::mem::take(&mut *lock(&self.hints));
+        let seen = self.everywhere.into_inner().or(self.here.into_inner().map(|here| here.1));
+        let sessions = seen.unwrap_or_default().sessions;
+        let ids: HashSet<String> = sessions.into_iter().map(|found| found.id).collect();
+        let claimed = self.claimed.into_inner().map(|(found, path)| (found.id, path));
+        let outsider = claimed.filter(|(id, _)| !ids.contains(id));
+        let names = ShortNames::new(ids.into_iter().collect(), outsider);
+        Reply { schema_version: 1, answer, problems, hints, names }
+    }
+}
+
+/// What is behind these locks is only ever added to, so a panic elsewhere leaves it usable.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,127 @@
+//! Which sessions are there, and which are alive?
+
+use serde::{Deserialize, Serialize};
+use stella_sessions::model::{Depth, Liveness, Session, Trigger, Turn, UseKind};
+use stella_sessions::{Address, SessionRef};
+use stella_tendencies::Prices;
+
+use super::summary::StoreTime;
+use super::{Figures, Query, Request, Standing};
+use crate::error::Result;
+
+const DEFAULT_LIMIT: usize = 50;
+
+/// Which sessions are there, and which are alive? The most recently active come first.
+#[derive(Clone, Debug, Default, clap::Args, Deserialize)]
+#[cfg_attr(feature = "mcp", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct SessionsQuery {
+    /// Only sessions whose process runs now
+    #[arg(long)]
+    pub live: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Sessions {
+    pub sessions: Vec<SessionRow>,
+    /// How many more there are.
+    pub omitted: usize,
+    /// How many registry records are too damaged to name a session.
+    pub damaged: usize,
+}
+
+/// A session with its figures.
+#[derive(Clone, Debug, Serialize)]
+pub struct SessionRow {
+    pub address: Address,
+    pub id: String,
+    pub agent: &'static str,
+    pub forked_from: Option<String>,
+    #[serde(flatten)]
+    pub standing: Standing,
+    #[serde(flatten)]
+    pub tally: Tally,
+    /// Whether the agent's registry has a record of it.
+    pub registry: bool,
+}
+
+/// What a session's own turns add up to.
+#[derive(Clone, Debug, Serialize)]
+pub struct Tally {
+    /// Lanes, which run beside the conversation, are counted apart.
+    pub turns: u64,
+    pub lanes: u64,
+    /// The turns that ran to their end.
+    pub resolved: u64,
+    pub first_id: Option<i64>,
+    pub last_id: Option<i64>,
+    pub first_started_at: Option<StoreTime>,
+    pub last_activity_at: Option<StoreTime>,
+    #[serde(flatten)]
+    pub figures: Figures,
+    pub skill_uses: u64,
+    pub mcp_calls: u64,
+}
+
+impl SessionRow {
+    pub fn of(session: &Session, prices: &Prices) -> Self {
+        let turns = || session.own_turns();
+        let is_lane = |turn: &Turn| turn.trigger == Trigger::Lane;
+        let is_resolved = |turn: &Turn| turn.outcome.as_ref().is_some_and(|o| o.is_resolved());
+        let count = |test: &dyn Fn(&Turn) -> bool| turns().filter(|turn| test(turn)).count() as u64;
+        let uses = |kind| turns().flat_map(|t| &t.uses).filter(|u| u.kind == kind).count() as u64;
+        let last_activity = turns().filter_map(|turn| turn.finished_at.or(turn.started_at)).max();
+        let tally = Tally {
+            turns: count(&|turn| !is_lane(turn)),
+            lanes: count(&is_lane),
+            resolved: count(&|turn| !is_lane(turn) && is_resolved(turn)),
+            first_id: turns().filter_map(|turn| turn.execution).min(),
+            last_id: turns().filter_map(|turn| turn.execution).max(),
+            first_started_at: turns().filter_map(|turn| turn.started_at).min().map(StoreTime),
+            last_activity_at: last_activity.map(StoreTime),
+            figures: Figures::of_session(session, prices),
+            skill_uses: uses(UseKind::Skill),
+            mcp_calls: uses(UseKind::Mcp),
+        };
+        Self {
+            address: Address::session(&session.id),
+            id: session.id.clone(),
+            agent: session.agent.name,
+            forked_from: session.forked_from.clone(),
+            standing: Standing::of(session),
+            tally,
+            registry: session.registered,
+        }
+    }
+}
+
+impl Query for SessionsQuery {
+    type Answer = Sessions;
+
+    fn answer(&self, request: &Request<'_>) -> Result<Sessions> {
+        request.hint_at_scope();
+        let mut candidates = request.newest_first();
+        // Where every session qualifies, those past the limit need not be read to be counted.
+        let takes_all = !self.live && request.window.is_open();
+        let unread = if takes_all { request.cut(&mut candidates, DEFAULT_LIMIT) } else { 0 };
+        let rows = request.map(&candidates, |found| self.row(request, found));
+        let mut sessions: Vec<_> = rows.into_iter().flatten().collect();
+        let omitted = unread + request.cut(&mut sessions, DEFAULT_LIMIT);
+        if sessions.is_empty() && !request.found().sessions.is_empty() {
+            request.hint("no session here passes these filters");
+        }
+        Ok(Sessions { sessions, omitted, damaged: request.found().damaged })
+    }
+}
+
+impl SessionsQuery {
+    fn row(&self, request: &Request<'_>, found: &SessionRef) -> Option<SessionRow> {
+        let session = request.read(found, Depth::Totals);
+        if self.live && session.liveness == Liveness::Unknown {
+            request.hint("sessions whose liveness the records cannot tell are left out");
+        }
+        let is_wanted = !self.live || session.liveness == Liveness::Live;
+        (is_wanted && request.window.saw(&session))
+            .then(|| SessionRow::of(&session, request.prices()))
+    }
+}

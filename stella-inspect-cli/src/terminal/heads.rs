@@ -1,0 +1,111 @@
+//! The words and cells that stand for a session or a turn wherever one is listed.
+
+use stella_sessions::model::{Fidelity, History, Liveness, Outcome, Status, Trigger};
+use stella_tendencies::{Totals, Usd};
+
+use super::cell::Cell;
+use super::{format, style};
+use crate::query::{Standing, TurnHead};
+
+/// How a session stands, in one word or two.
+pub fn status(standing: &Standing) -> Cell {
+    match (standing.liveness, standing.status) {
+        (Liveness::Crashed, _) => Cell::text("crashed").styled(style::BAD),
+        (Liveness::Live, Some(Status::NeedsInput)) => Cell::text("live, idle").styled(style::GOOD),
+        (Liveness::Live, _) => Cell::text("live").styled(style::GOOD),
+        (_, Some(Status::Error)) => Cell::text("error").styled(style::BAD),
+        (_, status) => Cell::known(status.map(Status::as_str)),
+    }
+}
+
+/// How a turn ended.
+pub fn outcome(head: &TurnHead) -> Cell {
+    match &head.outcome {
+        None => Cell::text("unfinished").styled(style::WARNING),
+        Some(outcome) if outcome.is_resolved() => Cell::text(outcome.as_str()),
+        Some(Outcome::Cancelled) => Cell::text("cancelled").styled(style::WARNING),
+        Some(outcome) => Cell::text(outcome.as_str()).styled(style::BAD),
+    }
+}
+
+/// What sets a turn apart from a person's prompt in the conversation as it stands.
+pub fn marks(head: &TurnHead) -> Vec<&'static str> {
+    let history = match head.history {
+        History::Inherited => Some("inherited"),
+        History::Abandoned => Some("abandoned"),
+        _ => None,
+    };
+    let trigger = match head.trigger {
+        Trigger::Notification => Some("notification"),
+        Trigger::Compaction => Some("compaction"),
+        Trigger::Shell => Some("shell"),
+        Trigger::Lane => Some("lane"),
+        Trigger::Housekeeping => Some("housekeeping"),
+        _ => None,
+    };
+    history.into_iter().chain(trigger).collect()
+}
+
+/// The start of a turn's prompt, after its marks.
+pub fn prompt(head: &TurnHead) -> Cell {
+    let marks: String = marks(head).iter().map(|mark| format!("[{mark}] ")).collect();
+    let text = head.notification.as_ref().unwrap_or(&head.prompt);
+    let cell = Cell::text(super::table::clip(format!("{marks}{text}"), 240));
+    if head.history == History::Own { cell } else { cell.styled(style::FAINT) }
+}
+
+/// Stella's execution id; an empty cell for other agents, so that their tables lack the column.
+pub fn execution(head: &TurnHead) -> Cell {
+    let id = head.execution_id.and_then(|id| u64::try_from(id).ok());
+    id.map_or_else(|| Cell::text(""), |id| Cell::integer(id, |id| id.to_string()))
+}
+
+/// The cells for calls, input tokens, output tokens and cost.
+pub fn spend(totals: &Totals) -> [Cell; 4] {
+    let usage = totals.spend.map(|spend| spend.usage);
+    let is_partial = totals.spend.is_some_and(|spend| spend.unpriced_tokens > 0);
+    let show = if is_partial { |usd| format!("≥{}", format::money(usd)) } else { format::money };
+    [
+        Cell::count(totals.spend.map(|spend| spend.calls)),
+        Cell::integer(usage.map(|usage| usage.input_tokens), format::compact),
+        Cell::integer(usage.map(|usage| usage.output_tokens), format::compact),
+        Cell::real(totals.cost_usd().map(Usd::dollars), show),
+    ]
+}
+
+/// What was spent, as a sentence's worth of figures.
+pub fn spend_line(totals: &Totals) -> String {
+    let spend = totals.spend.filter(|spend| spend.calls > 0);
+    let tokens = spend.map(|spend| {
+        let usage = spend.usage;
+        let [input, cached, output] =
+            [usage.input_tokens, usage.cache_read_tokens, usage.output_tokens].map(format::compact);
+        format!("{input} in ({cached} cached), {output} out")
+    });
+    let cost = spend.map(|spend| match (spend.cost_usd(), spend.unpriced_tokens) {
+        (None, _) => "unpriced".to_owned(),
+        (Some(cost), 0) => format::money(cost.dollars()),
+        (Some(cost), left) => {
+            format!(
+                "{} and {} tokens unpriced",
+                format::money(cost.dollars()),
+                format::compact(left)
+            )
+        }
+    });
+    let calls = totals.spend.map(|spend| match spend.calls_without_usage {
+        0 => format::counted(spend.calls, "call"),
+        more => format!("{} and {more} with no usage", format::counted(spend.calls, "call")),
+    });
+    let tools = totals.tool_calls.filter(|&calls| calls > 0).map(|calls| {
+        let errors = totals.tool_errors.filter(|&errors| errors > 0);
+        let errors = errors.map(|errors| format!(" ({})", format::counted(errors, "error")));
+        format::counted(calls, "tool call") + &errors.unwrap_or_default()
+    });
+    format::dotted([calls, tokens, cost, tools])
+}
+
+pub fn fidelity(fidelity: Fidelity) -> Cell {
+    let style = if fidelity == Fidelity::Exact { style::GOOD } else { style::WARNING };
+    Cell::text(fidelity.as_str()).styled(style)
+}

@@ -1,0 +1,55 @@
+//! Hunks as text: by line as git prints them, or merged by word.
+
+use anstyle::Style;
+
+use super::screen::Screen;
+use super::style;
+use crate::query::{Hunk, HunkLine, LineOp, Word};
+
+/// Writes each hunk under its header; merged by word if it was compared so.
+pub fn write(screen: &mut Screen<'_>, hunks: &[Hunk]) {
+    for hunk in hunks {
+        screen.line(style::ACCENT, &hunk.header);
+        match &hunk.merged {
+            Some(words) => write_words(screen, words),
+            None => hunk.lines.iter().for_each(|line| write_line(screen, line)),
+        }
+    }
+}
+
+pub fn write_line(screen: &mut Screen<'_>, line: &HunkLine) {
+    let sigil = match line.op {
+        LineOp::Equal => ' ',
+        LineOp::Add => '+',
+        LineOp::Remove => '-',
+    };
+    screen.line(style_of(line.op), format!("{sigil}{}", line.text));
+    if line.no_newline {
+        screen.line(style::FAINT, "\\ No newline at end of file");
+    }
+}
+
+/// As `git diff --word-diff`: no mark runs across the end of a line.
+fn write_words(screen: &mut Screen<'_>, words: &[Word]) {
+    for word in words {
+        for (index, text) in word.text.split('\n').enumerate() {
+            if index > 0 {
+                screen.newline();
+            }
+            match word.op {
+                _ if text.is_empty() => {}
+                LineOp::Equal => screen.put(style::PLAIN, text),
+                LineOp::Add => screen.put(style::ADDED, format!("{{+{text}+}}")),
+                LineOp::Remove => screen.put(style::REMOVED, format!("[-{text}-]")),
+            }
+        }
+    }
+}
+
+fn style_of(op: LineOp) -> Style {
+    match op {
+        LineOp::Equal => style::PLAIN,
+        LineOp::Add => style::ADDED,
+        LineOp::Remove => style::REMOVED,
+    }
+}

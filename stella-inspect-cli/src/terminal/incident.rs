@@ -1,0 +1,95 @@
+//! The events of a replay that are neither speech nor tool calls, a line or so each.
+
+use anstyle::Style;
+use stella_sessions::model::{ChangeKind, EventKind, Retry, Text};
+
+use super::cell::Cell;
+use super::{Screen, format, style};
+
+/// Writes what happened and the start of its text; with `--full`, all of its text.
+pub fn write(screen: &mut Screen<'_>, margin: &str, kind: &EventKind) {
+    let Some((style, what, text)) = describe(kind, screen.shows_all()) else { return };
+    let text = text.map(Text::as_str).unwrap_or_default();
+    let what = Cell::text(format!("• {what}")).styled(style);
+    if screen.shows_all() && !text.is_empty() {
+        screen.cells_after(margin, &[what]);
+        screen.block(&format!("{margin}  "), style::FAINT, text, usize::MAX);
+    } else {
+        let start = Text::from(text).headline(160);
+        screen.cells_after(margin, &[what, Cell::text(start).styled(style::FAINT)]);
+    }
+}
+
+/// `None` for bookkeeping, of which the routine part is shown only if `all` is set.
+fn describe(kind: &EventKind, all: bool) -> Option<(Style, String, Option<&Text>)> {
+    let warn = |what: &str, text| (style::WARNING, what.to_owned(), Some(text));
+    Some(match kind {
+        EventKind::Retry(retry) => warn(&failure("retried", retry), &retry.reason),
+        EventKind::RetriesExhausted(retry) => {
+            (style::BAD, failure("gave up", retry), Some(&retry.reason))
+        }
+        EventKind::UsageIncomplete(incident) => warn("usage incomplete", &incident.reason),
+        EventKind::SpeculationDiscarded(incident) => {
+            warn("speculation discarded", &incident.reason)
+        }
+        EventKind::Interrupt(incident) => warn("interrupted", &incident.reason),
+        EventKind::Error(incident) => (style::BAD, "error".to_owned(), Some(&incident.reason)),
+        EventKind::Steering(steering) => warn("steered", &steering.text),
+        EventKind::Loop(found) => {
+            let end = if found.aborted { ", turn aborted" } else { "" };
+            warn(&format!("loop: {}{end}", found.kind), &found.evidence)
+        }
+        EventKind::BudgetDenied(denial) => {
+            let figures = denial.spent_usd.zip(denial.limit_usd).map(|(spent, limit)| {
+                format!(": {} spent of {}", format::money(spent), format::money(limit))
+            });
+            (style::BAD, format!("over budget{}", figures.unwrap_or_default()), None)
+        }
+        EventKind::Compaction(compaction) => {
+            let size = |word, tokens: Option<u64>| {
+                tokens
+                    .map(|tokens| format!(" {word} {}", format::compact(tokens)))
+                    .unwrap_or_default()
+            };
+            let sizes =
+                size("from", compaction.before_tokens) + &size("to", compaction.after_tokens);
+            let unit = if sizes.is_empty() { "" } else { " tokens" };
+            warn(&format!("context compacted{sizes}{unit}"), &compaction.summary)
+        }
+        EventKind::Policy(verdict) if all || !verdict.routine => {
+            warn(&format!("policy {}: {}", verdict.kind, verdict.subject), &verdict.outcome)
+        }
+        EventKind::ProviderFallback(fallback) => {
+            warn(&format!("fell back from {} to {}", fallback.from, fallback.to), &fallback.reason)
+        }
+        EventKind::SubAgent(sub) => {
+            let name = sub.name.as_ref().unwrap_or(&sub.id);
+            let status = sub.status.as_deref().unwrap_or("no end recorded");
+            (style::ACCENT, format!("sub-agent {name} ({status})"), Some(&sub.brief))
+        }
+        EventKind::FileChange(change) => {
+            let verb = match change.kind {
+                ChangeKind::Added => "added",
+                ChangeKind::Deleted => "deleted",
+                _ => "modified",
+            };
+            (style::FAINT, format!("{verb} {}", change.path), None)
+        }
+        EventKind::Injection(note) if all => {
+            let label = note.label.as_ref().map(|label| format!(": {label}")).unwrap_or_default();
+            (style::FAINT, format!("injected{label}"), Some(&note.text))
+        }
+        EventKind::Note(note) => (
+            style::PLAIN,
+            note.label.clone().unwrap_or_else(|| "note".to_owned()),
+            Some(&note.text),
+        ),
+        _ => return None,
+    })
+}
+
+fn failure(verb: &str, retry: &Retry) -> String {
+    let attempt = retry.attempt.map(|attempt| format!(" after attempt {attempt}"));
+    let status = retry.status.map(|status| format!(" (HTTP {status})"));
+    format!("{verb}{}{}", attempt.unwrap_or_default(), status.unwrap_or_default())
+}

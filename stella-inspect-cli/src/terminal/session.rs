@@ -1,0 +1,98 @@
+//! One session: its totals, turns and residue.
+
+use jiff::Timestamp;
+use stella_sessions::Address;
+use stella_sessions::model::History;
+
+use super::cell::Cell;
+use super::table::Column;
+use super::{Render, Screen, Table, format, heads, residue, style};
+use crate::query::session::SessionDetail;
+use crate::query::{LineSource, LineTotals};
+
+impl Render for SessionDetail {
+    fn text(&self, screen: &mut Screen<'_>) {
+        let standing = &self.standing;
+        screen.cells(&[
+            Cell::text(&self.id).styled(style::ADDRESS.bold()),
+            Cell::text(self.agent).styled(style::ACCENT),
+            Cell::text(self.version.clone().unwrap_or_default()).styled(style::FAINT),
+            heads::status(standing),
+        ]);
+        if !standing.title.is_empty() {
+            screen.cells(&[Cell::text(&standing.title).styled(style::STRONG)]);
+        }
+        let time = |ms: Option<i64>| Some(screen.time(Timestamp::from_millisecond(ms?).ok()?));
+        let span = time(standing.started_at_ms).zip(time(standing.updated_at_ms));
+        let parent = self.forked_from.as_deref().map(|id| screen.address(&Address::session(id)));
+        let place = format::dotted([
+            standing.workspace.clone(),
+            self.branch.as_ref().map(|branch| format!("on {branch}")),
+            span.map(|(from, to)| if from == to { from } else { format!("{from} to {to}") }),
+            parent.map(|parent| format!("forked from {parent}")),
+        ]);
+        screen.wrapped(style::FAINT, &place);
+        let turns = format::counted(self.totals.turns, "turn");
+        let lanes = (self.totals.lanes > 0).then(|| format::counted(self.totals.lanes, "lane"));
+        let spend = heads::spend_line(&self.totals.figures.totals);
+        screen.wrapped(style::PLAIN, &format::dotted([Some(turns), lanes, Some(spend)]));
+        if let Some(last) = self.turns.last() {
+            screen.newline();
+            screen.omitted_of(&[(self.omitted, "earlier turn")]);
+            screen.table(&self.rows());
+            let sources = self.turns.iter().map(|row| row.figures.lines.line_counts_source);
+            if sources.flatten().any(|source| source == LineSource::Agent) {
+                screen.line(style::FAINT, "~ marks the agent's own count of changed lines");
+            }
+            residue::write(screen, &self.residue);
+            let (turn, session) =
+                (screen.address(&last.head.address), screen.address(&self.address));
+            screen.suggest(format!("replay: inspect {turn} · diagnose: inspect digest {session}"));
+        }
+    }
+
+    fn table(&self, _: &Screen<'_>) -> Option<Table> {
+        Some(self.rows())
+    }
+}
+
+impl SessionDetail {
+    fn rows(&self) -> Table {
+        let mut table = Table::new([
+            Column::left("TURN", "address"),
+            Column::right("EXEC", "execution_id").spare(2),
+            Column::left("STARTED", "started_at").spare(8),
+            Column::right("CALLS", "calls").spare(1),
+            Column::right("IN", "input_tokens").spare(4),
+            Column::right("OUT", "output_tokens").spare(7),
+            Column::right("COST", "cost_usd"),
+            Column::right("TOOLS", "tool_calls").spare(3),
+            Column::right("ERRORS", "tool_errors").spare(5),
+            Column::right("LINES", "").spare(6),
+            Column::left("OUTCOME", "outcome"),
+            Column::prose("PROMPT", "prompt"),
+        ]);
+        for row in &self.turns {
+            let (head, totals) = (&row.head, &row.figures.totals);
+            let started = Cell::time(head.started_at.map(|at| at.0));
+            let mut cells = vec![Cell::address(&head.address), heads::execution(head), started];
+            cells.extend(heads::spend(totals));
+            cells.extend([Cell::count(totals.tool_calls), Cell::count(totals.tool_errors)]);
+            // An inherited turn's figures count in the session that it came from.
+            if head.history == History::Inherited {
+                cells[3..].fill(Cell::text(""));
+            }
+            cells.extend([lines(&row.figures.lines), heads::outcome(head), heads::prompt(head)]);
+            table.row(cells);
+        }
+        table
+    }
+}
+
+fn lines(totals: &LineTotals) -> Cell {
+    let mark = if totals.line_counts_source == Some(LineSource::Agent) { "~" } else { "" };
+    let counts = totals.lines_added.zip(totals.lines_removed).filter(|&counts| counts != (0, 0));
+    Cell::text(
+        counts.map(|(added, removed)| format!("{mark}+{added} -{removed}")).unwrap_or_default(),
+    )
+}

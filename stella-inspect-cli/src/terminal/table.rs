@@ -1,0 +1,197 @@
+//! Rows under headings: one row to a line in text, fitted to the width, or as CSV.
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use super::cell::Cell;
+use super::screen::Screen;
+use super::style;
+
+const GAP: usize = 2;
+/// No column is cut below this, even if the table then overflows.
+const NARROWEST: usize = 12;
+
+/// A column of a [`Table`].
+#[derive(Clone, Copy, Debug)]
+pub struct Column {
+    /// The heading in text; empty for a column that only CSV has.
+    title: &'static str,
+    /// The heading in CSV, which is the row's JSON key; empty for a column that only text has.
+    key: &'static str,
+    right: bool,
+    /// The width that its cells may be cut to before other columns are dropped, if they may be cut.
+    least: Option<usize>,
+    /// When the table is too wide, the column with the highest number goes first; 0 stays.
+    spare: u8,
+}
+
+impl Column {
+    pub const fn left(title: &'static str, key: &'static str) -> Self {
+        Self { title, key, right: false, least: None, spare: 0 }
+    }
+
+    pub const fn right(title: &'static str, key: &'static str) -> Self {
+        Self { right: true, ..Self::left(title, key) }
+    }
+
+    /// A column of prose, which is cut to fit.
+    pub const fn prose(title: &'static str, key: &'static str) -> Self {
+        Self { least: Some(24), ..Self::left(title, key) }
+    }
+
+    /// The same column of prose, keeping this width for as long as others can be dropped.
+    pub const fn at_least(self, width: usize) -> Self {
+        Self { least: Some(width), ..self }
+    }
+
+    /// A column that only CSV has.
+    pub const fn csv(key: &'static str) -> Self {
+        Self::left("", key)
+    }
+
+    /// Lets a narrow terminal drop it; the higher the `rank`, the sooner.
+    pub const fn spare(self, rank: u8) -> Self {
+        Self { spare: rank, ..self }
+    }
+}
+
+/// Rows under headings. In text, a column whose cells are all empty is left out.
+#[derive(Debug)]
+pub struct Table {
+    columns: Vec<Column>,
+    rows: Vec<Row>,
+}
+
+#[derive(Debug)]
+enum Row {
+    Data(Vec<Cell>),
+    /// Cells that only text has, such as totals.
+    Summary(Vec<Cell>),
+    /// Cells that only text has, which run across the columns.
+    Heading(Vec<Cell>),
+}
+
+impl Table {
+    pub fn new(columns: impl Into<Vec<Column>>) -> Self {
+        Self { columns: columns.into(), rows: Vec::new() }
+    }
+
+    /// Adds a row, with a cell for each column.
+    pub fn row(&mut self, cells: impl Into<Vec<Cell>>) {
+        self.rows.push(Row::Data(cells.into()));
+    }
+
+    /// Adds a row that is bold in text and absent from CSV.
+    pub fn summary(&mut self, cells: impl IntoIterator<Item = Cell>) {
+        let bold = cells.into_iter().map(|cell| cell.styled(style::STRONG));
+        self.rows.push(Row::Summary(bold.collect()));
+    }
+
+    /// Adds a line that heads the rows after it, and is absent from CSV.
+    pub fn heading(&mut self, cells: impl Into<Vec<Cell>>) {
+        self.rows.push(Row::Heading(cells.into()));
+    }
+
+    pub(super) fn csv(&self) -> String {
+        let mut csv = String::new();
+        let mut line = |fields: &mut dyn Iterator<Item = String>| {
+            let kept = fields.zip(&self.columns).filter(|(_, column)| !column.key.is_empty());
+            csv += &kept.map(|(field, _)| field).collect::<Vec<_>>().join(",");
+            csv.push('\n');
+        };
+        line(&mut self.columns.iter().map(|column| column.key.to_owned()));
+        for row in &self.rows {
+            if let Row::Data(cells) = row {
+                line(&mut cells.iter().map(Cell::csv));
+            }
+        }
+        csv
+    }
+
+    /// Writes it as text; nothing if it has no rows.
+    pub(super) fn write(&self, screen: &mut Screen<'_>) {
+        if self.rows.is_empty() {
+            return;
+        }
+        let widths = self.fit(screen);
+        let titles = self.columns.iter().map(|c| Cell::text(c.title).styled(style::FAINT));
+        self.write_cells(screen, &titles.collect::<Vec<_>>(), &widths);
+        for row in &self.rows {
+            match row {
+                Row::Data(cells) | Row::Summary(cells) => self.write_cells(screen, cells, &widths),
+                Row::Heading(cells) => {
+                    screen.newline();
+                    screen.cells(cells);
+                }
+            }
+        }
+    }
+
+    fn write_cells(&self, screen: &mut Screen<'_>, cells: &[Cell], widths: &[usize]) {
+        // Padding is owed until something follows it, so that no line ends in spaces.
+        let mut owed = 0;
+        let shown = cells.iter().zip(&self.columns).zip(widths).filter(|(_, width)| **width > 0);
+        for ((cell, column), &width) in shown {
+            let text = clip(cell.shown(screen), width);
+            let slack = width.saturating_sub(text.width());
+            let (before, after) = if column.right { (slack, 0) } else { (0, slack) };
+            owed += before;
+            if !text.is_empty() {
+                screen.put(style::PLAIN, " ".repeat(std::mem::take(&mut owed)));
+                cell.put(screen, &text);
+            }
+            owed += after + GAP;
+        }
+        screen.newline();
+    }
+
+    /// The width of each column; 0 for one that is left out.
+    fn fit(&self, screen: &Screen<'_>) -> Vec<usize> {
+        let mut widths = vec![0; self.columns.len()];
+        for row in &self.rows {
+            if let Row::Data(cells) | Row::Summary(cells) = row {
+                for ((width, cell), column) in widths.iter_mut().zip(cells).zip(&self.columns) {
+                    let needed =
+                        if column.title.is_empty() { 0 } else { cell.shown(screen).width() };
+                    if needed > 0 {
+                        *width = needed.max(*width).max(column.title.width());
+                    }
+                }
+            }
+        }
+        let Some(room) = screen.width() else { return widths };
+        let total = |widths: &[usize], cap: Option<usize>| {
+            let capped = widths.iter().zip(&self.columns).filter(|(width, _)| **width > 0);
+            let each = capped.map(|(&w, column)| {
+                GAP + column.least.map_or(w, |least| w.min(cap.unwrap_or(least)))
+            });
+            each.sum::<usize>().saturating_sub(GAP)
+        };
+        while total(&widths, None) > room {
+            let spare = (0..widths.len()).filter(|&i| widths[i] > 0 && self.columns[i].spare > 0);
+            let Some(dropped) = spare.max_by_key(|&i| self.columns[i].spare) else { break };
+            widths[dropped] = 0;
+        }
+        let mut caps = (NARROWEST..=room.min(total(&widths, Some(usize::MAX)))).rev();
+        let cap = caps.find(|&cap| total(&widths, Some(cap)) <= room).unwrap_or(NARROWEST);
+        for (width, _) in widths.iter_mut().zip(&self.columns).filter(|(_, c)| c.least.is_some()) {
+            *width = cap.min(*width);
+        }
+        widths
+    }
+}
+
+/// `text` within `width` columns of a terminal, with a closing `…` if it is cut.
+pub fn clip(mut text: String, width: usize) -> String {
+    if text.width() > width {
+        let mut used = 0;
+        let end = text.char_indices().find(|(_, c)| {
+            used += c.width().unwrap_or(0);
+            used >= width
+        });
+        text.truncate(end.map_or(text.len(), |(at, _)| at));
+        // Some sequences, such as emoji, are wider than their characters.
+        while text.width() >= width && text.pop().is_some() {}
+        text.push('…');
+    }
+    text
+}
