@@ -1,5 +1,7 @@
 //! One folder for each agent. Nothing outside a folder knows its format.
 
+#[cfg(feature = "codex")]
+mod codex;
 #[cfg(feature = "stella")]
 mod stella;
 
@@ -13,9 +15,8 @@ pub(crate) fn built_in() -> Vec<Arc<dyn Reader>> {
         #[cfg(feature = "stella")]
         Arc::new(stella::StellaReader),
         // claude
-
-        // codex
-
+        #[cfg(feature = "codex")]
+        Arc::new(codex::Codex),
         // gemini
 
         // astra

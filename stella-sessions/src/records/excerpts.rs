@@ -14,6 +14,14 @@ pub(crate) struct Span {
 }
 
 impl Span {
+    pub fn new(offset: u64, length: usize) -> Self {
+        Self { offset, length }
+    }
+
+    pub fn offset(self) -> u64 {
+        self.offset
+    }
+
     pub fn of(line: &Line<'_>) -> Self {
         Self { offset: line.offset, length: line.bytes.len() }
     }

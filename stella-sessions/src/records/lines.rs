@@ -266,7 +266,7 @@ impl<'a> Line<'a> {
 }
 
 /// Whether `path` is read through a decompressor, so that offsets are not those of the file.
-pub(super) fn is_compressed(path: &Path) -> bool {
+pub(crate) fn is_compressed(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "zst")
 }
 

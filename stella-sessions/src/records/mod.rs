@@ -21,6 +21,7 @@ mod tail;
 
 pub(crate) use excerpts::{Excerpts, Span};
 pub(crate) use files::{Entry, is_safe_id, list_folder, open_regular, read_small, unreadable};
+pub(crate) use lines::is_compressed;
 pub use lines::{Line, Lines};
 pub(crate) use tail::last_lines;
 

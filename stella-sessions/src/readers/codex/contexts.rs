@@ -1,0 +1,292 @@
+//! Rebuilding what a call was sent, by replaying the changes that led to it.
+
+use std::collections::{HashMap, HashSet};
+use std::io;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::history::{Change, Changes, Step, Version};
+use super::item::Item;
+use super::message::{Entry, Part, placeholder, tool_result};
+use super::payload::Compacted;
+use super::record::Envelope;
+use crate::context::{Context, Contexts, Message, Role, ToolDefinition};
+use crate::model::{Call, CallRef, Fidelity, Session};
+use crate::records::{Excerpts, Lines, Span, is_compressed, json, unreadable};
+use crate::{Problem, ProblemKind};
+
+/// Past this, decoded items that the latest context did not need are let go.
+const CACHE_BYTES: usize = 32 << 20;
+/// How much of the person's latest messages Codex keeps beside a summary: 20,000 tokens.
+const KEPT_PROMPT_BYTES: usize = 80_000;
+
+/// The contexts of one session.
+pub(super) struct Rebuilder {
+    changes: Changes,
+    /// What each call of each turn was sent.
+    sent: Vec<Vec<Version>>,
+    open: HashMap<usize, Source>,
+    instructions: HashMap<usize, Option<String>>,
+    decoded: HashMap<Version, Vec<Arc<Entry>>>,
+    decoded_bytes: usize,
+}
+
+impl Rebuilder {
+    /// `session` must not be numbered yet: see [`Replay`](super::replay::Replay).
+    pub fn new(changes: Changes, session: &Session) -> Self {
+        let versions = session
+            .turns
+            .iter()
+            .map(|turn| turn.calls().map(|(_, call)| Version::from_number(call.number)).collect());
+        Self {
+            changes,
+            sent: versions.collect(),
+            open: HashMap::new(),
+            instructions: HashMap::new(),
+            decoded: HashMap::new(),
+            decoded_bytes: 0,
+        }
+    }
+
+    fn version_of(&self, call: CallRef<'_>) -> Option<Version> {
+        let index = |number: u32| (number as usize).checked_sub(1);
+        self.sent.get(index(call.turn.number)?)?.get(index(call.call.number)?).copied()
+    }
+
+    /// The history that `path` makes.
+    fn replay(&mut self, path: &[(Version, Step)], context: &mut Context) -> Vec<Arc<Entry>> {
+        let mut history = Vec::new();
+        for &(version, step) in path {
+            match step.change {
+                Change::Append | Change::Replace => {
+                    history.extend(self.entries(version, step, context));
+                }
+                Change::Summarise => {
+                    history = kept_beside_summary(history);
+                    history.extend(self.entries(version, step, context));
+                    note(context, "What compaction kept is not recorded, and is worked out.");
+                }
+                Change::RollBack(count) => roll_back(&mut history, count),
+                Change::Gap => {
+                    let gap = placeholder(Role::User, "earlier history, whose file is gone");
+                    history.push(Arc::new(Entry::made(gap, Part::Other)));
+                    note(context, "The history that it continues is in a file that is gone.");
+                }
+            }
+        }
+        history
+    }
+
+    /// The items that `step` adds.
+    fn entries(&mut self, version: Version, step: Step, context: &mut Context) -> Vec<Arc<Entry>> {
+        if let Some(known) = self.decoded.get(&version) {
+            return known.clone();
+        }
+        let is_bare = self.changes.files[step.file].is_bare;
+        match self.read(step.file, step.span, |bytes| decode(bytes, step.change, is_bare)) {
+            Ok(entries) => {
+                let entries: Vec<_> = entries.into_iter().map(Arc::new).collect();
+                self.decoded.insert(version, entries.clone());
+                entries
+            }
+            Err(problem) => {
+                if !context.problems.contains(&problem) {
+                    context.problems.push(problem);
+                }
+                let gap = placeholder(Role::User, "an item that could not be read");
+                vec![Arc::new(Entry::made(gap, Part::Unreadable))]
+            }
+        }
+    }
+
+    /// The system prompt that the first record of `file` holds.
+    fn instructions(&mut self, file: usize) -> Option<String> {
+        #[derive(Deserialize)]
+        struct Meta {
+            base_instructions: Instructions,
+        }
+        #[derive(Deserialize)]
+        struct Instructions {
+            text: String,
+        }
+        if !self.instructions.contains_key(&file) {
+            let span = self.changes.files[file].instructions?;
+            let meta = self.read(file, span, json::parse_owned::<Envelope<Meta>>).ok();
+            self.instructions.insert(file, meta.map(|meta| meta.payload.base_instructions.text));
+        }
+        self.instructions.get(&file)?.clone()
+    }
+
+    fn read<T>(
+        &mut self,
+        file: usize,
+        span: Span,
+        parse: impl FnOnce(&[u8]) -> serde_json::Result<T>,
+    ) -> Result<T, Problem> {
+        let path = &self.changes.files[file].path;
+        let mut source = match self.open.remove(&file).filter(|source| source.can_reach(span)) {
+            Some(source) => source,
+            None if is_compressed(path) => Source::Compressed(Box::new(Lines::open(path)?), 0),
+            None => Source::Plain(Excerpts::open(path).map_err(|error| unreadable(path, &error))?),
+        };
+        let bytes = source.read(span).map_err(|error| unreadable(path, &error))?;
+        self.open.insert(file, source);
+        self.decoded_bytes += bytes.len();
+        parse(&bytes).map_err(|e| Problem::new(ProblemKind::Malformed, path, json::describe(&e)))
+    }
+
+    fn forget_all_but(&mut self, path: &[(Version, Step)]) {
+        if self.decoded_bytes > CACHE_BYTES {
+            let needed: HashSet<Version> = path.iter().map(|(version, _)| *version).collect();
+            self.decoded.retain(|version, _| needed.contains(version));
+            self.decoded_bytes = 0;
+        }
+    }
+}
+
+impl Contexts for Rebuilder {
+    fn rebuild(&mut self, call: CallRef<'_>) -> Context {
+        let path = self.changes.path_to(self.version_of(call).unwrap_or_default());
+        let Some(&(_, last)) = path.last() else {
+            return Context::unknown("Nothing of what this call was sent is recorded.");
+        };
+        let mut context = Context { fidelity: Fidelity::Approximate, ..Context::default() };
+        note(
+            &mut context,
+            "Rebuilt from the recorded history: Codex records no request to prove it.",
+        );
+        let instructions = self.instructions(last.file);
+        let history = self.replay(&path, &mut context);
+        self.forget_all_but(&path);
+
+        context.system_recorded = history.iter().any(|entry| entry.part == Part::Preamble);
+        if let (false, Some(instructions)) = (context.system_recorded, instructions) {
+            context.system_recorded = true;
+            context.messages.push(Message::new(Role::System, instructions));
+        }
+        context.messages.extend(messages(&history));
+        context.tools = tools(&history);
+        let is_damaged = history.iter().any(|entry| entry.part == Part::Unreadable);
+        for (applies, sentence) in [
+            (!context.system_recorded, "The system prompt is not recorded."),
+            (context.tools.is_none(), "The tool definitions are not recorded."),
+            (call.call.role == Call::COMPACTION, "The request for a summary is not recorded."),
+            (is_damaged, "Some items could not be read."),
+        ] {
+            if applies {
+                note(&mut context, sentence);
+            }
+        }
+        context
+    }
+}
+
+/// An open file, from which records are read again.
+enum Source {
+    Plain(Excerpts),
+    /// It can only be read onwards, from this offset.
+    Compressed(Box<Lines>, u64),
+}
+
+impl Source {
+    fn can_reach(&self, span: Span) -> bool {
+        !matches!(self, Self::Compressed(_, from) if span.offset() < *from)
+    }
+
+    fn read(&mut self, span: Span) -> io::Result<Vec<u8>> {
+        match self {
+            Self::Plain(excerpts) => excerpts.read(span),
+            Self::Compressed(lines, from) => {
+                *from = span.offset() + 1;
+                while let Some(line) = lines.next_line() {
+                    if Span::of(&line) == span {
+                        return Ok(line.bytes.to_vec());
+                    }
+                }
+                Err(io::ErrorKind::UnexpectedEof.into())
+            }
+        }
+    }
+}
+
+fn note(context: &mut Context, sentence: &str) {
+    if !context.notes.iter().any(|note| note == sentence) {
+        context.notes.push(sentence.to_owned());
+    }
+}
+
+fn decode(record: &[u8], change: Change, is_bare: bool) -> serde_json::Result<Vec<Entry>> {
+    let repaired = &mut Vec::new();
+    if change == Change::Append {
+        let item: Item<'_> = match is_bare {
+            true => json::parse(record, repaired)?,
+            false => json::parse::<Envelope<_>>(record, repaired)?.payload,
+        };
+        return Ok(vec![Entry::of(&item)]);
+    }
+    let Envelope::<Compacted<Vec<&RawValue>>> { payload } = json::parse(record, repaired)?;
+    let Some(items) = payload.replacement_history else {
+        return Ok(vec![Entry::made(Message::new(Role::User, payload.message), Part::Other)]);
+    };
+    let entry = |raw: &RawValue| {
+        json::parse(raw.get().as_bytes(), &mut Vec::new()).map(|item| Entry::of(&item))
+    };
+    items.into_iter().map(entry).collect()
+}
+
+/// What a compaction keeps where it records only its summary: the opening instructions, and the
+/// person's latest messages.
+fn kept_beside_summary(mut history: Vec<Arc<Entry>>) -> Vec<Arc<Entry>> {
+    let opening = history.iter().take_while(|entry| entry.part == Part::Injection).count();
+    let mut bytes = 0;
+    let prompts = history.split_off(opening).into_iter().filter(|e| e.part == Part::Prompt);
+    let latest = prompts.rev().take_while(|prompt| {
+        let has_room = bytes < KEPT_PROMPT_BYTES;
+        bytes += prompt.message.as_ref().map_or(0, |message| message.content.len());
+        has_room
+    });
+    history.extend(latest);
+    history[opening..].reverse();
+    history
+}
+
+fn roll_back(history: &mut Vec<Arc<Entry>>, count: u32) {
+    let prompts = history.iter().enumerate().rev().filter(|(_, entry)| entry.part == Part::Prompt);
+    if let Some((earliest, _)) = prompts.take(count as usize).last() {
+        history.truncate(earliest);
+    }
+}
+
+/// The messages of `history`. Codex answers a call that has no output with one that is not saved.
+fn messages(history: &[Arc<Entry>]) -> Vec<Message> {
+    let outputs = history.iter().filter_map(|entry| match &entry.part {
+        Part::Output(id) => Some(id),
+        _ => None,
+    });
+    let answered: HashSet<&String> = outputs.collect();
+    let mut messages = Vec::with_capacity(history.len());
+    for entry in history {
+        messages.extend(entry.message.clone());
+        if let Part::Call(id) = &entry.part
+            && !answered.contains(id)
+        {
+            messages.push(tool_result(id, "aborted"));
+        }
+    }
+    messages
+}
+
+/// The tools that `history` defines. A later definition takes the place of an earlier one.
+fn tools(history: &[Arc<Entry>]) -> Option<Vec<ToolDefinition>> {
+    let (mut tools, mut places) = (Vec::new(), HashMap::new());
+    for tool in history.iter().flat_map(|entry| &entry.tools) {
+        let place = *places.entry(&tool.name).or_insert(tools.len());
+        match tools.get_mut(place) {
+            Some(earlier) => *earlier = tool.clone(),
+            None => tools.push(tool.clone()),
+        }
+    }
+    (!tools.is_empty()).then_some(tools)
+}

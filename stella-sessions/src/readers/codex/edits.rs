@@ -1,0 +1,124 @@
+//! What patches did to files: from Codex's report where there is one, else from the patch itself.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::environment::normalise;
+use crate::model::{Depth, Edit, EditAction, FileText, Text};
+use crate::records::json;
+
+const BEGIN: &str = "*** Begin Patch";
+const END: &str = "*** End Patch";
+const ADD: &str = "*** Add File: ";
+const DELETE: &str = "*** Delete File: ";
+const UPDATE: &str = "*** Update File: ";
+const MOVE: &str = "*** Move to: ";
+
+/// How the patch tool's output starts when it changed the files.
+pub(super) const APPLIED: &str = "Success";
+
+#[derive(Deserialize)]
+struct Change {
+    #[serde(default)]
+    r#type: String,
+    content: Option<String>,
+    unified_diff: Option<String>,
+    move_path: Option<PathBuf>,
+}
+
+/// The edits in the `changes` of a report, in the order of their paths.
+pub(super) fn reported(changes: &RawValue, depth: Depth, at: Option<Timestamp>) -> Vec<Edit> {
+    let changes: BTreeMap<PathBuf, Change> =
+        json::parse_owned(changes.get().as_bytes()).unwrap_or_default();
+    let edits = changes.into_iter().map(|(path, change)| {
+        let content = change.content.map(|content| depth.keep(at, &content));
+        let (action, before) = match (change.r#type.as_str(), content, change.unified_diff) {
+            ("add", Some(content), _) => (write(content), None),
+            ("delete", content, _) => (EditAction::Delete, content.map(FileText::Verbatim)),
+            ("update", _, Some(diff)) => {
+                // Some versions close the diff of a move with a line of prose.
+                let moved = change.move_path.as_ref().and_then(|_| diff.rfind("\n\nMoved to: "));
+                let hunks = depth.keep(at, &diff[..moved.unwrap_or(diff.len())]);
+                (EditAction::Hunks { hunks }, None)
+            }
+            _ => (EditAction::Opaque, None),
+        };
+        Edit { before, moved_to: change.move_path, ..Edit::new(path, action) }
+    });
+    edits.collect()
+}
+
+/// Adding a file and overwriting one are recorded alike.
+fn write(content: Text) -> EditAction {
+    EditAction::Write { content: FileText::Verbatim(content), existed: None }
+}
+
+/// The edits that `patch` asks for, with its paths taken from `folder`.
+pub(super) fn asked(patch: &str, folder: &Path, depth: Depth, at: Option<Timestamp>) -> Vec<Edit> {
+    let locate = |path: &str| {
+        let path = folder.join(path.trim());
+        if path.has_root() { normalise(&path) } else { path }
+    };
+    let edits = sections(patch).into_iter().map(|Section { verb, path, mut lines }| {
+        let moved_to = lines.first().and_then(|line| line.strip_prefix(MOVE)).map(locate);
+        lines.drain(..usize::from(moved_to.is_some()));
+        let text = |lines: &mut dyn Iterator<Item = &str>| {
+            depth.keep(at, &lines.flat_map(|line| [line, "\n"]).collect::<String>())
+        };
+        let action = match verb {
+            ADD => write(text(&mut lines.iter().filter_map(|line| line.strip_prefix('+')))),
+            DELETE => EditAction::Delete,
+            _ if lines.is_empty() => EditAction::Hunks { hunks: Text::default() },
+            _ => {
+                // The first hunk need not be opened.
+                let opening = (!lines[0].starts_with("@@")).then_some("@@");
+                EditAction::LoosePatch { hunks: text(&mut opening.into_iter().chain(lines)) }
+            }
+        };
+        Edit { moved_to, ..Edit::new(locate(path), action) }
+    });
+    edits.collect()
+}
+
+/// The files that `patch` names, one to a line.
+pub(super) fn paths_in(patch: &str) -> String {
+    sections(patch).iter().map(|section| section.path).collect::<Vec<_>>().join("\n")
+}
+
+/// The patch in a shell command that does nothing but apply it, and the folder that the command
+/// enters first.
+pub(super) fn sent_through_shell(command: &str) -> Option<(&str, &str)> {
+    let (start, end) = (command.find(BEGIN)?, command.rfind(END)? + END.len());
+    let (folder, call) = match command[..start].trim().strip_prefix("cd ") {
+        Some(rest) => rest.split_once("&&")?,
+        None => ("", &command[..start]),
+    };
+    let redirection = call.trim().strip_prefix("apply_patch")?;
+    let marker = redirection.trim_matches([' ', '<', '-', '\'', '"']);
+    let folder = folder.trim().trim_matches(['\'', '"']);
+    (command[end..].trim() == marker).then_some((command.get(start..end)?, folder))
+}
+
+/// One file's part of a patch.
+struct Section<'a> {
+    verb: &'static str,
+    path: &'a str,
+    lines: Vec<&'a str>,
+}
+
+fn sections(patch: &str) -> Vec<Section<'_>> {
+    let mut sections: Vec<Section<'_>> = Vec::new();
+    for line in patch.lines().take_while(|line| line.trim_end() != END) {
+        let opens = |verb| Some((verb, line.strip_prefix(verb)?.trim()));
+        match ([ADD, DELETE, UPDATE].into_iter().find_map(opens), sections.last_mut()) {
+            (Some((verb, path)), _) => sections.push(Section { verb, path, lines: Vec::new() }),
+            (None, Some(section)) => section.lines.push(line),
+            (None, None) => {}
+        }
+    }
+    sections
+}

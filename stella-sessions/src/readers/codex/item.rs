@@ -1,0 +1,176 @@
+//! One item of the model's history: a message, reasoning, a tool call or its output.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+use super::head::ItemKind;
+use super::payload::Word;
+use crate::records::json::{self, lenient};
+
+pub(super) const SKILL: &str = "skill";
+pub(super) const USER_SHELL: &str = "user_shell_command";
+const ENVIRONMENT: &str = "environment_context";
+/// The tags around text that Codex adds in the person's name.
+const INJECTED_TAGS: [&str; 6] =
+    [ENVIRONMENT, SKILL, USER_SHELL, "turn_aborted", "subagent_notification", "user_instructions"];
+
+/// The payload of a `response_item`. Long values stay undecoded until they are asked for.
+#[derive(Debug, Deserialize)]
+pub(super) struct Item<'a> {
+    #[serde(borrow, default)]
+    pub r#type: Word<'a>,
+    pub role: Option<Word<'a>>,
+    pub content: Option<&'a RawValue>,
+    summary: Option<&'a RawValue>,
+    pub encrypted_content: Option<IgnoredAny>,
+    id: Option<Word<'a>>,
+    call_id: Option<Word<'a>>,
+    name: Option<Word<'a>>,
+    namespace: Option<Word<'a>>,
+    pub status: Option<Word<'a>>,
+    #[serde(alias = "input", alias = "action", alias = "revised_prompt")]
+    arguments: Option<&'a RawValue>,
+    pub output: Option<&'a RawValue>,
+    pub tools: Option<&'a RawValue>,
+    pub ghost_commit: Option<GhostCommit>,
+    #[serde(rename = "internal_chat_message_metadata_passthrough")]
+    labels: Option<Labels<'a>>,
+}
+
+/// A commit of the whole work tree, which no ref names.
+#[derive(Debug, Deserialize)]
+pub(super) struct GhostCommit {
+    pub id: String,
+}
+
+#[derive(Debug, Deserialize)]
+struct Labels<'a> {
+    /// Where each part of the content came from.
+    #[serde(borrow, default, deserialize_with = "lenient")]
+    content_item_kinds: Vec<Word<'a>>,
+}
+
+impl<'a> Item<'a> {
+    pub fn kind(&self) -> ItemKind {
+        ItemKind::of(self.r#type.as_bytes(), self.role.as_deref().unwrap_or_default().as_bytes())
+    }
+
+    /// The id that pairs a call with its output.
+    pub fn call_id(&self) -> &str {
+        self.call_id.as_deref().or(self.id.as_deref()).unwrap_or_default()
+    }
+
+    /// The tool that it calls, with an MCP tool as `mcp__<server>__<tool>`.
+    pub fn tool_name(&self) -> String {
+        let built_in = || self.r#type.strip_suffix("_call").unwrap_or(&self.r#type);
+        let name = self.name.as_deref().unwrap_or_else(built_in);
+        match self.namespace.as_deref().filter(|namespace| namespace.starts_with("mcp__")) {
+            Some(server) => format!("{}__{name}", server.trim_end_matches("__")),
+            None => name.to_owned(),
+        }
+    }
+
+    /// A call's arguments as the model wrote them, which need not be valid JSON.
+    pub fn input(&self) -> Cow<'a, str> {
+        self.arguments.map_or("".into(), |raw| json::text(raw).unwrap_or(raw.get().into()))
+    }
+
+    /// What can be read of the model's reasoning.
+    pub fn reasoning(&self) -> Cow<'a, str> {
+        joined([self.summary, self.content].into_iter().flat_map(parts).collect())
+    }
+
+    /// A tool's output as the model got it. That of a search for tools is their definitions.
+    pub fn output_text(&self) -> Cow<'a, str> {
+        self.tools.map_or_else(|| text_of(self.output), |tools| tools.get().into())
+    }
+
+    /// Each part of a user's message, with what sort of injection it is unless a person typed it.
+    pub fn sourced_parts(&self) -> impl Iterator<Item = (Option<&str>, Cow<'a, str>)> {
+        parts(self.content).into_iter().enumerate().map(|(index, text)| {
+            let source = match self.labels().get(index).map(|label| &**label) {
+                Some(label) if label.starts_with("user.") => None,
+                Some("unknown") | None => injection(&text),
+                Some(label) => injection(&text).or(Some(label)),
+            };
+            (source, text)
+        })
+    }
+
+    /// Whether it is a message that a person typed, or a sub-agent's brief in that form.
+    pub fn is_prompt(&self) -> bool {
+        self.kind() == ItemKind::User && self.sourced_parts().any(|(source, _)| source.is_none())
+    }
+
+    /// Whether it is the system prompt, which is an item for models that call tools from code.
+    pub fn is_base_instructions(&self) -> bool {
+        self.labels().iter().any(|label| &**label == "model.base_instructions")
+    }
+
+    /// The working folder, if this message tells the model of it.
+    pub fn announced_cwd(&self) -> Option<PathBuf> {
+        let (_, text) = self.sourced_parts().find(|(source, _)| *source == Some(ENVIRONMENT))?;
+        let prose = || text.lines().find_map(|l| l.strip_prefix("Current working directory: "));
+        tagged(&text, "cwd").or_else(prose).map(PathBuf::from)
+    }
+
+    fn labels(&self) -> &[Word<'a>] {
+        self.labels.as_ref().map_or(&[], |labels| &labels.content_item_kinds)
+    }
+}
+
+/// What sort of injected text this is, going by how it starts.
+fn injection(text: &str) -> Option<&'static str> {
+    let text = text.trim_start();
+    if text.starts_with("# AGENTS.md instructions") {
+        return Some("agents_md");
+    }
+    let tag = text.strip_prefix('<')?;
+    let opens = |name: &&str| tag.strip_prefix(*name).is_some_and(|rest| rest.starts_with('>'));
+    INJECTED_TAGS.into_iter().find(opens)
+}
+
+/// What `text` holds between `<tag>` and `</tag>`.
+pub(super) fn tagged<'t>(text: &'t str, tag: &str) -> Option<&'t str> {
+    let (_, rest) = text.split_once(&format!("<{tag}>"))?;
+    Some(rest.split_once(&format!("</{tag}>")).map_or(rest, |(inside, _)| inside).trim())
+}
+
+/// The text of each part of some content, which is a string or a list of parts. A part with no
+/// text, such as an image, is its type in square brackets.
+pub(super) fn parts(content: Option<&RawValue>) -> Vec<Cow<'_, str>> {
+    #[derive(Deserialize)]
+    struct Part<'a> {
+        #[serde(borrow)]
+        r#type: Option<Word<'a>>,
+        #[serde(alias = "content", alias = "message")]
+        text: Option<&'a RawValue>,
+    }
+    let Some(content) = content else { return Vec::new() };
+    if let Some(text) = json::text(content) {
+        return vec![text];
+    }
+    let raw = content.get();
+    let listed = serde_json::from_str(raw).or_else(|_| serde_json::from_str(raw).map(|p| vec![p]));
+    let Ok::<Vec<Part<'_>>, _>(listed) = listed else { return vec![raw.into()] };
+    let texts = listed.into_iter().map(|part| {
+        part.text.and_then(json::text).unwrap_or_else(|| {
+            let what = part.r#type.as_deref().unwrap_or("unknown content");
+            format!("[{}]", what.trim_start_matches("input_").replace('_', " ")).into()
+        })
+    });
+    texts.collect()
+}
+
+/// All the text of some content, each part on a line of its own.
+pub(super) fn text_of(content: Option<&RawValue>) -> Cow<'_, str> {
+    joined(parts(content))
+}
+
+pub(super) fn joined(mut parts: Vec<Cow<'_, str>>) -> Cow<'_, str> {
+    if parts.len() > 1 { parts.join("\n").into() } else { parts.pop().unwrap_or_default() }
+}

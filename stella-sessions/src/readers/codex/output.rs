@@ -1,0 +1,221 @@
+//! What a tool's output says of how the call ended.
+//!
+//! Outputs carry no error flag. Only Codex's own header and messages are evidence: what a command
+//! printed is never searched.
+
+use std::borrow::Cow;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::item::{joined, parts};
+use crate::model::{Depth, Origin, ToolCall, ToolKind, ToolOutcome};
+use crate::records::json;
+
+/// What Codex's message holds when a rule or a person refused a command or a patch.
+const REFUSALS: [&str; 5] = [
+    "Rejected(",
+    "approval policy is Never",
+    "rejected by user",
+    "patch rejected",
+    "user rejected MCP tool call",
+];
+
+/// How Codex's message starts when a tool could not do its work, and the class of that error.
+const FAILURES: [(&str, &str); 8] = [
+    ("unsupported call", "unknown_tool"),
+    ("unsupported custom tool call", "unknown_tool"),
+    ("failed to parse function arguments", "invalid_arguments"),
+    ("apply_patch verification failed", "patch_mismatch"),
+    ("failed in sandbox", "sandbox"),
+    ("execution error", "execution"),
+    ("tool call error", "execution"),
+    ("tool call failed", "execution"),
+];
+
+/// A tool's output, taken apart.
+#[derive(Debug, Default)]
+pub(super) struct Output<'a> {
+    outcome: ToolOutcome,
+    error_class: Option<&'static str>,
+    exit_code: Option<i32>,
+    duration_ms: Option<u64>,
+    /// The result, without the header.
+    pub body: Cow<'a, str>,
+    /// The size of all that the model got.
+    bytes: u64,
+}
+
+impl<'a> Output<'a> {
+    /// Reads the recorded `output` of the tool with this name and kind.
+    pub fn read(output: Option<&'a RawValue>, name: &str, kind: ToolKind) -> Self {
+        let mut parts = parts(output);
+        let bytes = parts.iter().map(|part| part.len() as u64).sum();
+        let mut read = Self { outcome: ToolOutcome::Ok, bytes, ..Self::default() };
+        let Some(first) = parts.first_mut() else { return read };
+        if let Some(length) = read.take_header(first) {
+            // A patch sent through the shell has the patch tool's header inside the shell's.
+            let is_wrapper = kind != ToolKind::Mcp && first.starts_with("Wall time");
+            let inner = is_wrapper.then(|| read.take_header(&first[length..])).flatten();
+            match first {
+                Cow::Borrowed(text) => *text = &text[length + inner.unwrap_or(0)..],
+                Cow::Owned(text) => text.replace_range(..length + inner.unwrap_or(0), ""),
+            }
+            if first.is_empty() {
+                parts.remove(0);
+            }
+        } else if let Some(body) = read.take_metadata(first, kind) {
+            *first = body.into();
+        } else {
+            read.judge_message(first, name, kind);
+        }
+        if matches!(kind, ToolKind::Script | ToolKind::Wait) {
+            parts.iter_mut().for_each(unwrap_command_result);
+        }
+        if read.exit_code.is_some_and(|code| code != 0) {
+            read.outcome = ToolOutcome::Failed;
+        }
+        Self { body: joined(parts), ..read }
+    }
+
+    /// Makes it the result of `tool`, recorded `at` that time and at `origin`.
+    pub fn complete(
+        &self,
+        tool: &mut ToolCall,
+        depth: Depth,
+        at: Option<Timestamp>,
+        origin: &Origin,
+    ) {
+        tool.outcome = worse(tool.outcome, self.outcome);
+        tool.exit_code = self.exit_code.or(tool.exit_code);
+        tool.duration_ms = self.duration_ms.max(tool.duration_ms);
+        tool.error_class = self.error_class.map(str::to_owned);
+        (tool.finished_at, tool.result_origin) = (at, Some(origin.clone()));
+        if depth.wants_events() {
+            tool.output = depth.keep(at, &self.body);
+            tool.output_bytes = Some(self.bytes);
+        }
+    }
+
+    /// Takes in the lines that Codex puts ahead of a result, and gives their length.
+    fn take_header(&mut self, text: &str) -> Option<usize> {
+        let (mut outcome, mut exit_code, mut duration_ms) = (self.outcome, None, None);
+        let mut length = 0;
+        for whole in text.split_inclusive('\n') {
+            let line = whole.trim_end();
+            let after = |starts: &[&str]| starts.iter().find_map(|start| line.strip_prefix(start));
+            let is_last = if length > 0 && line == "Output:" {
+                length += whole.len();
+                true
+            } else if length > 0 && line.starts_with("aborted") {
+                outcome = ToolOutcome::Abandoned;
+                true
+            } else {
+                false
+            };
+            if is_last {
+                self.outcome = outcome;
+                self.exit_code = exit_code.or(self.exit_code);
+                self.duration_ms = duration_ms.max(self.duration_ms);
+                return Some(length);
+            }
+            if let Some(code) = after(&["Process exited with code ", "Exit code: "]) {
+                exit_code = Some(code.parse().ok()?);
+            } else if let Some(time) = after(&["Wall time: ", "Wall time ", "Duration: "]) {
+                duration_ms = time.split(' ').next()?.parse().ok().map(milliseconds);
+            } else if line == "Script failed" {
+                outcome = ToolOutcome::Failed;
+            } else if line == "Script terminated" {
+                outcome = ToolOutcome::Abandoned;
+            } else {
+                after(&[
+                    "Chunk ID",
+                    "Process running",
+                    "Script ",
+                    "Original token",
+                    "Total output",
+                ])?;
+            }
+            length += whole.len();
+        }
+        None
+    }
+
+    /// Takes in the JSON that older versions wrap a command's result in, and gives the result.
+    fn take_metadata(&mut self, text: &str, kind: ToolKind) -> Option<String> {
+        #[derive(Deserialize)]
+        struct Wrapped {
+            output: String,
+            metadata: Metadata,
+        }
+        #[derive(Deserialize)]
+        struct Metadata {
+            exit_code: i32,
+            duration_seconds: Option<f64>,
+        }
+        if !text.starts_with('{') || !matches!(kind, ToolKind::Shell | ToolKind::Edit) {
+            return None;
+        }
+        let Wrapped { output, metadata } = json::parse_owned(text.as_bytes()).ok()?;
+        self.exit_code = Some(metadata.exit_code);
+        self.duration_ms = metadata.duration_seconds.map(milliseconds);
+        Some(output)
+    }
+
+    /// With no header, nothing ran to its end: the text is Codex's own, or a built-in tool's.
+    fn judge_message(&mut self, text: &str, name: &str, kind: ToolKind) {
+        let failure = FAILURES.iter().find(|(start, _)| text.starts_with(start));
+        let blames_tool = text.strip_prefix(name).is_some_and(|rest| rest.starts_with(" failed"));
+        let needs_approval = matches!(kind, ToolKind::Shell | ToolKind::Edit | ToolKind::Mcp);
+        if text == "aborted" || text.starts_with("aborted by user") {
+            self.outcome = ToolOutcome::Abandoned;
+        } else if needs_approval && is_refusal(text) {
+            self.outcome = ToolOutcome::Denied;
+        } else if failure.is_some() || blames_tool {
+            self.outcome = ToolOutcome::Failed;
+            self.error_class = failure.map(|(_, class)| *class);
+        }
+    }
+
+    /// Reads the result of a command that a person ran, which has the same header.
+    pub fn of_user_command(result: &'a str) -> Self {
+        let mut read = Self { bytes: result.len() as u64, ..Self::default() };
+        read.body = result[read.take_header(result).unwrap_or(0)..].into();
+        let failed = read.exit_code.is_some_and(|code| code != 0);
+        Self { outcome: if failed { ToolOutcome::Failed } else { ToolOutcome::Ok }, ..read }
+    }
+}
+
+/// Of two accounts of how a call ended, the one that tells more. An output cannot show that an MCP
+/// call failed, nor that an abort was a refusal; an event shows a refusal by a rule as a failure.
+pub(super) fn worse(one: ToolOutcome, other: ToolOutcome) -> ToolOutcome {
+    use ToolOutcome::{Abandoned, Denied, Failed, Ok};
+    let mut telling = [Denied, Abandoned, Failed, Ok].into_iter();
+    telling.find(|outcome| [one, other].contains(outcome)).unwrap_or(one)
+}
+
+/// Whether this message of Codex's own says that the call was refused.
+pub(super) fn is_refusal(message: &str) -> bool {
+    // What follows the start of the first line can quote a file or a command.
+    let start = &message[..message.floor_char_boundary(120)];
+    let start = start.lines().next().unwrap_or_default();
+    !start.starts_with(['[', '{']) && REFUSALS.iter().any(|refusal| start.contains(refusal))
+}
+
+/// A script gets a command's result as JSON with a fresh id and a timing. Keeps only the output.
+fn unwrap_command_result(part: &mut Cow<'_, str>) {
+    #[derive(Deserialize)]
+    struct CommandResult {
+        output: String,
+    }
+    if part.starts_with(r#"{"chunk_id":"#)
+        && let Ok(CommandResult { output }) = serde_json::from_str(part)
+    {
+        *part = output.into();
+    }
+}
+
+fn milliseconds(seconds: f64) -> u64 {
+    (seconds * 1000.0).round() as u64
+}

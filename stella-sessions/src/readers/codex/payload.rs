@@ -1,0 +1,326 @@
+//! The payloads of the records that are not items of the model's history.
+
+use std::borrow::Cow;
+use std::ops::Deref;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+use super::history::Change;
+use crate::model::Usage;
+use crate::records::json::{self, lenient};
+
+/// A short string, borrowed unless it has escapes.
+#[derive(Debug, Default, Deserialize)]
+pub(super) struct Word<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl Deref for Word<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+/// `session_meta`, or the first line of a file from before there were envelopes.
+#[derive(Debug, Deserialize)]
+pub(super) struct Meta {
+    pub id: String,
+    pub timestamp: Option<String>,
+    pub cwd: Option<PathBuf>,
+    pub cli_version: Option<String>,
+    pub model_provider: Option<String>,
+    /// A word, or for a sub-agent an object.
+    pub source: Option<Box<RawValue>>,
+    pub forked_from_id: Option<String>,
+    pub parent_thread_id: Option<String>,
+    pub base_instructions: Option<IgnoredAny>,
+    #[serde(default, deserialize_with = "lenient")]
+    pub history_base: Option<Base>,
+    pub subagent_history_start_ordinal: Option<u64>,
+    #[serde(default, deserialize_with = "lenient")]
+    pub git: Git,
+}
+
+/// How a sub-agent came to be.
+#[derive(Debug, Default, Deserialize)]
+pub(super) struct Spawn {
+    #[serde(rename = "parent_thread_id")]
+    pub parent: Option<String>,
+    #[serde(rename = "agent_nickname")]
+    pub name: Option<String>,
+}
+
+impl Meta {
+    /// How the thread was started, if it is a sub-agent's.
+    pub fn spawn(&self) -> Option<Spawn> {
+        #[derive(Deserialize)]
+        struct Source<'a> {
+            #[serde(borrow)]
+            subagent: &'a RawValue,
+        }
+        #[derive(Deserialize)]
+        struct Spawned {
+            thread_spawn: Spawn,
+        }
+        let source = self.source.as_ref().map(|raw| raw.get()).filter(|raw| raw.starts_with('{'));
+        let Source { subagent } = serde_json::from_str(source?).ok()?;
+        Some(match serde_json::from_str(subagent.get()) {
+            Ok(Spawned { thread_spawn }) => thread_spawn,
+            // Codex's own helpers are named by a word, such as `review`.
+            Err(_) => Spawn { parent: None, name: json::text(subagent).map(Cow::into_owned) },
+        })
+    }
+}
+
+/// The start of another rollout, which this one continues.
+#[derive(Clone, Debug, Deserialize)]
+pub(super) struct Base {
+    #[serde(rename = "thread_id")]
+    pub rollout: String,
+    pub end_ordinal_exclusive: Option<u64>,
+    pub end_byte_offset: Option<u64>,
+}
+
+impl Base {
+    /// Whether the line with this ordinal and offset is past the part that is continued.
+    pub fn excludes(&self, ordinal: Option<u64>, offset: u64) -> bool {
+        match (ordinal, self.end_ordinal_exclusive) {
+            (Some(ordinal), Some(end)) => ordinal >= end,
+            _ => self.end_byte_offset.is_some_and(|end| offset >= end),
+        }
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+pub(super) struct Git {
+    pub commit_hash: Option<String>,
+    pub branch: Option<String>,
+}
+
+/// `turn_context`.
+#[derive(Debug, Default, Deserialize)]
+pub(super) struct TurnContext {
+    pub turn_id: Option<String>,
+    pub model: Option<String>,
+    pub cwd: Option<PathBuf>,
+    #[serde(default, deserialize_with = "lenient")]
+    pub service_tier: Option<String>,
+}
+
+/// `task_started`.
+#[derive(Debug, Default, Deserialize)]
+pub(super) struct TurnStart {
+    pub turn_id: Option<String>,
+    /// For a sub-agent, the turn of the session's own agent that it works for.
+    pub root_turn_id: Option<String>,
+    pub model_context_window: Option<u64>,
+    pub collaboration_mode_kind: Option<String>,
+}
+
+/// `task_complete` and `turn_aborted`.
+#[derive(Debug, Deserialize)]
+pub(super) struct TurnEnd {
+    pub turn_id: Option<String>,
+    pub reason: Option<String>,
+    /// `Some(None)` where it is recorded that there was none.
+    #[serde(default, deserialize_with = "present")]
+    pub last_agent_message: Option<Option<IgnoredAny>>,
+    #[serde(default, deserialize_with = "lenient")]
+    pub error: Option<Failure>,
+}
+
+fn present<'de, D, T>(deserializer: D) -> Result<Option<T>, D::Error>
+where
+    D: serde::Deserializer<'de>,
+    T: Deserialize<'de>,
+{
+    T::deserialize(deserializer).map(Some)
+}
+
+/// The `error` event, and the error that ended a turn.
+#[derive(Debug, Deserialize)]
+pub(super) struct Failure {
+    pub message: String,
+    #[serde(default, deserialize_with = "lenient")]
+    pub codex_error_info: FailureClass,
+}
+
+#[derive(Debug, Default, Deserialize)]
+pub(super) struct FailureClass {
+    pub response_too_many_failed_attempts: Option<HttpFailure>,
+}
+
+#[derive(Debug, Deserialize)]
+pub(super) struct HttpFailure {
+    pub http_status_code: Option<u16>,
+}
+
+/// Token counts. The input holds the cached tokens, and the output holds the reasoning.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(default)]
+pub(super) struct Tokens {
+    pub input_tokens: u64,
+    pub cached_input_tokens: Option<u64>,
+    pub cache_write_input_tokens: Option<u64>,
+    pub output_tokens: u64,
+    pub total_tokens: u64,
+}
+
+impl From<Tokens> for Usage {
+    fn from(tokens: Tokens) -> Self {
+        Self {
+            input_tokens: tokens.input_tokens,
+            cache_read_tokens: tokens.cached_input_tokens.unwrap_or(0),
+            cache_write_tokens: tokens.cache_write_input_tokens.unwrap_or(0),
+            output_tokens: tokens.output_tokens,
+            ..Self::default()
+        }
+    }
+}
+
+/// `token_count`, which is also written when nothing was counted.
+#[derive(Debug, Deserialize)]
+pub(super) struct TokenCount {
+    pub info: Option<Counts>,
+}
+
+#[derive(Debug, Deserialize)]
+pub(super) struct Counts {
+    #[serde(default)]
+    pub total_token_usage: Tokens,
+    pub last_token_usage: Tokens,
+    pub model_context_window: Option<u64>,
+}
+
+impl Counts {
+    /// The same for a repeat of this count. Two calls of equal size differ in the running total.
+    pub fn fingerprint(&self) -> u64 {
+        let key = |tokens: Tokens| (tokens.input_tokens, tokens.output_tokens);
+        super::fingerprint((key(self.total_token_usage), key(self.last_token_usage)))
+    }
+}
+
+/// `token_usage_record`.
+#[derive(Debug, Deserialize)]
+pub(super) struct UsageRecord {
+    pub response_id: Option<String>,
+    pub model: Option<String>,
+    pub usage: Tokens,
+}
+
+/// `compacted`.
+#[derive(Debug, Deserialize)]
+pub(super) struct Compacted<History> {
+    /// The summary. It is empty when the server compacted.
+    #[serde(default)]
+    pub message: String,
+    pub replacement_history: Option<History>,
+}
+
+impl Compacted<IgnoredAny> {
+    /// What it does to the model's history.
+    pub fn change(&self) -> Change {
+        if self.replacement_history.is_some() { Change::Replace } else { Change::Summarise }
+    }
+}
+
+/// `thread_rolled_back`.
+#[derive(Debug, Deserialize)]
+pub(super) struct RollBack {
+    pub num_turns: u32,
+}
+
+/// The `user_message` event.
+#[derive(Debug, Deserialize)]
+pub(super) struct UserMessage {
+    pub message: String,
+    /// Early versions announce injected text too, and call only a person's `plain`.
+    pub kind: Option<String>,
+}
+
+/// `item_completed`.
+#[derive(Debug, Deserialize)]
+pub(super) struct Completed<'a> {
+    #[serde(borrow)]
+    pub turn_id: Option<Word<'a>>,
+    pub started_at_ms: Option<u64>,
+    pub completed_at_ms: Option<u64>,
+    pub item: Activity<'a>,
+}
+
+impl Completed<'_> {
+    /// How long it ran.
+    pub fn duration_ms(&self) -> Option<u64> {
+        let own = |Elapsed { secs, nanos }| {
+            secs.saturating_mul(1000).saturating_add(u64::from(nanos) / 1_000_000)
+        };
+        let spanned = || self.completed_at_ms?.checked_sub(self.started_at_ms?);
+        self.item.duration.map(own).or_else(spanned)
+    }
+}
+
+impl<'a> From<Activity<'a>> for Completed<'a> {
+    fn from(mut item: Activity<'a>) -> Self {
+        Self { turn_id: item.turn_id.take(), started_at_ms: None, completed_at_ms: None, item }
+    }
+}
+
+/// What an event says of a prompt, a command, a patch, an MCP call or a sub-agent: the item of an
+/// `item_completed`, or the payload of one of the `*_end` events that came before it.
+#[derive(Debug, Deserialize)]
+pub(super) struct Activity<'a> {
+    #[serde(borrow, alias = "call_id", default)]
+    pub id: Word<'a>,
+    pub turn_id: Option<Word<'a>>,
+    pub content: Option<&'a RawValue>,
+    #[serde(default, deserialize_with = "lenient")]
+    pub status: Word<'a>,
+    pub success: Option<bool>,
+    #[serde(default, deserialize_with = "lenient")]
+    pub duration: Option<Elapsed>,
+    #[serde(default, deserialize_with = "lenient")]
+    pub source: Word<'a>,
+    pub command: Option<&'a RawValue>,
+    pub exit_code: Option<i32>,
+    pub aggregated_output: Option<&'a RawValue>,
+    pub changes: Option<&'a RawValue>,
+    pub stdout: Option<&'a RawValue>,
+    pub stderr: Option<&'a RawValue>,
+    pub server: Option<Word<'a>>,
+    pub tool: Option<Word<'a>>,
+    pub arguments: Option<&'a RawValue>,
+    pub invocation: Option<Invocation<'a>>,
+    pub result: Option<McpResult<'a>>,
+    pub error: Option<&'a RawValue>,
+    pub agent_thread_id: Option<Word<'a>>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub(super) struct Elapsed {
+    secs: u64,
+    nanos: u32,
+}
+
+#[derive(Debug, Deserialize)]
+pub(super) struct Invocation<'a> {
+    #[serde(borrow)]
+    pub server: Word<'a>,
+    pub tool: Word<'a>,
+    pub arguments: Option<&'a RawValue>,
+}
+
+/// An MCP server's answer, which `mcp_tool_call_end` wraps in `Ok` or replaces by `Err`.
+#[derive(Debug, Deserialize)]
+pub(super) struct McpResult<'a> {
+    #[serde(borrow)]
+    pub content: Option<&'a RawValue>,
+    #[serde(rename = "isError", alias = "is_error")]
+    pub is_error: Option<bool>,
+    #[serde(rename = "Ok")]
+    pub ok: Option<Box<McpResult<'a>>>,
+    #[serde(rename = "Err")]
+    pub err: Option<&'a RawValue>,
+}

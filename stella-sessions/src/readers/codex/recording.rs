@@ -1,0 +1,157 @@
+//! One session: a thread, and the threads of its sub-agents.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::contexts::Rebuilder;
+use super::head::Head;
+use super::history::Changes;
+use super::home::{ARCHIVE, Home};
+use super::replay::Replay;
+use super::rollout::Rollout;
+use super::{AGENT, liveness, sub_agents};
+use crate::SessionRef;
+use crate::context::Contexts;
+use crate::model::{Depth, FileHistory, Liveness, Session, Status};
+use crate::reader::Recording;
+use crate::records::last_lines;
+
+/// A thread and those that descend from it as sub-agents.
+#[derive(Debug)]
+pub(super) struct Family {
+    home: Arc<Home>,
+    /// The session's own thread, then its sub-agents', each after its parent's.
+    threads: Vec<Range<usize>>,
+    files: Vec<PathBuf>,
+}
+
+impl Family {
+    /// Every thread of `home`, each in exactly one family. A sub-agent whose parent is gone heads a
+    /// family of its own, and so does the first thread of a cycle of parents.
+    pub fn all(home: &Arc<Home>) -> impl Iterator<Item = Self> {
+        let places: Vec<_> = home.threads().collect();
+        let first = |index: usize| &home.thread_at(&places[index])[0];
+        let (mut heads, mut children) = (Vec::new(), HashMap::<&str, Vec<usize>>::new());
+        for index in 0..places.len() {
+            match first(index).parent.as_deref().filter(|id| !home.thread(id).is_empty()) {
+                Some(parent) => children.entry(parent).or_default().push(index),
+                None => heads.push(index),
+            }
+        }
+        let (mut families, mut is_placed) = (Vec::new(), vec![false; places.len()]);
+        for head in heads.into_iter().chain(0..places.len()) {
+            let (mut threads, mut waiting) = (Vec::new(), vec![head]);
+            while let Some(index) = waiting.pop() {
+                if !std::mem::replace(&mut is_placed[index], true) {
+                    threads.push(places[index].clone());
+                    waiting.extend(children.get(&*first(index).thread).into_iter().flatten().rev());
+                }
+            }
+            if !threads.is_empty() {
+                families.push(Self { home: Arc::clone(home), threads, files: Vec::new() });
+            }
+        }
+        families.into_iter()
+    }
+
+    /// The folder that the session was started in.
+    pub fn workspace(&self) -> Option<&Path> {
+        self.own().iter().find_map(|rollout| rollout.cwd.as_deref())
+    }
+
+    /// Whether the thread with this id is the session's or a sub-agent's.
+    pub fn holds(&self, thread: &str) -> bool {
+        self.rollouts().any(|rollout| rollout.thread == thread)
+    }
+
+    pub fn into_session(mut self) -> SessionRef {
+        let rollouts = self.rollouts().chain(self.continued());
+        self.files = rollouts.map(|rollout| rollout.path.clone()).collect();
+        let aliases = self.sub_agents().map(|thread| thread[0].thread.clone()).collect();
+        let (id, workspace) = (self.head().thread.clone(), self.workspace().map(Path::to_owned));
+        let mut session = SessionRef::new(&AGENT, id, workspace, self);
+        session.aliases = aliases;
+        session
+    }
+
+    fn own(&self) -> &[Rollout] {
+        self.home.thread_at(&self.threads[0])
+    }
+
+    /// The rollout that a new turn would be added to.
+    fn head(&self) -> &Rollout {
+        self.own().last().expect("a thread has a rollout")
+    }
+
+    fn sub_agents(&self) -> impl Iterator<Item = &[Rollout]> {
+        self.threads[1..].iter().map(|place| self.home.thread_at(place))
+    }
+
+    /// The rollouts of all its threads, the head first.
+    fn rollouts(&self) -> impl Iterator<Item = &Rollout> {
+        self.threads.iter().flat_map(|place| self.home.thread_at(place).iter().rev())
+    }
+
+    /// The rollouts of the ancestors whose history it points at rather than copies.
+    fn continued(&self) -> Vec<&Rollout> {
+        let (mut found, mut fork) = (Vec::<&Rollout>::new(), &self.own()[0]);
+        while let (true, Some(id)) = (fork.is_paginated, &fork.forked_from) {
+            let is_known = self.holds(id) || found.iter().any(|rollout| rollout.thread == *id);
+            let (false, ancestor @ [first, ..]) = (is_known, self.home.thread(id)) else { break };
+            found.extend(ancestor);
+            fork = first;
+        }
+        found
+    }
+
+    fn assemble(&self, depth: Depth, changes: &mut Changes) -> Session {
+        let mut replay = |rollouts| Replay::thread(&self.home, rollouts, depth, changes);
+        let own = replay(self.own());
+        let liveness = liveness::of(&self.home, self.head(), own.in_mid_turn);
+        let mut session = sub_agents::fold(own, self.sub_agents().map(replay));
+
+        let first = &self.own()[0];
+        let role = || match &first.nickname {
+            Some(name) => format!("Sub-agent {name}"),
+            None => "Sub-agent".to_owned(),
+        };
+        let title = self.home.title(&first.thread).map(str::to_owned);
+        session.title = title.or_else(|| first.is_sub_agent.then(role));
+        session.forked_from.clone_from(&first.forked_from);
+        session.file_history = FileHistory::Edits;
+        session.liveness = liveness;
+        session.derive_uses();
+        session.derive_status();
+        let is_archived = self.head().path.parent().is_some_and(|folder| folder.ends_with(ARCHIVE));
+        if is_archived && liveness != Liveness::Live {
+            session.status = Some(Status::Archived);
+        }
+        session
+    }
+}
+
+impl Recording for Family {
+    fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
+    fn read(&self, depth: Depth) -> Session {
+        self.assemble(depth, &mut Changes::default())
+    }
+
+    fn open(&self, depth: Depth) -> (Session, Box<dyn Contexts>) {
+        let mut changes = Changes::kept();
+        let session = self.assemble(depth, &mut changes);
+        let contexts = Rebuilder::new(changes, &session);
+        (session, Box::new(contexts))
+    }
+
+    fn last_active(&self) -> Option<Timestamp> {
+        let latest = |rollout: &Rollout| last_lines(&rollout.path, |l| Head::scan(l, false)?.at);
+        self.rollouts().map(latest).collect::<Option<Vec<_>>>()?.into_iter().max()
+    }
+}

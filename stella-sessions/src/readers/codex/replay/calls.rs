@@ -1,0 +1,287 @@
+//! Finding the calls, and counting each one's tokens once.
+//!
+//! No record says "here is a call". Its items and its usage are records of their own, which come in
+//! an order that differs between versions, among counts that only repeat earlier ones.
+
+use std::collections::HashSet;
+
+use serde::de::IgnoredAny;
+
+use super::turns::Place;
+use super::{Replay, Stamp};
+use crate::model::{Call, Compaction, Event, EventKind, Fact, Incident};
+use crate::readers::codex::fingerprint;
+use crate::readers::codex::head::ItemKind;
+use crate::readers::codex::payload::{Compacted, TokenCount, Tokens, UsageRecord};
+use crate::records::Span;
+
+#[derive(Default)]
+pub(super) struct Calls {
+    pub is_paginated: bool,
+    /// Whether the next count may repeat one in a file that is gone.
+    pub lacks_earlier_counts: bool,
+    /// The call that the next item or usage may belong to.
+    open: Option<Step>,
+    /// The call that has just ended, if nothing was said since.
+    previous: Option<Step>,
+    /// Whether a request was announced that has shown nothing yet.
+    is_requested: bool,
+    /// The fingerprints of the counts and response ids so far.
+    seen: HashSet<u64>,
+    /// The latest usage record, until a count has repeated it.
+    awaits_echo: Option<Tokens>,
+    /// The size of the context after the latest call, and after the one before it.
+    sizes: [Option<u64>; 2],
+    /// Codex's estimate of the context's size, if it made one since the latest call.
+    estimate: Option<u64>,
+    /// The compaction whose estimate is yet to come.
+    compaction: Option<Place>,
+}
+
+impl Calls {
+    pub fn leave_turn(&mut self) {
+        (self.previous, self.compaction, self.is_requested) = (None, None, false);
+    }
+}
+
+/// What has been seen of one call.
+#[derive(Clone, Copy)]
+struct Step {
+    place: Place,
+    has_usage: bool,
+    has_items: bool,
+    has_reply: bool,
+    has_tools: bool,
+    has_outputs: bool,
+    /// Whether its stream seems to have ended early. Usage that arrives disproves it.
+    is_broken: bool,
+}
+
+impl Replay<'_> {
+    /// Gives an item that the model made to its call, or notes that one of another sort came.
+    pub(super) fn place_item(&mut self, kind: ItemKind, stamp: &Stamp) {
+        match kind {
+            ItemKind::Assistant | ItemKind::Reasoning | ItemKind::Call | ItemKind::HostedCall => {
+                let is_over = |step: Step| !step.has_usage && (step.is_broken || step.has_outputs);
+                if self.calls.open.is_some_and(is_over) {
+                    self.close_call();
+                }
+                let step = self.open_call(stamp);
+                step.has_items = true;
+                step.has_reply |= kind == ItemKind::Assistant;
+                step.has_tools |= kind == ItemKind::Call;
+            }
+            ItemKind::Output => self.calls.open.iter_mut().for_each(|step| step.has_outputs = true),
+            ItemKind::User | ItemKind::Letter => {
+                // An interrupt is announced to the model before it is recorded as an event.
+                self.calls.open.iter_mut().for_each(|step| step.is_broken |= !step.has_tools);
+                self.close_call();
+                self.calls.previous = None;
+            }
+            _ => {}
+        }
+    }
+
+    /// A `turn_context`, which the versions that announce no turns write for every request.
+    pub(super) fn request_announced(&mut self) {
+        self.close_call();
+        self.calls.is_requested = !self.turns.is_announced();
+    }
+
+    /// Those versions save a reply's items only once it is whole, so this is all that a cut one
+    /// leaves.
+    pub(super) fn reply_shown(&mut self, stamp: &Stamp) {
+        if self.calls.is_requested {
+            self.open_call(stamp);
+        }
+    }
+
+    pub(super) fn call_broke_off(&mut self) {
+        self.calls.open.iter_mut().for_each(|step| step.is_broken = true);
+    }
+
+    pub(super) fn usage_record(&mut self, record: UsageRecord, stamp: &Stamp) {
+        if record.response_id.as_ref().is_some_and(|id| !self.calls.seen.insert(fingerprint(id))) {
+            return;
+        }
+        // A count that came first may have been of the same call.
+        if let (None, Some(step)) = (self.calls.open, self.calls.previous)
+            && self.turns.open.as_ref().is_some_and(|open| !open.has_usage_records)
+            && self.call_at(step.place).is_some_and(|call| call.usage == Some(record.usage.into()))
+        {
+            self.calls.open = Some(step);
+        }
+        if let Some(call) = self.count(record.usage, stamp) {
+            call.response_id = record.response_id;
+            call.model = record.model.or(call.model.take());
+        }
+        self.turns.open.iter_mut().for_each(|open| open.has_usage_records = true);
+        self.calls.awaits_echo = Some(record.usage);
+        self.close_call();
+    }
+
+    pub(super) fn token_count(&mut self, count: TokenCount, stamp: &Stamp) {
+        let Some(counts) = count.info else { return self.count_repeated() };
+        let (tokens, key) = (counts.last_token_usage, counts.fingerprint());
+        self.settings.context_window = counts.model_context_window.or(self.settings.context_window);
+        if tokens.input_tokens == 0 {
+            return self.size_estimated(tokens.total_tokens);
+        }
+        let is_new = self.calls.seen.insert(key);
+        let is_echo = self.calls.awaits_echo.take() == Some(tokens)
+            || self.turns.open.as_ref().is_some_and(|open| open.has_usage_records);
+        if std::mem::take(&mut self.calls.lacks_earlier_counts) || !is_new || is_echo {
+            return self.count_repeated();
+        }
+        if self.calls.open.is_some_and(|step| step.has_usage) {
+            self.close_call();
+        }
+        self.count(tokens, stamp);
+        self.copies.count(self.turns.list.len() - 1, key);
+        // Where turns are not announced, a call's items can follow its count. Where lines are
+        // numbered, its usage record can.
+        let awaits_more = self.calls.is_paginated || !self.turns.is_announced();
+        if !awaits_more || self.calls.open.is_some_and(|step| step.has_items) {
+            self.close_call();
+        }
+    }
+
+    /// A stream that ends early makes Codex write its latest count again.
+    fn count_repeated(&mut self) {
+        self.calls.open.iter_mut().for_each(|step| step.is_broken |= step.has_items);
+    }
+
+    fn size_estimated(&mut self, tokens: u64) {
+        self.calls.estimate = Some(tokens).filter(|&tokens| tokens > 0);
+        let compaction = self.calls.compaction.take().and_then(|place| self.turns.event(place));
+        if let Some(Event { kind: EventKind::Compaction(compaction), .. }) = compaction {
+            compaction.after_tokens = self.calls.estimate;
+        }
+    }
+
+    /// Gives `tokens` to the open call, or to a new one.
+    fn count(&mut self, tokens: Tokens, stamp: &Stamp) -> Option<&mut Call> {
+        let step = self.open_call(stamp);
+        step.has_usage = true;
+        let place = step.place;
+        let size = tokens.input_tokens.saturating_add(tokens.output_tokens);
+        self.calls.sizes = [Some(size), self.calls.sizes[0]];
+        self.calls.estimate = None;
+        self.turns.event(place)?.origin = stamp.origin.clone();
+        let call = self.call_at(place)?;
+        call.usage = Some(tokens.into());
+        Some(call)
+    }
+
+    fn open_call(&mut self, stamp: &Stamp) -> &mut Step {
+        let step = match self.calls.open.take() {
+            Some(step) => step,
+            None => self.begin_call(stamp),
+        };
+        self.calls.open.insert(step)
+    }
+
+    fn begin_call(&mut self, stamp: &Stamp) -> Step {
+        self.ensure_turn(stamp);
+        (self.calls.is_requested, self.calls.compaction) = (false, None);
+        let call = Call {
+            number: self.version.number(),
+            role: Call::WORKER.to_owned(),
+            provider: self.settings.provider.clone(),
+            model: self.settings.model.clone(),
+            tier: self.settings.tier.clone(),
+            context_window: self.settings.context_window,
+            has_context: true,
+            ..Call::default()
+        };
+        let event = stamp.event(EventKind::Call(Box::new(call)));
+        Step {
+            place: self.turns.add_to(self.turns.list.len() - 1, event),
+            has_usage: false,
+            has_items: false,
+            has_reply: false,
+            has_tools: false,
+            has_outputs: false,
+            is_broken: false,
+        }
+    }
+
+    pub(super) fn close_call(&mut self) -> Option<()> {
+        let step = self.calls.open.take()?;
+        self.calls.previous = Some(step);
+        let lacks_usage = !step.has_usage && self.session.records.has(Fact::Usage);
+        let is_cut = lacks_usage && (step.is_broken || !step.has_items);
+        self.call_at(step.place)?.cut = is_cut;
+        if lacks_usage {
+            let Event { at, origin, .. } = self.turns.event(step.place)?;
+            let kind =
+                EventKind::UsageIncomplete(Incident::new("it ended before its usage arrived"));
+            let event = Event::new(*at, origin.clone(), kind);
+            self.turns.add_to(step.place.turn, event);
+        }
+        self.turns.open.as_mut()?.is_answered = step.has_reply && !step.has_tools && !is_cut;
+        Some(())
+    }
+
+    /// The call at the end of the records may still be under way, and so has lost nothing yet.
+    pub(super) fn leave_call_open(&mut self) {
+        if self.session.records.has(Fact::Usage) {
+            self.calls.open.take_if(|step| !step.has_usage && !step.is_broken);
+        }
+    }
+
+    /// Gives `model` to the calls of the open turn that were counted before any model was named.
+    pub(super) fn name_early_calls(&mut self, model: Option<&str>) {
+        let turn = self.turns.list.last_mut().filter(|_| self.turns.open.is_some());
+        for event in turn.into_iter().flat_map(|turn| &mut turn.events) {
+            if let EventKind::Call(call) = &mut event.kind {
+                call.model = call.model.take().or(model.map(str::to_owned));
+            }
+        }
+    }
+
+    pub(super) fn compacted(&mut self, record: Compacted<IgnoredAny>, span: Span, stamp: &Stamp) {
+        self.close_call();
+        self.change(record.change(), span);
+        // The server's summary is no item, and older versions do not count its call at all.
+        let wrote_it =
+            |step: &Step| !step.has_tools && !(step.has_items && record.message.is_empty());
+        let summariser = self.calls.previous.take().filter(wrote_it);
+        if let Some(step) = summariser {
+            self.recast_as_summary(step.place);
+        }
+        self.ensure_turn(stamp);
+        let summary = if self.depth.wants_events() { record.message.as_str() } else { "" };
+        let compaction = Compaction {
+            manual: Some(false),
+            before_tokens: self.calls.sizes[usize::from(summariser.is_some_and(|s| s.has_usage))],
+            after_tokens: self.calls.estimate.take(),
+            summary: self.keep(summary, stamp),
+        };
+        self.calls.sizes = [None; 2];
+        self.calls.compaction =
+            self.turns.add(stamp.event(EventKind::Compaction(compaction.into())));
+        // A turn that nothing announced or prompted ends here, unless it goes on with a call.
+        if let Some(open) = &mut self.turns.open {
+            open.is_answered = !open.has_prompt;
+        }
+    }
+
+    /// The call at `place` wrote a summary, which is no answer.
+    fn recast_as_summary(&mut self, place: Place) -> Option<()> {
+        Call::COMPACTION.clone_into(&mut self.call_at(place)?.role);
+        self.turns.open.as_mut()?.is_answered = false;
+        let events = &mut self.turns.list.get_mut(place.turn)?.events;
+        while events.len() > place.event
+            && events.pop_if(|event| matches!(event.kind, EventKind::Reply(_))).is_some()
+        {}
+        Some(())
+    }
+
+    fn call_at(&mut self, place: Place) -> Option<&mut Call> {
+        match &mut self.turns.event(place)?.kind {
+            EventKind::Call(call) => Some(call),
+            _ => None,
+        }
+    }
+}

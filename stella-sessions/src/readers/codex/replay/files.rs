@@ -1,0 +1,217 @@
+//! Which files a thread is read from, and how much of each.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Replay, Stamp};
+use crate::model::{Checkout, Depth, Fact, LineTally, Origin};
+use crate::readers::codex::head::Kind;
+use crate::readers::codex::history::{Change, File, Version};
+use crate::readers::codex::payload::{Base, Compacted, Meta};
+use crate::readers::codex::record::{self, Record};
+use crate::readers::codex::rollout::Rollout;
+use crate::records::{Span, json};
+use crate::{Problem, ProblemKind};
+
+/// The rollouts that have been read.
+#[derive(Default)]
+pub(super) struct Files {
+    /// How things stood after each line of each, if a later file may continue from there.
+    marks: HashMap<String, Vec<Mark>>,
+    keeps_marks: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Mark {
+    ordinal: Option<u64>,
+    offset: u64,
+    state: State,
+}
+
+/// The model's history, and the last turn of the conversation.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct State {
+    version: Version,
+    tip: Option<usize>,
+}
+
+/// One file being read.
+struct Pass<'a> {
+    rollout: &'a Rollout,
+    path: Arc<Path>,
+    /// Where to stop, in the file of an ancestor.
+    limit: Option<&'a Base>,
+    has_meta: bool,
+    /// The lines before this one are a sub-agent's copy of its parent's history.
+    first_own_ordinal: u64,
+    marks: Vec<Mark>,
+}
+
+impl<'a> Replay<'a> {
+    /// Reads each of the thread's `rollouts`, after what it continues of other threads.
+    pub(super) fn read_files(&mut self, rollouts: &[Rollout]) {
+        self.files.keeps_marks = rollouts.len() > 1;
+        for rollout in rollouts {
+            let may_continue = rollout.is_paginated || rollout.forked_from.is_some();
+            let chain = if may_continue { self.chain_of(rollout) } else { Vec::new() };
+            for (ancestor, limit) in chain.iter().rev() {
+                self.read_file(ancestor, Some(limit));
+            }
+            self.read_file(rollout, None);
+        }
+    }
+
+    fn read_file(&mut self, rollout: &Rollout, limit: Option<&Base>) {
+        let path: Arc<Path> = rollout.path.as_path().into();
+        self.changes.files.push(File {
+            path: Arc::clone(&path),
+            instructions: None,
+            is_bare: false,
+        });
+        self.close_turn();
+        self.turns.inherits = limit.is_some() && rollout.thread != self.identity.thread;
+        self.calls.is_paginated = rollout.is_paginated;
+        let mut pass =
+            Pass { rollout, path, limit, has_meta: false, first_own_ordinal: 0, marks: Vec::new() };
+        let (mut tally, mut problems) = (self.session.lines, Vec::new());
+        let mut latest = None;
+        record::for_each(&rollout.path, &mut tally, &mut problems, |record| {
+            let (head, offset) = (record.head, record.span.offset());
+            if pass.limit.is_some_and(|limit| limit.excludes(head.ordinal, offset)) {
+                return ControlFlow::Break(());
+            }
+            latest = head.at.or(latest);
+            self.take(record, &mut pass);
+            let state = State { version: self.version, tip: self.turns.tip };
+            if self.files.keeps_marks && pass.marks.last().is_none_or(|mark| mark.state != state) {
+                pass.marks.push(Mark { ordinal: head.ordinal, offset, state });
+            }
+            ControlFlow::Continue(())
+        });
+        self.session.lines = LineTally { unknown: self.session.lines.unknown, ..tally };
+        self.session.problems.append(&mut problems);
+        if !self.turns.inherits {
+            self.session.updated_at = self.session.updated_at.max(latest);
+        }
+        self.files.marks.insert(rollout.id.clone(), pass.marks);
+    }
+
+    fn take(&mut self, record: Record<'_>, pass: &mut Pass<'_>) -> Option<()> {
+        let (head, span) = (record.head, record.span);
+        if head.is_bare && matches!(head.kind, Kind::Item(_)) {
+            self.changes.files.last_mut()?.is_bare = true;
+        } else if !head.is_bare {
+            self.declare(Fact::Usage);
+        }
+        let is_context_only = head.ordinal.is_some_and(|ordinal| ordinal < pass.first_own_ordinal);
+        match head.kind {
+            Kind::Meta => self.meta(record.parse_for(self.depth)?, span, pass),
+            Kind::Item(kind) if is_context_only => self.append(kind, span),
+            Kind::Compacted if is_context_only => {
+                self.change(record.parse_for::<Compacted<_>>(self.depth)?.change(), span);
+            }
+            _ if is_context_only => record.skip(self.depth),
+            _ => {
+                let origin = Origin { path: Arc::clone(&pass.path), line: record.line, row: None };
+                self.apply(record, &Stamp { at: head.at, origin })?;
+            }
+        }
+        Some(())
+    }
+
+    fn meta(&mut self, meta: Meta, span: Span, pass: &mut Pass<'_>) {
+        if meta.id != pass.rollout.thread {
+            if pass.first_own_ordinal == 0 {
+                self.copy_found(meta.id);
+            }
+            return;
+        }
+        self.session.version = meta.cli_version.or(self.session.version.take());
+        if std::mem::replace(&mut pass.has_meta, true) {
+            return;
+        }
+        self.settings.provider = meta.model_provider;
+        pass.first_own_ordinal = meta.subagent_history_start_ordinal.unwrap_or(0);
+        if let (Some(file), Some(_)) = (self.changes.files.last_mut(), meta.base_instructions) {
+            file.instructions = Some(span);
+            self.declare(Fact::SystemPrompt);
+        }
+        if pass.rollout.is_paginated {
+            self.declare(Fact::FailedCalls);
+        }
+        if !self.turns.inherits && self.session.started_at.is_none() {
+            self.session.started_at = meta.timestamp.as_deref().and_then(json::timestamp);
+            self.session.checkout =
+                Checkout { commit: meta.git.commit_hash, branch: meta.git.branch };
+        }
+        let copies = meta.history_base.is_none() && pass.first_own_ordinal == 0;
+        match meta.history_base {
+            Some(base) => self.continue_from(&base, span, &pass.path),
+            // A later file without a base is a rewind to the very start.
+            None => self.resume(State::default()),
+        }
+        if let Some(parent) = meta.forked_from_id.filter(|_| copies) {
+            self.copy_found(parent);
+        }
+    }
+
+    /// Goes back to how things stood at the end of `base`.
+    fn continue_from(&mut self, base: &Base, span: Span, path: &Path) {
+        match self.files.marks.get(&base.rollout) {
+            // It was read just now, as far as its end.
+            Some(_) if !self.files.keeps_marks => {}
+            Some(marks) => {
+                let kept =
+                    marks.iter().take_while(|mark| !base.excludes(mark.ordinal, mark.offset));
+                self.resume(kept.last().map(|mark| mark.state).unwrap_or_default());
+            }
+            None => {
+                let message = format!(
+                    "it continues rollout {}, which is gone or continues this one in turn",
+                    base.rollout
+                );
+                self.session.problems.push(Problem::new(ProblemKind::Missing, path, message));
+                self.resume(State::default());
+                self.change(Change::Gap, span);
+                self.calls.lacks_earlier_counts = true;
+            }
+        }
+    }
+
+    fn resume(&mut self, state: State) {
+        self.version = state.version;
+        self.turns.tip = state.tip;
+    }
+
+    /// The files of other threads that `rollout` continues and that are not read yet, the nearest
+    /// first, each with the part of it that is continued.
+    fn chain_of(&self, rollout: &Rollout) -> Vec<(&'a Rollout, Base)> {
+        let (mut chain, mut seen) = (Vec::new(), HashSet::new());
+        let mut next = base_of(rollout);
+        while let Some(base) = next
+            && let Some(ancestor) = self.home.rollout(&base.rollout)
+            && ancestor.thread != self.identity.thread
+            && !self.files.marks.contains_key(&ancestor.id)
+            && seen.insert(&ancestor.id)
+        {
+            next = base_of(ancestor);
+            chain.push((ancestor, base));
+        }
+        chain
+    }
+}
+
+/// What the first record of `rollout` says that it continues.
+fn base_of(rollout: &Rollout) -> Option<Base> {
+    let mut base = None;
+    record::for_each(&rollout.path, &mut LineTally::default(), &mut Vec::new(), |record| {
+        if record.head.kind == Kind::Meta {
+            let meta = record.parse_for::<Meta>(Depth::Totals);
+            base = meta.filter(|meta| meta.id == rollout.thread).and_then(|meta| meta.history_base);
+        }
+        ControlFlow::Break(())
+    });
+    base
+}

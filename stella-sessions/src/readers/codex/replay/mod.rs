@@ -1,0 +1,250 @@
+//! Reading one thread's records, in order, into turns.
+
+mod calls;
+mod copies;
+mod files;
+mod messages;
+mod tools;
+mod turns;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use self::calls::Calls;
+use self::copies::Copies;
+use self::files::Files;
+use self::tools::Tools;
+use self::turns::Turns;
+use super::AGENT;
+use super::head::{ItemKind, Kind, Subject};
+use super::history::{Change, Changes, Version};
+use super::home::Home;
+use super::item::Item;
+use super::payload::{Activity, Completed, RollBack, TurnContext};
+use super::record::Record;
+use super::rollout::Rollout;
+use crate::model::{Checkpoint, Depth, Event, EventKind, Fact, History, Origin, Session, Text};
+use crate::records::Span;
+
+/// One thread, read.
+pub(super) struct Thread {
+    /// Its turns and all else that its own records tell.
+    pub session: Session,
+    pub nickname: Option<String>,
+    /// Whether its last turn was announced and its end was not.
+    pub in_mid_turn: bool,
+    /// The sub-agents that it started, by their thread ids.
+    pub spawned: HashMap<String, Spawned>,
+    /// For a sub-agent, the session's turn that each of its turns worked for, by their ids.
+    pub root_turns: HashMap<String, String>,
+}
+
+/// What a thread records of a sub-agent that it started.
+pub(super) struct Spawned {
+    pub tool_call: String,
+    pub brief: Option<Text>,
+    /// The thread's own id, if it is a sub-agent too.
+    pub by: Option<Arc<str>>,
+}
+
+/// When and where a record was written.
+#[derive(Clone)]
+struct Stamp {
+    at: Option<Timestamp>,
+    origin: Origin,
+}
+
+impl Stamp {
+    fn event(&self, kind: EventKind) -> Event {
+        Event::new(self.at, self.origin.clone(), kind)
+    }
+}
+
+/// The settings that the next call is made with.
+#[derive(Default)]
+struct Settings {
+    provider: Option<String>,
+    model: Option<String>,
+    tier: Option<String>,
+    context_window: Option<u64>,
+    cwd: PathBuf,
+}
+
+/// The state of reading a thread.
+///
+/// Calls are numbered only once sub-agents have joined their turns. Until then, a call's `number`
+/// is that of the [`Version`] of the history that it was sent.
+pub(super) struct Replay<'a> {
+    home: &'a Home,
+    /// The thread's first rollout.
+    identity: &'a Rollout,
+    depth: Depth,
+    session: Session,
+    changes: &'a mut Changes,
+    version: Version,
+    settings: Settings,
+    files: Files,
+    copies: Copies,
+    turns: Turns,
+    calls: Calls,
+    tools: Tools,
+}
+
+impl<'a> Replay<'a> {
+    /// Reads the thread that has these `rollouts`, and notes in `changes` how its history changed.
+    pub fn thread(
+        home: &'a Home,
+        rollouts: &'a [Rollout],
+        depth: Depth,
+        changes: &'a mut Changes,
+    ) -> Thread {
+        let identity = &rollouts[0];
+        let mut replay = Self {
+            home,
+            identity,
+            depth,
+            session: Session::new(&AGENT, &identity.thread),
+            changes,
+            version: Version::default(),
+            settings: Settings {
+                cwd: identity.cwd.clone().unwrap_or_default(),
+                ..Settings::default()
+            },
+            files: Files::default(),
+            copies: Copies::default(),
+            turns: Turns::default(),
+            calls: Calls::default(),
+            tools: Tools::default(),
+        };
+        replay.read_files(rollouts);
+        replay.finish()
+    }
+
+    fn finish(mut self) -> Thread {
+        let in_mid_turn = self.turns.is_announced();
+        self.end_records();
+        self.mark_copies();
+        let is_own = self.turns.last().is_some_and(|turn| turn.history != History::Inherited);
+        let root_turns = self.turns.finish(&mut self.session);
+        Thread {
+            session: self.session,
+            nickname: self.identity.nickname.clone(),
+            in_mid_turn: in_mid_turn && is_own,
+            spawned: self.tools.spawned,
+            root_turns,
+        }
+    }
+
+    /// Applies a record that is the thread's own work or its inherited work.
+    fn apply(&mut self, record: Record<'_>, stamp: &Stamp) -> Option<()> {
+        let (depth, span) = (self.depth, record.span);
+        match record.head.kind {
+            Kind::Item(kind) => self.item(kind, record, stamp)?,
+            Kind::TokenCount => self.token_count(record.parse()?, stamp),
+            Kind::UsageRecord => self.usage_record(record.parse()?, stamp),
+            Kind::TurnContext => self.turn_context(record.parse()?),
+            Kind::TurnStarted => self.start_turn(record.parse()?, stamp),
+            Kind::TurnCompleted => self.complete_turn(record.parse_for(depth)?, stamp),
+            Kind::TurnAborted => self.abort_turn(record.parse()?, stamp),
+            Kind::UserMessage => self.user_message(record.parse()?, stamp),
+            Kind::Completed(Subject::Prompt) => self.completed_prompt(&record.parse()?, stamp),
+            Kind::Completed(subject) => {
+                let completed: Completed<'_> = record.parse_for(depth)?;
+                self.report(subject, completed, stamp);
+            }
+            Kind::Ended(subject) => {
+                let activity: Activity<'_> = record.parse_for(depth)?;
+                self.report(subject, activity.into(), stamp);
+            }
+            Kind::Compacted => self.compacted(record.parse_for(depth)?, span, stamp),
+            Kind::RolledBack => {
+                let RollBack { num_turns } = record.parse()?;
+                self.change(Change::RollBack(num_turns), span);
+                self.close_turn();
+                self.turns.roll_back(num_turns);
+            }
+            Kind::Error => self.fail_turn(record.parse()?, stamp),
+            Kind::Shown => {
+                self.reply_shown(stamp);
+                record.skip(depth);
+            }
+            Kind::Meta | Kind::Ignored => record.skip(depth),
+            Kind::Unknown => {
+                self.session.lines.unknown += 1;
+                record.skip(depth);
+            }
+        }
+        Some(())
+    }
+
+    /// An item's place among the calls follows from its head, so it is the same at every depth.
+    fn item(&mut self, kind: ItemKind, record: Record<'_>, stamp: &Stamp) -> Option<()> {
+        self.place_item(kind, stamp);
+        self.append(kind, record.span);
+        let depth = self.depth;
+        match kind {
+            ItemKind::Call | ItemKind::HostedCall => {
+                self.tool_call(&record.parse_for(depth)?, stamp)
+            }
+            ItemKind::Output => self.tool_output(&record.parse_for(depth)?, stamp)?,
+            ItemKind::User => self.user_item(record.head.is_bare, &record.parse()?, stamp),
+            ItemKind::Letter => self.letter(&record.parse()?, stamp),
+            _ if !depth.wants_events() => {}
+            ItemKind::Developer | ItemKind::Assistant | ItemKind::Reasoning => {
+                self.prose(&record.parse()?, stamp);
+            }
+            ItemKind::Snapshot => {
+                let commit = record.parse::<Item<'_>>()?.ghost_commit?.id;
+                let checkpoint = Box::new(Checkpoint::Commit { commit });
+                self.turns.add(stamp.event(EventKind::Checkpoint(checkpoint)));
+            }
+            ItemKind::Tools | ItemKind::Compaction => record.skip(depth),
+            ItemKind::Unknown => {
+                self.session.lines.unknown += 1;
+                record.skip(depth);
+            }
+        }
+        Some(())
+    }
+
+    fn append(&mut self, kind: ItemKind, span: Span) {
+        if kind == ItemKind::Tools {
+            self.declare(Fact::ToolDefinitions);
+        }
+        if kind != ItemKind::Snapshot {
+            self.change(Change::Append, span);
+        }
+    }
+
+    fn change(&mut self, change: Change, span: Span) {
+        self.version = self.changes.push(self.version, change, span);
+    }
+
+    fn turn_context(&mut self, context: TurnContext) {
+        self.request_announced();
+        if self.settings.model.is_none() {
+            self.name_early_calls(context.model.as_deref());
+        }
+        self.settings.model = context.model.or(self.settings.model.take());
+        self.settings.tier =
+            context.service_tier.filter(|tier| tier != "default" && tier != "auto");
+        if let Some(cwd) = context.cwd {
+            self.settings.cwd = cwd;
+        }
+        if let Some(id) = context.turn_id {
+            self.turns.identify(id);
+        }
+    }
+
+    /// Notes that this thread's records can tell `fact`.
+    fn declare(&mut self, fact: Fact) {
+        self.session.records = self.session.records.with(fact);
+    }
+
+    fn keep(&self, text: &str, stamp: &Stamp) -> Text {
+        self.depth.keep(stamp.at, text)
+    }
+}

@@ -1,0 +1,83 @@
+//! What the event for a finished command, patch or MCP call says of it.
+
+use std::borrow::Cow;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::head::Subject;
+use super::item::text_of;
+use super::output::is_refusal;
+use super::payload::{Activity, McpResult};
+use super::tool::{self, Arguments};
+use crate::model::{Depth, Edit, ToolCall, ToolOutcome};
+
+/// How the call ended.
+pub(super) fn outcome(activity: &Activity<'_>) -> ToolOutcome {
+    let result = mcp_result(activity);
+    let failed = &*activity.status == "failed"
+        || activity.success == Some(false)
+        || activity.exit_code.is_some_and(|code| code != 0)
+        || activity.error.is_some()
+        || result.is_some_and(|result| result.err.is_some() || result.is_error == Some(true));
+    let error = || text_of(activity.error.or(result.and_then(|result| result.err)));
+    match &*activity.status {
+        "declined" => ToolOutcome::Denied,
+        "in_progress" | "inProgress" => ToolOutcome::Unfinished,
+        // No process exits so: Codex ended it.
+        _ if activity.exit_code == Some(-1) => ToolOutcome::Abandoned,
+        _ if failed && is_refusal(&error()) => ToolOutcome::Denied,
+        _ if failed => ToolOutcome::Failed,
+        _ => ToolOutcome::Ok,
+    }
+}
+
+/// The call, where nothing else records it. `edits` are those that the event reports.
+pub(super) fn tool_call(
+    subject: Subject,
+    activity: &Activity<'_>,
+    edits: &[Edit],
+    depth: Depth,
+    at: Option<Timestamp>,
+) -> ToolCall {
+    let (server, name, arguments) = match &activity.invocation {
+        Some(invocation) => {
+            (Some(&invocation.server), Some(&invocation.tool), invocation.arguments)
+        }
+        None => (activity.server.as_ref(), activity.tool.as_ref(), activity.arguments),
+    };
+    let name = match (subject, server, name) {
+        (Subject::Patch, ..) => tool::PATCH.to_owned(),
+        (Subject::Mcp, Some(server), Some(name)) => format!("mcp__{}__{}", &**server, &**name),
+        _ => tool::COMMAND.to_owned(),
+    };
+    let mut tool = tool::named(&activity.id, name);
+    if !depth.wants_events() {
+        return tool;
+    }
+    let input: Cow<'_, str> = match activity.command.and_then(tool::command_line) {
+        Some(cmd) => serde_json::to_string(&CommandInput { cmd }).unwrap_or_default().into(),
+        None => activity.changes.or(arguments).map_or("", |raw| raw.get()).into(),
+    };
+    Arguments::of(&input).describe(&mut tool, &input, depth, at);
+    if subject == Subject::Patch {
+        let paths: Vec<_> = edits.iter().map(|edit| edit.path.to_string_lossy()).collect();
+        tool.subject = depth.keep(at, &paths.join("\n"));
+    }
+    let answer = mcp_result(activity).and_then(|result| result.content.or(result.err));
+    let printed =
+        [activity.aggregated_output, answer, activity.error, activity.stdout, activity.stderr];
+    let output = printed.into_iter().map(text_of).find(|text| !text.is_empty());
+    tool.output = depth.keep(at, &output.unwrap_or_default());
+    tool
+}
+
+/// The arguments that a direct call of the shell tool would have had.
+#[derive(Serialize)]
+struct CommandInput<'a> {
+    cmd: Cow<'a, str>,
+}
+
+fn mcp_result<'r, 'a>(activity: &'r Activity<'a>) -> Option<&'r McpResult<'a>> {
+    activity.result.as_ref().map(|result| result.ok.as_deref().unwrap_or(result))
+}

@@ -1,0 +1,179 @@
+//! Learning whose a rollout is from its name and its first bytes.
+
+use std::io::Read;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use memchr::{memchr, memmem};
+use serde::Deserialize;
+
+use super::head::{Head, ItemKind, Kind};
+use super::item::Item;
+use super::payload::{Meta, TurnContext};
+use super::record::{self, Record};
+use crate::model::LineTally;
+use crate::records::{open_regular, unreadable};
+use crate::{Problem, ProblemKind};
+
+/// What precedes the instructions in the first line fits in this, unless its paths are very long.
+const OPENING_BYTES: usize = 2048;
+/// How far to look for the workspace when the first line does not give it.
+const OPENING_RECORDS: usize = 64;
+const UUID_LENGTH: usize = 36;
+
+/// One file of one thread.
+#[derive(Debug, Default)]
+pub(super) struct Rollout {
+    pub path: PathBuf,
+    /// The last UUID in its name, by which other rollouts refer to it.
+    pub id: String,
+    pub thread: String,
+    pub cwd: Option<PathBuf>,
+    pub forked_from: Option<String>,
+    pub is_sub_agent: bool,
+    /// The thread that started this sub-agent.
+    pub parent: Option<String>,
+    pub nickname: Option<String>,
+    /// Whether its lines are numbered, so that it can continue another file rather than copy it.
+    pub is_paginated: bool,
+}
+
+impl Rollout {
+    /// The rollout in the file at `path`; `None` if the file is empty.
+    pub fn identify(path: &Path) -> Result<Option<Self>, Problem> {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let stem = name.split(".json").next().unwrap_or_default();
+        let (named_thread, named_rollout) = ids_in(stem);
+        let mut rollout = Self { path: path.to_owned(), ..Self::default() };
+        if !rollout.skim()? && !rollout.search(named_thread)? {
+            return Ok(None);
+        }
+        if rollout.thread.is_empty() {
+            named_thread.unwrap_or(stem).clone_into(&mut rollout.thread);
+        }
+        rollout.id = named_rollout.unwrap_or(&rollout.thread).to_owned();
+        Ok(Some(rollout))
+    }
+
+    /// Whether Codex could have named this file.
+    pub fn is_named_as_one(path: &Path) -> bool {
+        path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"rollout-"))
+    }
+
+    /// Sorts a thread's rollouts together and oldest first, since their ids start with the time.
+    pub fn order(&self) -> (&str, bool, &str) {
+        (&self.thread, self.id != self.thread, &self.id)
+    }
+
+    /// Learns what it can from the start of the first line, before the long instructions. `false`
+    /// if that is not laid out as Codex does it.
+    fn skim(&mut self) -> Result<bool, Problem> {
+        #[derive(Deserialize)]
+        struct Opening<'a> {
+            r#type: &'a str,
+            ordinal: Option<u64>,
+            payload: Meta,
+        }
+        let mut buffer = [0; OPENING_BYTES + 2];
+        let read = open_regular(&self.path)
+            .and_then(|(mut file, _)| file.read(&mut buffer[..OPENING_BYTES]))
+            .map_err(|error| unreadable(&self.path, &error))?;
+        let mut end = memchr(b'\n', &buffer[..read]).unwrap_or(read);
+        if let Some(cut) = memmem::find(&buffer[..end], br#","base_instructions":"#) {
+            end = cut + 2;
+            buffer[cut..end].copy_from_slice(b"}}");
+        }
+        match serde_json::from_slice(&buffer[..end]) {
+            Ok(Opening { r#type: "session_meta", ordinal, payload })
+                if payload.cwd.is_some() && payload.source.is_some() =>
+            {
+                self.is_paginated = ordinal.is_some();
+                self.adopt(payload);
+                Ok(true)
+            }
+            _ => Ok(false),
+        }
+    }
+
+    /// Reads whole records until one gives the workspace. `false` if the file is empty.
+    fn search(&mut self, named_thread: Option<&str>) -> Result<bool, Problem> {
+        let path = self.path.clone();
+        let (mut tally, mut problems) = (LineTally::default(), Vec::new());
+        let (mut is_rollout, mut seen) = (false, 0);
+        record::for_each(&path, &mut tally, &mut problems, |record| {
+            seen += 1;
+            let is_first = record.line.is_none_or(|line| line == 1);
+            is_rollout |= self.learn(record, named_thread.filter(|_| !is_first));
+            let is_done = self.cwd.is_some() || seen == OPENING_RECORDS;
+            if is_done { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        if is_rollout || seen == 0 && problems.is_empty() {
+            return Ok(is_rollout);
+        }
+        let foreign = || Problem::new(ProblemKind::Malformed, &path, "it is not a Codex rollout");
+        Err(problems.into_iter().next().unwrap_or_else(foreign))
+    }
+
+    /// Takes what `record` says of the rollout, and tells whether only Codex writes such a record.
+    fn learn(&mut self, record: Record<'_>, named_thread: Option<&str>) -> bool {
+        let Head { kind, is_bare, ordinal, .. } = record.head;
+        self.is_paginated |= ordinal.is_some();
+        match kind {
+            Kind::Meta => match record.parse::<Meta>() {
+                // Past a damaged first line, it may be the copy of a parent's.
+                Some(meta) if named_thread.is_some_and(|id| id != meta.id) => self.cwd = meta.cwd,
+                Some(meta) if self.thread.is_empty() => self.adopt(meta),
+                _ => return false,
+            },
+            Kind::TurnContext => self.cwd = record.parse().and_then(|c: TurnContext| c.cwd),
+            Kind::Item(ItemKind::User) => {
+                self.cwd = record.parse().and_then(|item: Item<'_>| item.announced_cwd());
+            }
+            _ => {}
+        }
+        match kind {
+            Kind::Meta => true,
+            Kind::Unknown => false,
+            _ => !is_bare || Self::is_named_as_one(&self.path),
+        }
+    }
+
+    fn adopt(&mut self, meta: Meta) {
+        let spawn = meta.spawn();
+        self.parent = meta.parent_thread_id.or(spawn.as_ref().and_then(|s| s.parent.clone()));
+        self.is_sub_agent = spawn.is_some() || self.parent.is_some();
+        self.nickname = spawn.and_then(|spawn| spawn.name);
+        self.forked_from = meta.forked_from_id;
+        self.cwd = meta.cwd;
+        self.thread = meta.id;
+    }
+}
+
+/// The ids in `rollout-<time>-<thread>` or `rollout-<time>-<thread>_<rollout>`.
+fn ids_in(stem: &str) -> (Option<&str>, Option<&str>) {
+    let both = stem
+        .rsplit_once('_')
+        .and_then(|(thread, rollout)| Some((closing_uuid(thread)?, closing_uuid(rollout)?)));
+    match both {
+        Some((thread, rollout)) => (Some(thread), Some(rollout)),
+        None => (closing_uuid(stem), None),
+    }
+}
+
+fn closing_uuid(text: &str) -> Option<&str> {
+    text.get(text.len().checked_sub(UUID_LENGTH)?..).filter(|id| is_uuid(id))
+}
+
+fn is_uuid(text: &str) -> bool {
+    let fits = |(at, byte): (usize, u8)| match at {
+        8 | 13 | 18 | 23 => byte == b'-',
+        _ => byte.is_ascii_hexdigit(),
+    };
+    text.len() == UUID_LENGTH && text.bytes().enumerate().all(fits)
+}
+
+/// Whether the id `one` was made before `other`, if both are UUIDs that start with their time.
+pub(super) fn is_older(one: &str, other: &str) -> Option<bool> {
+    let is_version_7 = |id: &str| is_uuid(id) && id.as_bytes()[14] == b'7';
+    (is_version_7(one) && is_version_7(other)).then(|| one < other)
+}
