@@ -63,8 +63,6 @@ pub struct TurnReport {
     pub turn: Option<u32>,
     /// The agent's id of this attempt.
     pub run: Option<String>,
-    /// The error that ended it.
-    pub error: Option<String>,
     /// The tokens that it used.
     pub tokens: ReportedTokens,
     /// How many calls it made.

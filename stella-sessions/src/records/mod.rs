@@ -17,12 +17,14 @@ mod files;
 pub(crate) mod json;
 mod lines;
 pub(crate) mod scan;
+mod site;
 mod tail;
 
 pub(crate) use excerpts::{Excerpts, Span};
 pub(crate) use files::{Entry, is_safe_id, list_folder, open_regular, read_small, unreadable};
 pub(crate) use lines::is_compressed;
 pub use lines::{Line, Lines};
+pub(crate) use site::Site;
 pub(crate) use tail::last_lines;
 
 /// The largest record that is read. A longer one is skipped without being held in memory.
