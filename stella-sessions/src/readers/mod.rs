@@ -1,7 +1,11 @@
 //! One folder for each agent. Nothing outside a folder knows its format.
 
+#[cfg(feature = "astra")]
+mod astra;
 #[cfg(feature = "codex")]
 mod codex;
+#[cfg(feature = "gemini")]
+mod gemini;
 #[cfg(feature = "stella")]
 mod stella;
 
@@ -17,8 +21,9 @@ pub(crate) fn built_in() -> Vec<Arc<dyn Reader>> {
         // claude
         #[cfg(feature = "codex")]
         Arc::new(codex::Codex),
-        // gemini
-
-        // astra
+        #[cfg(feature = "gemini")]
+        Arc::new(gemini::GeminiReader),
+        #[cfg(feature = "astra")]
+        Arc::new(astra::AstraReader),
     ]
 }

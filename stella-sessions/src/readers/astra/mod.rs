@@ -1,0 +1,95 @@
+//! Astra's journals: one event to a line, with each turn written whole when it ends.
+
+mod contexts;
+mod discover;
+mod journal;
+mod messages;
+mod record;
+mod rounds;
+mod timeline;
+mod tools;
+mod turns;
+
+use std::path::{Path, PathBuf};
+
+use self::contexts::JournalContexts;
+use self::journal::Journal;
+use crate::context::Contexts;
+use crate::model::{Agent, Depth, Fact, Facts, Session};
+use crate::reader::{Reader, Recording};
+use crate::{Environment, Found, Scope, SessionRef};
+
+static ASTRA: Agent = Agent::new(
+    "astra",
+    "Astra",
+    Facts::of(&[
+        Fact::Usage,
+        Fact::CallDurations,
+        Fact::ToolCalls,
+        Fact::ToolDurations,
+        Fact::Denials,
+        Fact::Loops,
+        Fact::Compactions,
+        Fact::Interrupts,
+        Fact::SubAgents,
+        Fact::Skills,
+        Fact::TurnReports,
+    ]),
+    Facts::of(&CAPTURED),
+);
+
+/// What is recorded only while full capture is on.
+const CAPTURED: [Fact; 3] = [Fact::Requests, Fact::SystemPrompt, Fact::ToolDefinitions];
+
+/// Finds Astra's sessions.
+#[derive(Debug)]
+pub(super) struct AstraReader;
+
+impl Reader for AstraReader {
+    fn agent(&self) -> &'static Agent {
+        &ASTRA
+    }
+
+    fn discover(&self, environment: &Environment, _scope: &Scope) -> Found {
+        discover::sessions(environment)
+    }
+
+    fn claim(&self, _environment: &Environment, file: &Path) -> Option<SessionRef> {
+        discover::claim(file)
+    }
+}
+
+/// The files of one session: the local owner's, then those of accounts.
+#[derive(Debug)]
+struct Journals {
+    id: String,
+    files: Vec<PathBuf>,
+}
+
+impl Journals {
+    fn load(&self, depth: Depth) -> (Session, JournalContexts) {
+        let mut session = Session::new(&ASTRA, &self.id);
+        let journal = Journal::read(&self.files, depth, &mut session);
+        if !journal.requests.is_empty() {
+            session.records = CAPTURED.into_iter().fold(session.records, Facts::with);
+        }
+        let contexts = turns::assemble(journal, &mut session);
+        session.derive_status();
+        (session, contexts)
+    }
+}
+
+impl Recording for Journals {
+    fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
+    fn read(&self, depth: Depth) -> Session {
+        self.load(depth).0
+    }
+
+    fn open(&self, depth: Depth) -> (Session, Box<dyn Contexts>) {
+        let (session, contexts) = self.load(depth);
+        (session, Box::new(contexts))
+    }
+}

@@ -1,0 +1,165 @@
+//! The shape of a journal's lines. Every type of event shares one flat set of keys.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+use super::tools::{Outcomes, ToolRecord};
+use crate::model::ReportedTokens;
+use crate::records::json;
+use crate::records::scan::Raw;
+
+#[derive(Debug, Deserialize)]
+pub(super) struct Record<'a> {
+    #[serde(rename = "type")]
+    pub kind: Kind,
+    ts: Option<String>,
+    pub session_id: Option<String>,
+    pub model: Option<String>,
+    pub turn: Option<u32>,
+    pub round: Option<u32>,
+    pub agentic_step: Option<u32>,
+    pub producer_scope: Option<ProducerScope>,
+    tokens_in: Option<u64>,
+    cache_read_tokens: Option<u64>,
+    cache_creation_tokens: Option<u64>,
+    tokens_out: Option<u64>,
+    pub duration_ms: Option<u64>,
+    pub ttft_ms: Option<u64>,
+    pub git_head: Option<String>,
+    pub git_branch: Option<String>,
+    #[serde(borrow)]
+    metadata: Option<&'a RawValue>,
+
+    pub user_input: Option<String>,
+    pub assistant_output: Option<String>,
+    #[serde(borrow)]
+    pub error: Option<&'a RawValue>,
+    pub tool_calls: Option<Vec<ToolRecord>>,
+    pub tool_count: Option<u64>,
+    #[serde(default, deserialize_with = "json::lenient")]
+    pub tool_outcomes: Option<Outcomes>,
+    pub tool_calls_returned: Option<u64>,
+    pub visible_tools: Option<Vec<IgnoredAny>>,
+    pub tools_used: Option<Vec<IgnoredAny>>,
+    #[serde(default, deserialize_with = "json::lenient")]
+    pub selected_skills: Vec<String>,
+    pub llm_rounds: Option<u64>,
+    pub total_llm_ms: Option<u64>,
+    pub total_tool_ms: Option<u64>,
+    pub context_ms: Option<u64>,
+    pub memoria_ms: Option<u64>,
+    pub budget_pressure: Option<f64>,
+    pub routing_domain_hint: Option<String>,
+    pub entity_learn_skipped_no_domain: Option<bool>,
+    #[serde(borrow, default, deserialize_with = "json::lenient")]
+    pub conversation_commit: Option<Commit<'a>>,
+
+    pub turns_compacted: Option<u64>,
+    pub facts_stored: Option<u64>,
+    pub stall_type: Option<String>,
+    pub config_key: Option<String>,
+    #[serde(borrow)]
+    pub config_value: Option<&'a RawValue>,
+    #[serde(default, deserialize_with = "json::lenient")]
+    pub session_lineage: Option<Lineage>,
+    #[serde(borrow, default, deserialize_with = "json::lenient")]
+    pub transcript_item: Option<TranscriptItem<'a>>,
+}
+
+impl<'a> Record<'a> {
+    pub fn time(&self) -> Option<Timestamp> {
+        json::timestamp(self.ts.as_deref()?)
+    }
+
+    pub fn tokens(&self) -> ReportedTokens {
+        ReportedTokens {
+            uncached: self.tokens_in,
+            cache_read: self.cache_read_tokens,
+            cache_write: self.cache_creation_tokens,
+            output: self.tokens_out,
+        }
+    }
+
+    /// Its metadata, whose keys depend on its type.
+    pub fn metadata(&self) -> Raw<'a> {
+        Raw::new(self.metadata.map_or(&[], |raw| raw.get().as_bytes()))
+    }
+}
+
+/// A value that should be a string, as its text, or else as JSON.
+pub(super) fn words(raw: Option<&RawValue>) -> String {
+    raw.map(|raw| json::text(raw).map_or_else(|| raw.get().to_owned(), String::from))
+        .unwrap_or_default()
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Kind {
+    SessionStart,
+    SessionEnd,
+    SessionFork,
+    Turn,
+    TurnError,
+    LlmRound,
+    LlmRequestFull,
+    LlmResponseFull,
+    TranscriptItem,
+    Compact,
+    StallDetected,
+    Error,
+    ToolCallError,
+    InterruptionRecorded,
+    ConfigChange,
+    ApprovalDecision,
+    /// Known, and of no use here.
+    #[serde(alias = "approval_timeout", alias = "context_assembly_recorded")]
+    ApprovalRequired,
+    #[serde(other)]
+    Unknown,
+}
+
+/// The run that wrote a line.
+#[derive(Debug, Default, Deserialize)]
+pub(super) struct ProducerScope {
+    pub run_id: Option<String>,
+    pub parent_run_id: Option<String>,
+    pub agent_id: Option<String>,
+    pub local_turn: Option<u32>,
+}
+
+#[derive(Debug, Deserialize)]
+pub(super) struct Commit<'a> {
+    #[serde(borrow)]
+    pub delta: Delta<'a>,
+}
+
+/// What a turn did to the conversation.
+#[derive(Debug, Deserialize)]
+pub(super) struct Delta<'a> {
+    kind: String,
+    #[serde(borrow, default)]
+    pub messages: Vec<&'a RawValue>,
+}
+
+impl Delta<'_> {
+    pub fn replaces(&self) -> bool {
+        self.kind == "replace"
+    }
+}
+
+#[derive(Debug, Deserialize)]
+pub(super) struct Lineage {
+    pub parent_session_id: String,
+    pub forked_after_turn: Option<u32>,
+}
+
+#[derive(Debug, Deserialize)]
+pub(super) struct TranscriptItem<'a> {
+    pub run_id: String,
+    pub item_seq: Option<i64>,
+    pub source_event_id: Option<String>,
+    #[serde(borrow)]
+    pub message: &'a RawValue,
+}

@@ -1,0 +1,254 @@
+//! Tool calls: which ones failed, why, and how many there were.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::record::Record;
+use crate::model::{Depth, Event, EventKind, EventReport, Origin, ReportDetail};
+use crate::model::{ToolCall, ToolCounts, ToolKind, ToolOutcome};
+use crate::records::json;
+use crate::records::scan::Raw;
+
+const SAFETY_GUARD: &str = "safety_guard";
+const PERMISSION_DENIED: &str = "permission_denied";
+const TOOL_ERROR: &str = "tool_error";
+
+/// Astra's categories of failure, each with the words that put an error in it. The first wins.
+const CATEGORIES: [(&str, &[&str]); 3] = [
+    (SAFETY_GUARD, &["safety guard", "shell_obfuscation"]),
+    (
+        PERMISSION_DENIED,
+        &[
+            "dangerous command",
+            "dangerous pattern",
+            "permission denied",
+            "denied by rule",
+            "blocked by default",
+        ],
+    ),
+    (
+        TOOL_ERROR,
+        &[
+            "invalid input:",
+            "missing field",
+            "missing required",
+            "is required",
+            "unknown action",
+            "unknown tool",
+            "error:",
+            "failed:",
+        ],
+    ),
+];
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct ToolRecord {
+    name: String,
+    ok: bool,
+    ms: Option<u64>,
+    tool_call_id: Option<String>,
+    round: Option<u32>,
+    batch_id: Option<String>,
+    parallel: Option<bool>,
+    file_path: Option<String>,
+    args_preview: Option<String>,
+    args_full: Option<String>,
+    result_preview: Option<String>,
+    result_full: Option<String>,
+    error: Option<String>,
+    output_bytes: Option<u64>,
+    #[serde(deserialize_with = "json::lenient")]
+    error_kind: Option<String>,
+    #[serde(deserialize_with = "json::lenient")]
+    result_class: Option<String>,
+    surgically_removed: Option<bool>,
+    skill_reentry_count: Option<u64>,
+    skill_locked_out: Option<bool>,
+    #[serde(deserialize_with = "json::lenient")]
+    disposition: Option<Disposition>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Disposition {
+    Executed,
+    Rejected,
+    Reused,
+    Suppressed,
+    Deferred,
+}
+
+impl ToolRecord {
+    /// The event of this call, which is the `index`th on its line.
+    fn event(&self, index: usize, depth: Depth, at: Option<Timestamp>, origin: &Origin) -> Event {
+        let category = self.failed().then(|| self.category());
+        let outcome = match category {
+            None => ToolOutcome::Ok,
+            // The operating system's refusal is the tool's own failure.
+            Some(PERMISSION_DENIED) if self.error_text().contains("(os error") => {
+                ToolOutcome::Failed
+            }
+            Some(SAFETY_GUARD | PERMISSION_DENIED) => ToolOutcome::Denied,
+            Some(_) => ToolOutcome::Failed,
+        };
+        let input = self.args_full.as_deref().or(self.args_preview.as_deref()).unwrap_or_default();
+        let result = self.result_full.as_deref().or(self.result_preview.as_deref());
+        let output = category.map(|_| self.error_text()).filter(|text| !text.is_empty()).or(result);
+        let command = Raw::new(input.as_bytes()).get("command").string();
+        let subject = [&self.args_preview, &command, &self.file_path].into_iter().flatten().next();
+        let call = ToolCall {
+            id: self.tool_call_id.clone().unwrap_or_default(),
+            name: self.name.clone(),
+            kind: self.kind(),
+            input: depth.keep(at, input),
+            subject: depth.keep(at, subject.map_or("", String::as_str)),
+            signature: self.signature(index, origin),
+            outcome,
+            error_class: self.error_kind.clone(),
+            output: depth.keep(at, output.unwrap_or_default()),
+            output_bytes: self
+                .output_bytes
+                .or(self.result_full.as_ref().map(|text| text.len() as u64)),
+            duration_ms: self.ms,
+            ..ToolCall::default()
+        };
+        let detail =
+            ReportDetail::Tool { batch: self.batch_id.clone(), parallel: self.parallel, category };
+        let report = EventReport { round: self.round, detail, ..EventReport::default() };
+        let event = Event::new(at, origin.clone(), EventKind::Tool(Box::new(call)));
+        Event { report: Some(Box::new(report)), ..event }
+    }
+
+    fn kind(&self) -> ToolKind {
+        match self.name.as_str() {
+            "bash" | "shell" => ToolKind::Shell,
+            "read_file" | "grep" | "glob" | "list_dir" => ToolKind::Read,
+            "write_file" | "str_replace" => ToolKind::Edit,
+            "skill" => ToolKind::Skill,
+            name if name.starts_with("mcp__") => ToolKind::Mcp,
+            _ => ToolKind::Other,
+        }
+    }
+
+    /// Two calls whose arguments are missing or cut short cannot be shown to be the same.
+    fn signature(&self, index: usize, origin: &Origin) -> u64 {
+        let is_whole =
+            |text: &&str| !text.ends_with('…') && !text.ends_with("...") && text.len() < 80;
+        match self.args_full.as_deref().or(self.args_preview.as_deref().filter(is_whole)) {
+            Some(arguments) => json::signature(arguments, &["description"]),
+            None => json::signature(&format!("{origin:?} {index}"), &[]),
+        }
+    }
+
+    fn failed(&self) -> bool {
+        let preview = self.result_preview.as_deref().unwrap_or_default();
+        let warned = preview.contains("⚠ ") && preview.contains("returned an error");
+        !self.ok || warned || is_error_object(preview)
+    }
+
+    fn error_text(&self) -> &str {
+        let error = self.error.as_deref().filter(|error| !error.trim().is_empty());
+        error.or(self.result_preview.as_deref()).unwrap_or_default()
+    }
+
+    /// The category by the error's words, unless a typed field says whether it was refused.
+    fn category(&self) -> &'static str {
+        let text = self.error_text().to_ascii_lowercase();
+        let row = CATEGORIES.iter().find(|(_, words)| words.iter().any(|word| text.contains(word)));
+        let blocked = self.has_class("blocked_tool") || self.skill_locked_out == Some(true);
+        let disposition = self.disposition.or(blocked.then_some(Disposition::Rejected));
+        match (row.map_or("unknown", |(category, _)| category), disposition) {
+            (SAFETY_GUARD, _) => SAFETY_GUARD,
+            (_, Some(Disposition::Rejected)) => PERMISSION_DENIED,
+            (PERMISSION_DENIED, Some(Disposition::Executed)) => TOOL_ERROR,
+            (category, _) => category,
+        }
+    }
+
+    fn has_class(&self, class: &str) -> bool {
+        self.result_class.as_deref() == Some(class)
+    }
+
+    fn is_reentry(&self) -> bool {
+        self.skill_reentry_count.is_some_and(|count| count > 0)
+    }
+
+    fn is_idle(&self) -> bool {
+        matches!(self.disposition, Some(Disposition::Reused | Disposition::Suppressed))
+            || self.has_class("noop_or_cached")
+            || self.surgically_removed == Some(true)
+            || self.is_reentry()
+    }
+}
+
+/// Whether `preview`, which may be cut short, starts a JSON object that reports an error.
+fn is_error_object(preview: &str) -> bool {
+    let Some(members) = preview.trim_start().strip_prefix('{') else { return false };
+    let start: String = preview.trim_start().chars().take(400).collect();
+    let mut statuses = start.split("\"status\"").skip(1);
+    members.trim_start().starts_with("\"error\"")
+        || statuses.any(|after| {
+            let value = after.trim_start().strip_prefix(':').unwrap_or_default().trim_start();
+            value.starts_with("\"failed\"") || value.starts_with("\"error\"")
+        })
+}
+
+/// A turn's own count of its tool calls, which can cover more of them than it has records of.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Outcomes {
+    requested: u32,
+    executed: u32,
+    succeeded: u32,
+    failed: u32,
+    rejected: u32,
+    reused: u32,
+    suppressed: u32,
+    deferred: u32,
+}
+
+impl Outcomes {
+    fn is_sound(&self) -> bool {
+        let dispositions =
+            [self.executed, self.rejected, self.reused, self.suppressed, self.deferred];
+        u64::from(self.executed) == sum([self.succeeded, self.failed])
+            && u64::from(self.requested) == sum(dispositions)
+    }
+}
+
+fn sum<const N: usize>(counts: [u32; N]) -> u64 {
+    counts.into_iter().map(u64::from).sum()
+}
+
+/// How the tool calls of the attempt on this line ended.
+pub(super) fn counts(attempt: &Record<'_>) -> ToolCounts {
+    let records = attempt.tool_calls.as_deref().unwrap_or_default();
+    let count = |test: fn(&ToolRecord) -> bool| records.iter().filter(|r| test(r)).count() as u64;
+    let fuller = |all: &Outcomes| all.is_sound() && all.requested as usize > records.len();
+    let (ok, failed, idle) = match attempt.tool_outcomes.filter(fuller) {
+        Some(all) => {
+            let ok = sum([all.succeeded, all.reused, all.suppressed]);
+            (ok, u64::from(all.requested) - ok, sum([all.reused, all.suppressed]))
+        }
+        None if records.is_empty() => (attempt.tool_count.unwrap_or(0), 0, 0),
+        None => (
+            count(|r| !r.failed()),
+            count(ToolRecord::failed),
+            count(|r| !r.failed() && r.is_idle()),
+        ),
+    };
+    let skill_lockouts = count(|record| record.skill_locked_out == Some(true));
+    ToolCounts { ok, failed, idle, skill_reentries: count(ToolRecord::is_reentry), skill_lockouts }
+}
+
+/// The events of the tool calls on a line.
+pub(super) fn events(
+    line: &Record<'_>,
+    depth: Depth,
+    at: Option<Timestamp>,
+    origin: &Origin,
+) -> Vec<Event> {
+    let records = line.tool_calls.iter().flatten().enumerate();
+    records.map(|(index, record)| record.event(index, depth, at, origin)).collect()
+}

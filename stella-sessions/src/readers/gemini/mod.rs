@@ -1,0 +1,125 @@
+//! Gemini CLI's chats: a log of changes to a list of messages, or in older versions the list
+//! itself as one document.
+
+mod chat;
+mod contexts;
+mod discover;
+mod edits;
+mod record;
+mod tools;
+mod turns;
+
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use self::chat::Chat;
+use self::contexts::ChatContexts;
+use self::record::Record;
+use crate::context::Contexts;
+use crate::model::{Agent, Depth, Fact, Facts, FileHistory, Session};
+use crate::reader::{Reader, Recording};
+use crate::records::{json, last_lines};
+use crate::{Environment, Found, Scope, SessionRef};
+
+static GEMINI: Agent = Agent::new(
+    "gemini",
+    "Gemini CLI",
+    Facts::of(&[
+        Fact::Usage,
+        Fact::ToolCalls,
+        Fact::Denials,
+        Fact::Skills,
+        Fact::McpCalls,
+        Fact::Edits,
+    ]),
+    Facts::of(&[Fact::Compactions, Fact::SubAgents]),
+);
+
+/// Finds Gemini CLI's sessions.
+#[derive(Debug)]
+pub(super) struct GeminiReader;
+
+impl Reader for GeminiReader {
+    fn agent(&self) -> &'static Agent {
+        &GEMINI
+    }
+
+    fn discover(&self, environment: &Environment, scope: &Scope) -> Found {
+        discover::sessions(environment, scope)
+    }
+
+    fn claim(&self, _environment: &Environment, file: &Path) -> Option<SessionRef> {
+        discover::claim(file)
+    }
+}
+
+/// The files of one session.
+#[derive(Debug)]
+struct Chats {
+    id: String,
+    /// The session's own files in the order they were started, then one for each sub-agent.
+    files: Vec<PathBuf>,
+    /// How many of the files are the session's own.
+    own: usize,
+}
+
+impl Chats {
+    fn load(&self, depth: Depth) -> (Session, ChatContexts) {
+        let mut session = Session::new(&GEMINI, &self.id);
+        let (own, delegated) = self.files.split_at(self.own);
+        let mut main = Chat::read(own, depth, &mut session);
+        let mut sub_agents: Vec<_> = delegated
+            .iter()
+            .map(|file| (stem(file), Chat::read(std::slice::from_ref(file), depth, &mut session)))
+            .collect();
+
+        let chats = || sub_agents.iter().map(|(_, chat)| chat).chain([&main]);
+        session.updated_at = chats().filter_map(|chat| chat.updated_at).max();
+        session.started_at = main.started_at;
+        session.title = main.summary.take();
+        session.file_history = FileHistory::Edits;
+        if !own.iter().any(|file| is_document(file)) {
+            session.records = session.records.with(Fact::Compactions).with(Fact::SubAgents);
+        }
+
+        let places = turns::assemble(&mut session, &mut main, &mut sub_agents);
+        session.workspace = main.project_hash.and_then(|hash| discover::prove(&hash, &session));
+        session.derive_uses();
+        session.derive_status();
+        let histories = sub_agents.into_iter().map(|(id, chat)| (Some(id), chat.history));
+        (session, ChatContexts::new(histories.chain([(None, main.history)]).collect(), places))
+    }
+}
+
+impl Recording for Chats {
+    fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
+    fn read(&self, depth: Depth) -> Session {
+        self.load(depth).0
+    }
+
+    fn open(&self, depth: Depth) -> (Session, Box<dyn Contexts>) {
+        let (session, contexts) = self.load(depth);
+        (session, Box::new(contexts))
+    }
+
+    fn last_active(&self) -> Option<Timestamp> {
+        if self.files.iter().any(|file| is_document(file)) {
+            return None;
+        }
+        let time = |line: &[u8]| json::parse::<Record<'_>>(line, &mut Vec::new()).ok()?.time();
+        self.files.iter().filter_map(|file| last_lines(file, time)).max()
+    }
+}
+
+/// Whether `file` is in the older layout, which is one JSON document.
+fn is_document(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| extension == "json")
+}
+
+fn stem(file: &Path) -> String {
+    file.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}

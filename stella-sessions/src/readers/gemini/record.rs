@@ -1,0 +1,221 @@
+//! The shapes of a chat file's records.
+
+use std::borrow::Cow;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::model::Usage;
+use crate::records::json;
+
+/// A header, a message or a change. The older layout is one header that holds its messages.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Record<'a> {
+    pub session_id: Option<String>,
+    pub project_hash: Option<String>,
+    pub start_time: Option<String>,
+    pub last_updated: Option<String>,
+    #[serde(deserialize_with = "json::lenient")]
+    pub summary: Option<String>,
+    #[serde(borrow)]
+    pub messages: Option<Vec<&'a RawValue>>,
+
+    pub id: Option<String>,
+    pub timestamp: Option<String>,
+    #[serde(rename = "type")]
+    pub speaker: Option<Speaker>,
+    #[serde(borrow)]
+    pub content: Option<&'a RawValue>,
+    /// What the person typed, where `content` has files or a command expanded into it.
+    #[serde(borrow)]
+    pub display_content: Option<&'a RawValue>,
+    pub model: Option<String>,
+    #[serde(deserialize_with = "json::lenient")]
+    pub thoughts: Vec<Thought>,
+    pub tokens: Option<Tokens>,
+    #[serde(borrow)]
+    pub tool_calls: Option<Vec<ToolRecord<'a>>>,
+
+    #[serde(rename = "$set", borrow)]
+    pub set: Option<Box<Record<'a>>>,
+    #[serde(rename = "$patch", borrow)]
+    pub patch: Option<Patch<'a>>,
+    #[serde(rename = "$rewindTo")]
+    pub rewind_to: Option<String>,
+}
+
+impl Record<'_> {
+    /// The latest time that it names.
+    pub fn time(&self) -> Option<Timestamp> {
+        let tools = self.tool_calls.iter().flatten().map(|tool| &tool.timestamp);
+        let set = self.set.iter().map(|set| &set.last_updated);
+        let texts = [&self.timestamp, &self.last_updated].into_iter().chain(tools).chain(set);
+        texts.filter_map(time).max()
+    }
+}
+
+pub(super) fn time(text: &Option<String>) -> Option<Timestamp> {
+    json::timestamp(text.as_deref()?)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Speaker {
+    User,
+    Gemini,
+    Info,
+    Warning,
+    Error,
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Thought {
+    pub subject: String,
+    pub description: String,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub(super) struct Tokens {
+    input: Option<u64>,
+    cached: Option<u64>,
+    output: Option<u64>,
+    thoughts: Option<u64>,
+    /// What the provider's own tools added to the prompt, which `input` leaves out.
+    tool: Option<u64>,
+}
+
+impl Tokens {
+    pub fn usage(self) -> Usage {
+        let sum = |a: Option<u64>, b: Option<u64>| a.unwrap_or(0).saturating_add(b.unwrap_or(0));
+        Usage {
+            input_tokens: sum(self.input, self.tool),
+            cache_read_tokens: self.cached.unwrap_or(0),
+            output_tokens: sum(self.output, self.thoughts),
+            ..Usage::default()
+        }
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Patch<'a> {
+    #[serde(borrow)]
+    pub updates: Vec<Record<'a>>,
+    pub remove_ids: Vec<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct ToolRecord<'a> {
+    pub id: String,
+    pub name: String,
+    pub display_name: Option<String>,
+    #[serde(borrow)]
+    pub args: Option<&'a RawValue>,
+    pub status: Option<String>,
+    pub timestamp: Option<String>,
+    #[serde(borrow)]
+    pub result: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub result_display: Option<&'a RawValue>,
+    pub agent_id: Option<String>,
+}
+
+impl<'a> ToolRecord<'a> {
+    /// What the model got back, and whether it is an error.
+    pub fn response(&self) -> Option<(Cow<'a, str>, bool)> {
+        let parts = parts(self.result);
+        // A rewritten result lists the responses of the whole batch.
+        let responses = || parts.iter().filter_map(|part| part.function_response.as_ref());
+        let own = responses().find(|response| response.id == self.id).or(responses().next());
+        own.map(Function::response).or_else(|| Some((parts.into_iter().next()?.text()?, false)))
+    }
+}
+
+/// One block of a message.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Part<'a> {
+    #[serde(borrow)]
+    text: Option<&'a RawValue>,
+    #[serde(deserialize_with = "json::lenient")]
+    pub thought: bool,
+    #[serde(borrow)]
+    pub function_call: Option<Function<'a>>,
+    #[serde(borrow)]
+    pub function_response: Option<Function<'a>>,
+    #[serde(alias = "fileData")]
+    pub inline_data: Option<Attachment>,
+}
+
+impl<'a> Part<'a> {
+    /// Its text, unless it is a thought.
+    pub fn text(&self) -> Option<Cow<'a, str>> {
+        json::text(self.text.filter(|_| !self.thought)?)
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Attachment {
+    pub mime_type: String,
+}
+
+/// A call of a tool, or its response.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Function<'a> {
+    pub id: String,
+    pub name: String,
+    #[serde(borrow)]
+    pub args: Option<&'a RawValue>,
+    #[serde(borrow)]
+    response: Option<&'a RawValue>,
+}
+
+impl<'a> Function<'a> {
+    /// The text of the response, and whether it is an error.
+    pub fn response(&self) -> (Cow<'a, str>, bool) {
+        #[derive(Default, Deserialize)]
+        struct Response<'a> {
+            #[serde(borrow)]
+            output: Option<&'a RawValue>,
+            #[serde(borrow)]
+            error: Option<&'a RawValue>,
+        }
+        let Response { output, error } = shaped(self.response);
+        let shown = error.or(output).or(self.response);
+        let text = shown.map(|raw| json::text(raw).unwrap_or(Cow::Borrowed(raw.get())));
+        (text.unwrap_or_default(), error.is_some())
+    }
+}
+
+/// The blocks of `content`, which is a string, one block, or a list of either.
+pub(super) fn parts(content: Option<&RawValue>) -> Vec<Part<'_>> {
+    let Some(content) = content else { return Vec::new() };
+    let items = serde_json::from_str(content.get()).unwrap_or_else(|_| vec![content]);
+    items.into_iter().map(part).collect()
+}
+
+fn part(raw: &RawValue) -> Part<'_> {
+    if raw.get().starts_with('"') {
+        Part { text: Some(raw), ..Part::default() }
+    } else {
+        shaped(Some(raw))
+    }
+}
+
+/// `raw` as a `T`, or the default if it has another shape.
+pub(super) fn shaped<'a, T: Deserialize<'a> + Default>(raw: Option<&'a RawValue>) -> T {
+    raw.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
+}
+
+/// The arguments of a tool call, as JSON.
+pub(super) fn arguments(args: Option<&RawValue>) -> &str {
+    args.map_or("{}", RawValue::get)
+}

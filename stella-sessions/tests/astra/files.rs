@@ -1,0 +1,55 @@
+use std::io::Write;
+
+use serde_json::json;
+use stella_sessions::model::{Depth, Liveness};
+use stella_sessions::{Catalog, Environment, ProblemKind, Scope};
+
+use crate::build::*;
+
+#[test]
+fn an_accounts_file_adds_its_rounds_and_repeats_nothing() {
+    let first = turn(1, json!({"tokens_in": 3}));
+    let (start, end) = (line("session_start", 0, json!({})), line("session_end", 11, json!({})));
+    let home = Home::with(&[start.clone(), first.clone(), end]);
+    let echo = with(first, json!({"model": "m"}));
+    home.write(ACCOUNT, &[start, round(1, 0, 1), round(1, 1, 2), echo]);
+    let session = home.read();
+    assert_eq!((inputs(&session), session.liveness), (vec![vec![1, 2]], Liveness::Ended));
+    assert!(home.found().files()[0].ends_with(LOCAL));
+    let coverage = session.coverage.unwrap();
+    assert_eq!((coverage.starts, coverage.joined.len(), session.lines.total), (1, 1, 7));
+}
+
+#[test]
+fn the_old_layout_and_the_variable_are_looked_in() {
+    assert_eq!(Home::at(".astra/sessions/abc.jsonl", &[]).read().workspace, None);
+    let home = Home::at("state/sessions/abc.jsonl", &[]);
+    let state = home.0.path().join("state");
+    let environment = Environment::at(&home.0).with_variable("ASTRA_LOCAL_STATE_ROOT", state);
+    assert_eq!(Catalog::new(environment).discover(&Scope::All).sessions.len(), 1);
+}
+
+#[test]
+fn only_a_line_that_cannot_be_parsed_is_malformed() {
+    let foreign = turn(1, json!({"session_id": "other"}));
+    let home = Home::with(&[line("brand_new", 1, json!({})), json!({"no": "type"}), foreign]);
+    let file = std::fs::File::options().append(true).open(home.0.path().join(LOCAL));
+    file.unwrap().write_all(br#"{"type":"tu"#).unwrap();
+    let session = home.read();
+    let lines = session.lines;
+    assert_eq!((session.turns.len(), lines.total, lines.malformed, lines.unknown), (1, 3, 1, 1));
+    let kinds = Vec::from_iter(session.problems.iter().map(|problem| problem.kind));
+    assert_eq!(kinds, [ProblemKind::Malformed, ProblemKind::Torn]);
+}
+
+#[test]
+fn a_journal_is_known_wherever_it_is() {
+    let home = Home::with(&[]);
+    let file = home.write("copy.jsonl", &[round(1, 0, 4), turn(1, json!({"session_id": "xyz"}))]);
+    let session = home.catalog().claim(&file).unwrap().read(Depth::Totals);
+    assert_eq!(
+        (session.agent.name, &*session.id, inputs(&session)),
+        ("astra", "xyz", vec![vec![4]])
+    );
+    assert!(home.catalog().claim(&home.write("other.jsonl", &[json!({"type": "turn"})])).is_err());
+}

@@ -1,0 +1,77 @@
+use std::path::Path;
+
+use serde_json::json;
+use stella_sessions::model::{Depth, Fact};
+use stella_sessions::{Catalog, Environment, Scope, Workspace};
+
+use crate::build::*;
+use crate::contexts::sent;
+
+fn older(home: &Home) {
+    let read = scheduled("t", "read_file", json!({"absolute_path": "/work/shop/src/a.py"}));
+    let mut document = header("abc");
+    document["messages"] = json!([
+        {"id": "u", "type": "user", "content": "Go"},
+        reply("g1", "", &[finished(read, "success", "pass")]),
+        {"id": 7},
+        reply("g2", "Done", &[]),
+    ]);
+    home.write(&format!(".gemini/tmp/{HASH}/chats/session-1-abc.json"), &format!("{document:#}"));
+}
+
+#[test]
+fn the_older_layout_is_one_document() {
+    let home = Home::new();
+    older(&home);
+    let session = home.read();
+    assert_eq!((prompts(&session), session.calls().count()), (vec!["Go"], 2));
+    assert_eq!(session.workspace.as_deref(), Some(Path::new("/work/shop")));
+    assert!(!session.records.has(Fact::Compactions));
+    assert_eq!(sent(&home)[1][2], "tool: ← tool_result t\npass");
+
+    let text = std::fs::read_to_string(&home.found().files()[0]).unwrap();
+    let line = session.problems[0].line.unwrap() as usize;
+    assert_eq!(text.lines().nth(line).unwrap().trim(), r#""id": 7"#);
+}
+
+#[test]
+fn a_chat_that_an_upgrade_copied_counts_once() {
+    let home = Home::new();
+    older(&home);
+    let carried_on = log("abc", &[user("u", "Go"), reply("g1", "Done", &[]), user("v", "More")]);
+    home.write(".gemini/tmp/shop/chats/session-1-abc.jsonl", &carried_on);
+    assert_eq!(home.catalog().discover(&Scope::All).sessions.len(), 1);
+    assert_eq!(prompts(&home.read()), ["Go", "More"]);
+}
+
+#[test]
+fn a_project_belongs_to_the_folder_that_it_names() {
+    let home = Home::with(&[]);
+    home.write(".gemini/projects.json", r#"{"projects": {"/work/blog": "blog"}}"#);
+    home.write(".gemini/tmp/blog/chats/session-1-def.jsonl", &log("def", &[]));
+    let catalog = home.catalog();
+    for (folder, id) in [("/work/shop", "abc"), ("/work/blog", "def")] {
+        let workspace = Workspace::around(catalog.environment(), Path::new(folder));
+        let found = catalog.discover(&Scope::Workspace(workspace));
+        assert_eq!(Vec::from_iter(found.sessions.iter().map(|session| &session.id)), [id]);
+    }
+}
+
+#[test]
+fn the_variable_moves_the_root() {
+    let (home, empty) = (Home::with(&[]), Home::new());
+    let environment = Environment::at(&empty.0).with_variable("GEMINI_CLI_HOME", home.0.path());
+    assert_eq!(Catalog::new(environment).discover(&Scope::All).sessions.len(), 1);
+}
+
+#[test]
+fn a_chat_is_known_wherever_it_is() {
+    let home = Home::new();
+    let file = home.write("copy.jsonl", &log("abc", &[user("u", "Go")]));
+    let session = home.catalog().claim(&file).unwrap().read(Depth::Totals);
+    assert_eq!(
+        (session.agent.name, &*session.id, prompts(&session)),
+        ("gemini", "abc", vec!["Go"])
+    );
+    assert!(home.catalog().claim(&home.write("other.jsonl", "{\"id\": \"u\"}\n")).is_err());
+}
