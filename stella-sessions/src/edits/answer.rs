@@ -161,7 +161,7 @@ pub struct Gap {
     pub turn: u32,
     /// What sort of thing it was.
     pub kind: GapKind,
-    /// The start of the command, or the tool's name, where there is one.
+    /// The start of the command, the tool's name or the path, where there is one.
     pub subject: Option<String>,
 }
 
@@ -175,6 +175,8 @@ pub enum GapKind {
     Tool,
     /// An editing tool may have run, and what it did is not recorded.
     Edit,
+    /// A file was written and removed again, and the record does not say that it was new.
+    Overwrite,
     /// A sub-agent ran whose work is not recorded.
     SubAgent,
     /// Work that an earlier turn started may still have been running.
@@ -189,6 +191,7 @@ impl GapKind {
             Self::Shell => ("shell command", "ran"),
             Self::Tool => ("other tool", "ran"),
             Self::Edit => ("edit", "left no result"),
+            Self::Overwrite => ("temporary file", "may have replaced another"),
             Self::SubAgent => ("sub-agent", "left no record"),
             Self::Background => ("turn", "overlapped earlier work"),
             Self::Damage => ("turn", "had unreadable records"),

@@ -58,11 +58,10 @@ pub(super) fn backwards(edit: &Edit, after: Option<&State>) -> Outcome {
     let Some(after) = after else { return Outcome::UNKNOWN };
     let recorded = edit.before.as_ref().and_then(State::recorded);
     let expected = forwards(edit, recorded.as_ref()).state;
-    if expected
-        .as_ref()
-        .is_some_and(|expected| expected.text > Trust::Guess && !expected.same_text(after))
-    {
-        return Outcome::if_fits(None);
+    let is_other = |expected: &State| expected.text > Trust::Guess && !expected.same_text(after);
+    let is_gone = after.bytes.is_none() && edit.action != EditAction::Delete;
+    if is_gone || expected.as_ref().is_some_and(is_other) {
+        return Outcome { state: recorded.map(|before| before.dressed_like(after)), refutes: true };
     }
     match (&edit.action, recorded) {
         (EditAction::Replace { .. }, Some(before)) if expected.is_some() => {

@@ -7,8 +7,14 @@ use super::paths::is_inside;
 use super::solve::Point;
 use super::state::{State, Trust};
 use super::timeline::{Edited, Mark, Track, Visit};
-use super::{ChangedFile, Content, Doubt, FileAt, Replay, sketch};
-use crate::model::{Edit, Fidelity};
+use super::{ChangedFile, Content, Doubt, FileAt, Gap, GapKind, Replay, sketch};
+use crate::model::{Edit, EditAction, Fidelity};
+
+pub(super) enum Net {
+    Changed(ChangedFile),
+    /// The file was written and then removed, which is no change unless one was there before.
+    Scratch(Gap),
+}
 
 /// A file at the start or the end of a turn.
 struct Side {
@@ -46,26 +52,30 @@ impl Side {
 }
 
 impl Replay<'_> {
-    /// The net change to `path` over a run of turns, if there is one.
-    pub(super) fn change(&self, path: &str, turns: &RangeInclusive<u32>) -> Option<ChangedFile> {
+    /// What a run of turns did to `path`.
+    pub(super) fn net(&self, path: &str, turns: &RangeInclusive<u32>) -> Option<Net> {
         let track = self.timeline.files.get(path)?;
         let from = track.visits.partition_point(|visit| visit.turn < *turns.start());
         let within = track.visits[from..].iter().take_while(|visit| visit.turn <= *turns.end());
         let visits: Vec<(&Visit<'_>, &Edited<'_>)> =
             within.filter_map(|visit| Some((visit, visit.edited.as_ref()?))).collect();
-        let (&(first, _), &(last, _)) = (visits.first()?, visits.last()?);
+        let (&(first, opening), &(last, _)) = (visits.first()?, visits.last()?);
         let (before, after) = (self.start_of(path, first), self.end_of(last));
+        let may_be_new = opening.may_have_created && before.content().bytes().is_none();
+        if may_be_new && before.doubt.is_some() && after.is_absent() {
+            let subject = Some(path.to_owned());
+            return Some(Net::Scratch(Gap { turn: first.turn, kind: GapKind::Overwrite, subject }));
+        }
         let doubt = [
             before.doubt,
             after.doubt,
             self.doubt_between(path, &visits),
             self.doubt_around(track, turns, (first.turn, &before), (last.turn, &after)),
         ];
-        let (before, after) = matching_endings(before, after);
+        let edits: Vec<&Edit> =
+            visits.iter().flat_map(|(_, edited)| &edited.edits).copied().collect();
+        let (before, after) = contents(before, after, &edits)?;
         let is_known = before != Content::Unknown && after != Content::Unknown;
-        if is_known && before == after {
-            return None;
-        }
         let mut file = ChangedFile {
             path: path.to_owned(),
             outside: !is_inside(path),
@@ -83,11 +93,10 @@ impl Replay<'_> {
         if file.doubt.is_none() {
             file.fidelity = Fidelity::Exact;
         } else if !is_known {
-            let edits: Vec<&Edit> =
-                visits.iter().flat_map(|(_, edited)| &edited.edits).copied().collect();
-            return sketched(file, &edits);
+            return sketched(ChangedFile { doubt: Some(Doubt::NoContent), ..file }, &edits)
+                .map(Net::Changed);
         }
-        Some(file)
+        Some(Net::Changed(file))
     }
 
     pub(super) fn tracked_after(&self, track: &Track<'_>, turn: u32) -> FileAt {
@@ -193,8 +202,32 @@ impl Replay<'_> {
     }
 }
 
+/// The contents before and after `edits`, unless those surely came to nothing.
+fn contents(before: Side, after: Side, edits: &[&Edit]) -> Option<(Content, Content)> {
+    let (old, new) = matching_endings(&before, &after);
+    if old != new || old == Content::Unknown {
+        return Some((old, new));
+    }
+    // Edits to lines that undo each other do so whatever else the file held. Any other edit can
+    // give a guessed side back and still have changed the true one.
+    let is_to_lines = |edit: &&Edit| {
+        edit.moved_to.is_none()
+            && !matches!(
+                edit.action,
+                EditAction::Write { .. } | EditAction::Delete | EditAction::Opaque
+            )
+    };
+    let is_guess = |side: &Side| side.doubt == Some(Doubt::Unconfirmed);
+    match (is_guess(&before), is_guess(&after)) {
+        _ if edits.iter().all(is_to_lines) => None,
+        (true, _) => Some((Content::Unknown, new)),
+        (_, true) if new != Content::Absent => Some((old, Content::Unknown)),
+        _ => None,
+    }
+}
+
 /// The two contents, with guessed line endings made to agree so that they show no change.
-fn matching_endings(before: Side, after: Side) -> (Content, Content) {
+fn matching_endings(before: &Side, after: &Side) -> (Content, Content) {
     let (Some(old), Some(new)) = (&before.state, &after.state) else {
         return (before.content(), after.content());
     };

@@ -64,6 +64,7 @@ use std::path::PathBuf;
 
 pub use answer::{ChangedFile, Changes, Content, Doubt, FileAt, Gap, GapKind};
 
+use self::compare::Net;
 use self::solve::Point;
 use self::sources::Sources;
 use self::timeline::{Mark, Timeline};
@@ -126,16 +127,25 @@ impl<'a> Replay<'a> {
         let turns = self.timeline.turns_in(&numbers);
         let paths: BTreeSet<&str> =
             turns.iter().flat_map(|turn| &turn.edited).map(|path| &**path).collect();
-        Changes {
-            files: paths.into_iter().filter_map(|path| self.change(path, &numbers)).collect(),
-            gaps: turns.iter().flat_map(|turn| &turn.gaps).cloned().collect(),
+        let mut changes = Changes::default();
+        changes.gaps.extend(turns.iter().flat_map(|turn| &turn.gaps).cloned());
+        for net in paths.into_iter().filter_map(|path| self.net(path, &numbers)) {
+            match net {
+                Net::Changed(file) => changes.files.push(file),
+                Net::Scratch(gap) => changes.gaps.push(gap),
+            }
         }
+        changes.gaps.sort_by_key(|gap| gap.turn);
+        changes
     }
 
     /// The number of each turn that changed the file at `path`, with the change, oldest first.
     /// Inherited turns are among them.
     pub fn history(&self, path: &str) -> Vec<(u32, ChangedFile)> {
-        let change = |turn| Some((turn, self.change(path, &(turn..=turn))?));
+        let change = |turn| match self.net(path, &(turn..=turn))? {
+            Net::Changed(file) => Some((turn, file)),
+            Net::Scratch(_) => None,
+        };
         self.turns_editing(path).filter_map(change).collect()
     }
 

@@ -10,13 +10,13 @@ const LINE_LIMIT: usize = 1 << 20;
 /// Opens the stand-in for a line that no hunk shows.
 const UNSEEN: char = '\0';
 
-pub(super) struct Net {
+pub(super) struct Composed {
     pub hunks: String,
     pub counts: (u64, u64),
 }
 
 /// The hunks of all the edits as one change, if each edit has hunks and they fit together.
-pub(super) fn compose(edits: &[&Edit]) -> Option<Net> {
+pub(super) fn compose(edits: &[&Edit]) -> Option<Composed> {
     let mut file = Outline::default();
     for edit in edits {
         // From the bottom up, so that the line numbers above stay true.
@@ -28,7 +28,7 @@ pub(super) fn compose(edits: &[&Edit]) -> Option<Net> {
     let mut diffs = (0..=3).rev().map(|context| unified_diff(&old, &new, context));
     let mut diff = diffs.find(|diff| diff.hunks.iter().all(is_seen))?;
     diff.hunks.iter_mut().for_each(|hunk| hunk.heading = "");
-    Some(Net { hunks: diff.to_string(), counts: counts_of(&diff) })
+    Some(Composed { hunks: diff.to_string(), counts: counts_of(&diff) })
 }
 
 /// The lines that the edits added and removed, each counted by itself.

@@ -120,7 +120,9 @@ impl State {
     /// What to believe, given what came from `self` before and from `later` after.
     pub fn meet(self, later: Self) -> Self {
         if !self.same_text(&later) {
-            return if later.text > self.text { later } else { self };
+            // Keeping to one direction keeps what others changed out of a turn's difference.
+            let yields = later.text == Trust::Proved || self.text == Trust::Guess;
+            return if yields && later.text > self.text { later } else { self };
         }
         let text = self.text.joint(later.text);
         if self.same_bytes(&later) {

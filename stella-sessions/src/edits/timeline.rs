@@ -48,6 +48,8 @@ pub(super) struct Edited<'a> {
     pub after_last: Mark,
     pub edits: Vec<&'a Edit>,
     pub moved_from: Option<Name>,
+    /// Whether the first edit looks the same whether or not a file was there.
+    pub may_have_created: bool,
     /// Whether nothing earlier in the session shows the file, or may have removed it.
     pub unheard_of: bool,
     /// Whether an edit came after the next turn had started.
@@ -307,6 +309,8 @@ impl<'a> TurnBuilder<'a, '_> {
             after_last: after,
             edits: Vec::new(),
             moved_from: None,
+            may_have_created: *path != self.root.name(&edit.path)
+                || matches!(edit.action, EditAction::Write { existed: None, .. }),
             unheard_of: visit.unheard_of,
             late: false,
         });
