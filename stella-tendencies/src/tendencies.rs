@@ -140,7 +140,7 @@ pub struct Tendencies {
     glimpsed: Counts,
     loops: BTreeMap<String, u64>,
     policy: BTreeMap<String, u64>,
-    incidents: u64,
+    routine_verdicts: u64,
     coverage: Coverage,
 }
 
@@ -179,7 +179,7 @@ impl Tendencies {
         let counts = if recorded { &mut self.counted } else { &mut self.glimpsed };
         let mut add = |tendency: Tendency, more| grow(&mut counts[tendency as usize], more);
         add(tendency, 1);
-        self.incidents += u64::from(!matches!(&event.kind, EventKind::Policy(v) if v.routine));
+        self.routine_verdicts += u64::from(matches!(&event.kind, EventKind::Policy(v) if v.routine));
         match &event.kind {
             EventKind::Loop(found) if recorded => {
                 add(Tendency::LoopAborts, found.aborted.into());
@@ -207,7 +207,7 @@ impl Tendencies {
         for (kinds, more) in [(&mut self.loops, &other.loops), (&mut self.policy, &other.policy)] {
             more.iter().for_each(|(kind, count)| add_kind(kinds, kind, *count));
         }
-        self.incidents += other.incidents;
+        self.routine_verdicts += other.routine_verdicts;
         self.coverage.merge(&other.coverage);
     }
 
@@ -232,10 +232,17 @@ impl Tendencies {
         (sessions > 0).then_some(Gap { sessions, at_least: self.glimpsed[tendency as usize] })
     }
 
-    /// How many events were observed, less the policy verdicts that only note that a check ran.
-    /// It is 0 for a clean turn.
+    /// Every case that was seen, even in a session that does not record them all, less the policy
+    /// verdicts that only note that a check ran.
+    pub fn notable(&self, tendency: Tendency) -> u64 {
+        let seen = self.counted[tendency as usize].saturating_add(self.glimpsed[tendency as usize]);
+        seen - if tendency == Tendency::Policy { self.routine_verdicts } else { 0 }
+    }
+
+    /// How many events were [notable](Self::notable). It is 0 for a clean turn.
     pub fn incidents(&self) -> u64 {
-        self.incidents
+        let counts_events = |t: &&_| !matches!(t, Tendency::LoopAborts | Tendency::TokensReclaimed);
+        Tendency::ALL.iter().filter(counts_events).map(|&tendency| self.notable(tendency)).sum()
     }
 
     /// How many sessions the counts cover.
