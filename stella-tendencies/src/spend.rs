@@ -112,9 +112,9 @@ pub(crate) struct SpendKeys {
     cache_write_tokens: Option<u64>,
     cache_write_1h_tokens: Option<u64>,
     output_tokens: Option<u64>,
-    cost_usd: Option<Usd>,
-    cost_source: Option<CostSource>,
-    unpriced_tokens: Option<u64>,
+    pub cost_usd: Option<Usd>,
+    pub cost_source: Option<CostSource>,
+    pub unpriced_tokens: Option<u64>,
     calls_without_usage: Option<u64>,
     calls_with_partial_output: Option<u64>,
 }

@@ -179,7 +179,8 @@ impl Tendencies {
         let counts = if recorded { &mut self.counted } else { &mut self.glimpsed };
         let mut add = |tendency: Tendency, more| grow(&mut counts[tendency as usize], more);
         add(tendency, 1);
-        self.routine_verdicts += u64::from(matches!(&event.kind, EventKind::Policy(v) if v.routine));
+        self.routine_verdicts +=
+            u64::from(matches!(&event.kind, EventKind::Policy(v) if v.routine));
         match &event.kind {
             EventKind::Loop(found) if recorded => {
                 add(Tendency::LoopAborts, found.aborted.into());

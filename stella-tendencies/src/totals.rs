@@ -1,10 +1,10 @@
 //! The figures that a list shows beside a turn or a session.
 
 use serde::{Serialize, Serializer};
-use stella_sessions::model::{Call, Event, EventKind, Fact, Session, Turn};
+use stella_sessions::model::{Call, Event, EventKind, Fact, History, Session, Turn};
 
 use crate::spend::SpendKeys;
-use crate::{Prices, Spend, Usd};
+use crate::{CostSource, Prices, Spend, Usd};
 
 /// What a turn or a session spent and did, at any depth of reading. Inherited work is left out.
 ///
@@ -25,6 +25,8 @@ pub struct Totals {
     pub tool_calls: Option<u64>,
     /// Those that failed or were denied.
     pub tool_errors: Option<u64>,
+    /// The sum of the agent's own totals for the turns, if it keeps one for each.
+    turns_cost: Option<Usd>,
 }
 
 impl Default for Totals {
@@ -32,24 +34,35 @@ impl Default for Totals {
     fn default() -> Self {
         let zero = Some(0);
         let spend = Some(Spend::default());
-        Self { spend, retries: zero, model_ms: zero, tool_calls: zero, tool_errors: zero }
+        let turns_cost = Some(Usd::default());
+        Self {
+            spend,
+            retries: zero,
+            model_ms: zero,
+            tool_calls: zero,
+            tool_errors: zero,
+            turns_cost,
+        }
     }
 }
 
 impl Totals {
     /// The totals of one turn of `session`.
     pub fn of_turn(session: &Session, turn: &Turn, prices: &Prices) -> Self {
-        Self::fold(session, turn.own_events(), prices)
+        Self { turns_cost: own_cost(turn), ..Self::fold(session, turn.own_events(), prices) }
     }
 
     /// The totals of all of `session`, calls outside any turn included.
     pub fn of_session(session: &Session, prices: &Prices) -> Self {
-        Self::fold(session, session.own_events(), prices)
+        let turns_cost = session.turns.iter().map(own_cost).sum::<Option<Usd>>();
+        let turns_cost = turns_cost.filter(|_| !session.turns.is_empty());
+        Self { turns_cost, ..Self::fold(session, session.own_events(), prices) }
     }
 
-    /// The cost of the calls that have one; `None` if none has, or if usage is not recorded.
+    /// The cost of the calls that have one. If none has, or their usage is not recorded, it is the
+    /// agent's own total for the turns, where there is one.
     pub fn cost_usd(&self) -> Option<Usd> {
-        self.spend?.cost_usd()
+        self.spend.and_then(|spend| spend.cost_usd()).or(self.turns_cost)
     }
 
     /// Adds the totals of other work.
@@ -58,6 +71,7 @@ impl Totals {
             (Some(spend), Some(more)) => spend.merge(more),
             (spend, _) => *spend = None,
         }
+        self.turns_cost = self.turns_cost.zip(other.turns_cost).map(|(sum, more)| sum + more);
         add(&mut self.retries, other.retries);
         add(&mut self.model_ms, other.model_ms);
         add(&mut self.tool_calls, other.tool_calls);
@@ -76,6 +90,7 @@ impl Totals {
             model_ms: zero(Fact::CallDurations),
             tool_calls: zero(Fact::ToolCalls),
             tool_errors: zero(Fact::ToolCalls),
+            turns_cost: None,
         };
         let has_retry_events = session.depth.wants_events();
         for event in events {
@@ -117,12 +132,21 @@ impl Serialize for Totals {
             tool_calls: Option<u64>,
             tool_errors: Option<u64>,
         }
-        let Self { spend, retries, model_ms, tool_calls, tool_errors } = *self;
+        let Self { spend, retries, model_ms, tool_calls, tool_errors, .. } = *self;
         let cache_miss_tokens = spend.map(|spend| spend.usage.uncached_tokens());
-        let spend = SpendKeys::of(spend.as_ref());
+        let mut spend = SpendKeys::of(spend.as_ref());
+        if spend.cost_usd.is_none() && self.turns_cost.is_some() {
+            (spend.cost_usd, spend.cost_source) = (self.turns_cost, Some(CostSource::Recorded));
+            spend.unpriced_tokens = Some(0);
+        }
         Keys { spend, cache_miss_tokens, retries, model_ms, tool_calls, tool_errors }
             .serialize(serializer)
     }
+}
+
+fn own_cost(turn: &Turn) -> Option<Usd> {
+    let cost = turn.cost_usd.and_then(Usd::new)?;
+    Some(if turn.history == History::Inherited { Usd::default() } else { cost })
 }
 
 fn add(sum: &mut Option<u64>, more: Option<u64>) {

@@ -70,3 +70,12 @@ fn totals_that_the_records_lack_are_null() {
         json!([null, null, null, null, 1, 1])
     );
 }
+
+#[test]
+fn without_usage_the_cost_is_the_agents_own_total() {
+    let mut session = session("s", vec![vec![], vec![]]);
+    session.records = session.records.without(Fact::Usage);
+    (session.turns[0].cost_usd, session.turns[1].cost_usd) = (Some(0.1), Some(0.2));
+    let totals = to_value(Totals::of_session(&session, &prices())).unwrap();
+    assert_eq!(json!([totals["cost_usd"], totals["cost_source"]]), json!([0.3, "recorded"]));
+}
