@@ -49,13 +49,39 @@ Examples:
   inspect sessions --since yesterday --agent codex")]
     Sessions(query::sessions::SessionsQuery),
 
-    // tendencies, tools, usage
+    #[command(after_help = "\
+Examples:
+  inspect tendencies --since 7d        this week's retries, loops and denials, and the worst turns
+  inspect tendencies last:2")]
+    Tendencies(query::tendencies::TendenciesQuery),
+
+    #[command(after_help = "\
+Examples:
+  inspect tools last
+  inspect tools --all --length 3 --min-count 10")]
+    Tools(query::tools::ToolsQuery),
+
+    #[command(after_help = "\
+Examples:
+  inspect usage --all --since 30d      every workspace, by day
+  inspect usage --by model --prices ours.json
+  inspect usage last --by call --format csv")]
+    Usage(query::usage::UsageQuery),
 
     // changes, cat, blame
 
     // digest
+    #[command(after_help = "\
+Examples:
+  inspect cache last                   what broke the cache in the last session
+  inspect cache --all --since 7d --min-lost 10000")]
+    Cache(query::cache::CacheQuery),
 
-    // cache, signals
+    #[command(after_help = "\
+Examples:
+  inspect signals --since 7d
+  inspect signals --all --limit 0 --format csv")]
+    Signals(query::signals::SignalsQuery),
 
     // commits
     #[command(after_help = "\

@@ -50,13 +50,15 @@ fn run(cli: &Cli) -> Result<()> {
     match command {
         Command::Sessions(query) => show(cli, query),
 
-        // tendencies, tools, usage
+        Command::Tendencies(query) => show(cli, query),
+        Command::Tools(query) => show(cli, query),
+        Command::Usage(query) => show(cli, query),
 
         // changes, cat, blame
 
         // digest
-
-        // cache, signals
+        Command::Cache(query) => show(cli, query),
+        Command::Signals(query) => show(cli, query),
 
         // commits
         Command::Search(query) => show(cli, query),

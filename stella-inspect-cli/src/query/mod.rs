@@ -5,6 +5,8 @@
 
 pub mod arguments;
 
+pub mod cache;
+
 pub mod context;
 
 pub mod diff;
@@ -19,7 +21,15 @@ pub mod session;
 
 pub mod sessions;
 
+pub mod signals;
+
 pub mod sources;
+
+pub mod tendencies;
+
+pub mod tools;
+
+pub mod usage;
 
 mod coordinates;
 mod filter;
@@ -27,6 +37,7 @@ mod hunks;
 mod machine;
 mod names;
 mod needle;
+mod prices;
 mod request;
 mod residue;
 mod summary;

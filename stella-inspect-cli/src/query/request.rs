@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use stella_sessions::context::Contexts;
-use stella_sessions::model::{Depth, Session};
+use stella_sessions::model::{Depth, History, Session};
 use stella_sessions::{Catalog, Found, Problem, Scope, SessionRef, Workspace, map_parallel};
 use stella_tendencies::Prices;
 
@@ -214,6 +214,14 @@ impl<'a> Request<'a> {
         }
     }
 
+    /// Says why a turn that was named counts for nothing, if it is inherited.
+    pub fn hint_if_inherited(&self, focus: Focus<'_>) {
+        if focus.turn.is_some_and(|turn| turn.history == History::Inherited) {
+            let source = focus.session.forked_from.as_deref().unwrap_or("another session");
+            self.hint(format!("{} is inherited from {source}, and counts there", focus.address()));
+        }
+    }
+
     /// Says where it looked if there are no sessions in scope, and which were left out of it.
     pub fn hint_at_scope(&self) {
         let found = self.found();
@@ -258,6 +266,6 @@ impl<'a> Request<'a> {
 }
 
 /// What is behind these locks is only ever added to, so a panic elsewhere leaves it usable.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,7 +1,7 @@
 //! The span of time that `--since` and `--until` leave.
 
 use jiff::civil::{Date, DateTime};
-use jiff::{Span, Timestamp, ZonedDateTime};
+use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp, ZonedDateTime};
 use stella_sessions::model::Session;
 
 use crate::error::{Error, Result};
@@ -53,6 +53,15 @@ impl Window {
     fn overlaps(&self, (from, to): (Timestamp, Timestamp)) -> bool {
         self.since.is_none_or(|since| since <= to) && self.until.is_none_or(|until| from <= until)
     }
+}
+
+/// A length of time, such as `90s` or `1h`.
+pub fn duration(text: &str) -> Result<SignedDuration> {
+    let span = text.trim().parse::<Span>().ok();
+    let duration = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok());
+    duration.filter(|duration| !duration.is_negative()).ok_or_else(|| {
+        Error::usage(format!("`{text}` is not a length of time")).hint("try 90s, 5m, 1h or 1d")
+    })
 }
 
 /// The first and the last instant that `text` names. They differ for a day.

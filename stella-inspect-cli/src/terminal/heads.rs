@@ -63,14 +63,18 @@ pub fn execution(head: &TurnHead) -> Cell {
 /// The cells for calls, input tokens, output tokens and cost.
 pub fn spend(totals: &Totals) -> [Cell; 4] {
     let usage = totals.spend.map(|spend| spend.usage);
-    let is_partial = totals.spend.is_some_and(|spend| spend.unpriced_tokens > 0);
-    let show = if is_partial { |usd| format!("≥{}", format::money(usd)) } else { format::money };
     [
         Cell::count(totals.spend.map(|spend| spend.calls)),
         Cell::integer(usage.map(|usage| usage.input_tokens), format::compact),
         Cell::integer(usage.map(|usage| usage.output_tokens), format::compact),
-        Cell::real(totals.cost_usd().map(Usd::dollars), show),
+        cost(totals.cost_usd(), totals.spend.map_or(0, |spend| spend.unpriced_tokens)),
     ]
+}
+
+/// A cost, marked as a lower bound if it leaves out tokens that have no price.
+pub fn cost(usd: Option<Usd>, unpriced_tokens: u64) -> Cell {
+    let at_least = |usd| format!("≥{}", format::money(usd));
+    Cell::real(usd.map(Usd::dollars), if unpriced_tokens > 0 { at_least } else { format::money })
 }
 
 /// What was spent, as a sentence's worth of figures.

@@ -1,5 +1,7 @@
 //! Answers as text, JSON and CSV on standard output.
 
+mod cache;
+
 mod context;
 
 mod diff;
@@ -14,7 +16,15 @@ mod session;
 
 mod sessions;
 
+mod signals;
+
 mod sources;
+
+mod tendencies;
+
+mod tools;
+
+mod usage;
 
 mod cell;
 mod escape;

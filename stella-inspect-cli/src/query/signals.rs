@@ -1,0 +1,118 @@
+//! Raw counts per session.
+
+use std::cmp::Reverse;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use stella_sessions::Address;
+use stella_sessions::model::Depth;
+use stella_tendencies::signals::{Options, Signals};
+
+use super::{Focus, Query, Request};
+use crate::error::Result;
+
+const ROWS: usize = 50;
+
+/// Raw counts for each session: errors, edits, git commands, commits and time
+#[derive(Clone, Debug, Default, clap::Args, Deserialize)]
+#[cfg_attr(feature = "mcp", derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct SignalsQuery {
+    /// A session or turn; by default the whole workspace
+    pub target: Option<String>,
+    /// The fewest events that a session must have to be listed [default: 1]
+    #[arg(long, value_name = "N")]
+    pub min_count: Option<u64>,
+    /// The fewest edits of one file in a row that are rework [default: 4]
+    #[arg(long, value_name = "N")]
+    pub rework_edits: Option<u64>,
+    /// The longest time from one of those edits to the next [default: 10m]
+    #[arg(long, value_name = "TIME")]
+    pub rework_gap: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct SessionSignals {
+    /// The most recently active first.
+    pub sessions: Vec<Row>,
+    pub omitted: usize,
+    /// The sessions that have `min_count` events, listed or not.
+    pub sessions_analyzed: usize,
+    pub min_count: u64,
+    pub rework_edits: u64,
+    pub rework_gap_seconds: i64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Row {
+    pub address: Address,
+    pub session_id: String,
+    pub agent: &'static str,
+    pub project_path: Option<String>,
+    pub title: Option<String>,
+    pub updated_at: Option<Timestamp>,
+    #[serde(flatten)]
+    pub signals: Signals,
+    /// The commits linked to it; null if its workspace has no repository that can be read.
+    pub commit_count: Option<u64>,
+    /// Always null: no record says when the topic changed.
+    pub context_switch_count: (),
+}
+
+impl Query for SignalsQuery {
+    type Answer = SessionSignals;
+
+    fn answer(&self, request: &Request<'_>) -> Result<SessionSignals> {
+        let options = self.options()?;
+        let min_count = self.min_count.unwrap_or(self.target.is_none().into());
+        let rows = request.each(self.target.as_deref(), Depth::Outline, |focus| {
+            request.hint_if_inherited(focus);
+            (focus.found.listed || self.target.is_some()).then(|| Row::of(focus, &options))
+        })?;
+        let mut sessions: Vec<_> = rows.into_iter().flatten().collect();
+        sessions.retain(|row| row.signals.event_count >= min_count);
+        sessions.sort_by_key(|row| Reverse(row.updated_at));
+        let sessions_analyzed = sessions.len();
+        Ok(SessionSignals {
+            omitted: request.cut(&mut sessions, ROWS),
+            sessions,
+            sessions_analyzed,
+            min_count,
+            rework_edits: options.rework_edits,
+            rework_gap_seconds: options.rework_gap.as_secs(),
+        })
+    }
+}
+
+impl SignalsQuery {
+    fn options(&self) -> Result<Options> {
+        let mut options = Options::default();
+        options.rework_edits = self.rework_edits.unwrap_or(options.rework_edits);
+        if let Some(text) = &self.rework_gap {
+            options.rework_gap = super::window::duration(text)?;
+        }
+        Ok(options)
+    }
+}
+
+impl Row {
+    fn of(focus: Focus<'_>, options: &Options) -> Self {
+        let whole = Signals::needs_full_depth(focus.session).then(|| focus.found.read(Depth::Full));
+        let session = whole.as_ref().unwrap_or(focus.session);
+        let signals = match focus.turn.and_then(|turn| session.turn(turn.number)) {
+            Some(turn) => Signals::of_turn(session, turn, options),
+            None => Signals::of_session(session, options),
+        };
+        Self {
+            address: Focus { call: None, ..focus }.address(),
+            session_id: session.id.clone(),
+            agent: session.agent.name,
+            project_path: session.workspace.as_ref().map(|folder| folder.display().to_string()),
+            title: session.title.clone(),
+            updated_at: session.updated_at,
+            signals,
+            commit_count: None,
+            context_switch_count: (),
+        }
+    }
+}
