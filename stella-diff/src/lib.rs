@@ -46,6 +46,7 @@ mod origins;
 mod parse;
 mod print;
 mod scan;
+mod symbols;
 mod text;
 mod words;
 

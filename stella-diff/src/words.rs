@@ -1,10 +1,10 @@
 //! What changed within lines.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::diff::Op;
 use crate::lcs;
+use crate::symbols::{MAX_PIECES, Table};
 
 /// A stretch of text in a [`word_diff`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,24 +39,17 @@ pub struct Segment<'a> {
 /// ```
 pub fn word_diff<'a>(old: &'a str, new: &'a str) -> Vec<Segment<'a>> {
     let (old_words, new_words) = (words(old), words(new));
-    let mut ids = HashMap::new();
-    let mut identify = |text: &'a str, words: &[Range<usize>]| -> Vec<u32> {
-        let mut id = |word| {
-            let next = ids.len() as u32;
-            *ids.entry(word).or_insert(next)
-        };
-        words.iter().map(|word| id(&text[word.clone()])).collect()
-    };
-    let (old_ids, new_ids) = (identify(old, &old_words), identify(new, &new_words));
-    let common = lcs::common(&old_ids, &new_ids, ids.len());
-
     let mut segments = Segments { old, new, done: Vec::new(), equal_from: 0, old_at: 0, new_at: 0 };
-    for run in common.matches {
-        for (old_word, new_word) in
-            old_words[run.old..][..run.len].iter().zip(&new_words[run.new..])
-        {
-            segments.gap(old_word.start, new_word.start);
-            (segments.old_at, segments.new_at) = (old_word.end, new_word.end);
+    if old_words.len().max(new_words.len()) <= MAX_PIECES {
+        let (mut table, old_symbols) =
+            Table::new(old.as_bytes(), old_words.len(), |i| old_words[i].clone());
+        let absent = old_words.len() as u32;
+        let new_symbols =
+            new_words.iter().map(|word| table.find(new.as_bytes(), word.clone()).unwrap_or(absent));
+        let kept = lcs::common(old_symbols, new_symbols.collect());
+        for (i, j) in kept.old.into_iter().flatten().zip(kept.new.into_iter().flatten()) {
+            segments.gap(old_words[i].start, new_words[j].start);
+            (segments.old_at, segments.new_at) = (old_words[i].end, new_words[j].end);
         }
     }
     segments.gap(old.len(), new.len());

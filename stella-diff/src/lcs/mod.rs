@@ -1,23 +1,91 @@
 //! A longest common subsequence of two lists of symbols.
+//!
+//! Symbols that the other side lacks are dropped first ([`filter`]). Then the cheapest exact
+//! method runs:
+//!
+//! | When | Method |
+//! |---|---|
+//! | few changes | [`myers`] |
+//! | many changes, few repeated symbols | [`sparse`] |
+//! | otherwise | [`tiles`], within a [`band`] |
+//!
+//! Exactness is quadratic at worst, so the tiles have a budget. Past it, they are computed only
+//! near the symbols that are unique on both sides, and the result may not be longest.
 
+mod band;
+mod filter;
 mod myers;
+mod sparse;
+mod tiles;
 
-/// `len` symbols that are the same from index `old` of one list and index `new` of the other.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Match {
-    pub old: usize,
-    pub new: usize,
-    pub len: usize,
-}
+use std::ops::Range;
 
-pub(crate) struct Common {
-    pub matches: Vec<Match>,
+use filter::Filtered;
+use sparse::Census;
+
+/// The most tiles that one pass may compute. They take 64 MiB, and cover all of two lists of
+/// 262,144 symbols.
+const MAX_TILES: usize = 1 << 20;
+
+/// The indexes that each side keeps, in order. Read in step, they name equal symbols.
+pub(crate) struct Kept {
+    pub old: Vec<Range<usize>>,
+    pub new: Vec<Range<usize>>,
+    /// Whether no longer subsequence is proved to exist.
     pub longest: bool,
 }
 
-pub(crate) fn common(old: &[u32], new: &[u32], _symbols: usize) -> Common {
-    let mut matches = Vec::new();
-    myers::solve(old, new, (0, 0), &mut matches);
-    matches.retain(|run| run.len > 0);
-    Common { matches, longest: true }
+/// `len` symbols that are the same from index `old` of one list and index `new` of the other.
+#[derive(Clone, Copy, Debug)]
+struct Match {
+    old: usize,
+    new: usize,
+    len: usize,
 }
+
+/// No symbol may be greater than `old.len()`.
+pub(crate) fn common(old: Vec<u32>, new: Vec<u32>) -> Kept {
+    let alphabet = old.len() + 1;
+    let (old, new) = Filtered::pair(old, new, alphabet);
+    let (matches, longest) = match myers::solve(&old.symbols, &new.symbols) {
+        Some(matches) => (matches, true),
+        None => many_changes(&old.symbols, &new.symbols, alphabet, MAX_TILES),
+    };
+    Kept {
+        old: old.restore(matches.iter().map(|run| run.old..run.old + run.len)),
+        new: new.restore(matches.iter().map(|run| run.new..run.new + run.len)),
+        longest,
+    }
+}
+
+fn many_changes(old: &[u32], new: &[u32], alphabet: usize, max_tiles: usize) -> (Vec<Match>, bool) {
+    let census = Census::new(old, new, alphabet);
+    if census.is_sparse() {
+        return (sparse::solve(old, new, &census, |_| true), true);
+    }
+    if let Some(matches) = band::exact(old, new, alphabet, census.most_in_common(), max_tiles) {
+        return (matches, true);
+    }
+    let anchors = sparse::solve(old, new, &census, |symbol| census.is_unique(symbol));
+    (band::near(&anchors, old, new, alphabet, max_tiles), false)
+}
+
+/// How many symbols are the same at the start of both.
+#[inline]
+fn common_prefix(a: &[u32], b: &[u32]) -> usize {
+    let blocks = a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0);
+    let same = 8 * blocks.take_while(|(x, y)| x == y).count();
+    same + a[same..].iter().zip(&b[same..]).take_while(|(x, y)| x == y).count()
+}
+
+/// How many symbols are the same at the end of both.
+#[inline]
+fn common_suffix(a: &[u32], b: &[u32]) -> usize {
+    let blocks = a.as_rchunks::<8>().1.iter().rev().zip(b.as_rchunks::<8>().1.iter().rev());
+    let same = 8 * blocks.take_while(|(x, y)| x == y).count();
+    let [a, b] = [a, b].map(|list| list[..list.len() - same].iter().rev());
+    same + a.zip(b).take_while(|(x, y)| x == y).count()
+}
+
+#[cfg(test)]
+mod tests;

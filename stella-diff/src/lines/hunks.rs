@@ -74,7 +74,7 @@ impl<'a> Headings<'a> {
     fn above(&mut self, offset: usize) -> &'a str {
         let unsearched = &self.text[self.searched..offset];
         self.searched = offset;
-        if let Some(start) = last_heading_start(unsearched) {
+        if let Some(start) = scan::last_line_starting(unsearched, opens_heading) {
             let line = &unsearched[start..unsearched.len().min(start + MAX_HEADING)];
             let line = &line[..scan::line_end(line, 0)];
             let spaces = line.iter().rev().take_while(|byte| b" \t\r\n".contains(byte)).count();
@@ -84,10 +84,7 @@ impl<'a> Headings<'a> {
     }
 }
 
-fn last_heading_start(text: &[u8]) -> Option<usize> {
-    (0..text.len()).rfind(|&at| opens_heading(text[at]) && (at == 0 || text[at - 1] == b'\n'))
-}
-
+#[inline]
 fn opens_heading(byte: u8) -> bool {
     byte.is_ascii_alphabetic() | (byte == b'_') | (byte == b'$')
 }

@@ -1,15 +1,22 @@
 //! From two texts to hunks.
+//!
+//! The common ends are set aside ([`trim`]), the rest becomes symbols ([`split`]), [`lcs`] picks
+//! the lines to keep, ambiguous changes move to their best place ([`slide`]), and the changes are
+//! grouped ([`hunks`]).
 
 mod hunks;
 mod indent;
 mod slide;
+mod split;
+mod trim;
 
-use std::collections::HashMap;
+use std::ops::Range;
 
 use crate::diff::Diff;
 use crate::text::Text;
 use crate::{lcs, scan};
 use slide::Run;
+use trim::Middle;
 
 /// Whole lines of one side. With none, a place between two lines.
 #[derive(Clone, Copy, Debug, Default)]
@@ -45,43 +52,51 @@ pub(crate) fn diff<'a, T: Text + ?Sized>(old: &'a T, new: &'a T, context: usize)
     }
 }
 
-pub(crate) fn script<'a>(old: &'a [u8], new: &'a [u8]) -> Script {
-    let mut known = HashMap::new();
-    let mut split = |text: &'a [u8]| {
-        let (mut ids, mut starts, mut at) = (Vec::new(), vec![0], 0);
-        for line in scan::lines(text) {
-            let next = known.len() as u32;
-            ids.push(*known.entry(line).or_insert(next));
-            at += line.len();
-            starts.push(at);
+pub(crate) fn script(old: &[u8], new: &[u8]) -> Script {
+    let middle = trim::middle(old, new);
+    let two_sided = !middle.old.is_empty() && !middle.new.is_empty();
+    let (removed, added, minimal) = match two_sided.then(|| split::split(middle.old, middle.new)) {
+        Some(Some((old, new))) => {
+            let kept = lcs::common(old.symbols, new.symbols);
+            (
+                runs(&middle, &old.starts, &kept.old),
+                runs(&middle, &new.starts, &kept.new),
+                kept.longest,
+            )
         }
-        (ids, starts)
+        _ => (whole_run(&middle, middle.old), whole_run(&middle, middle.new), !two_sided),
     };
-    let ((old_ids, old_starts), (new_ids, new_starts)) = (split(old), split(new));
-    let common = lcs::common(&old_ids, &new_ids, known.len());
-    let removed = runs(&old_starts, 0, common.matches.iter().map(|m| (m.old, m.len)));
-    let added = runs(&new_starts, 0, common.matches.iter().map(|m| (m.new, m.len)));
     let removed = slide::settle(old, &removed, &added);
     let added = slide::settle(new, &added, &removed);
-    Script { changes: pair(&removed, &added), minimal: common.longest }
+    Script { changes: pair(&removed, &added), minimal }
 }
 
-/// The lines of one side that lie between its `kept` stretches, each a first line and a count.
-fn runs(
-    starts: &[usize],
-    mut anchor: usize,
-    kept: impl Iterator<Item = (usize, usize)>,
-) -> Vec<Run> {
-    let mut runs = Vec::new();
-    let mut from = 0;
-    for (to, len) in kept.chain([(starts.len() - 1, 0)]) {
-        if to > from {
-            runs.push(Run { anchor, count: to - from, start: starts[from], end: starts[to] });
+/// The lines of one side of the middle that are not `kept`.
+fn runs(middle: &Middle<'_>, starts: &[usize], kept: &[Range<usize>]) -> Vec<Run> {
+    let mut runs = Vec::with_capacity(kept.len() + 1);
+    let (mut anchor, mut from) = (middle.lines_before, 0);
+    let count = starts.len() - 1;
+    for kept in kept.iter().chain([&(count..count)]) {
+        if kept.start > from {
+            let [start, end] = [from, kept.start].map(|line| middle.bytes_before + starts[line]);
+            runs.push(Run { anchor, count: kept.start - from, start, end });
         }
-        anchor += len;
-        from = to + len;
+        anchor += kept.len();
+        from = kept.end;
     }
     runs
+}
+
+/// All of one side of the middle, unless that is empty.
+fn whole_run(middle: &Middle<'_>, side: &[u8]) -> Vec<Run> {
+    let Some((_, before_last)) = side.split_last() else { return Vec::new() };
+    let (anchor, start) = (middle.lines_before, middle.bytes_before);
+    vec![Run {
+        anchor,
+        count: scan::count_newlines(before_last) + 1,
+        start,
+        end: start + side.len(),
+    }]
 }
 
 /// Joins the two sides' runs: those with the same anchor face each other.
