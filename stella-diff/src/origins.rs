@@ -36,7 +36,7 @@ impl<L> LineOrigins<L> {
         for change in lines::script(&self.text, version).changes {
             origins.extend_from_slice(&self.origins[kept_from..change.old.line]);
             origins.resize(origins.len() + change.new.count, self.labels.len());
-            kept_from = change.old.line + change.old.count;
+            kept_from = change.old.line_after();
         }
         origins.extend_from_slice(&self.origins[kept_from..]);
         self.origins = origins;

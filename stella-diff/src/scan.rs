@@ -4,46 +4,63 @@
 //! vector instructions on any target. Measure after changing their shape.
 
 const BLOCK: usize = 64;
-/// The block for searches that usually end within a line of source code.
-const SHORT_BLOCK: usize = 32;
 /// Long enough to be worth a call to `memcmp`, short enough to stay in the nearest cache.
 const STRIDE: usize = 1024;
 
+type Block = [u8; BLOCK];
+
 /// Bit `i` says whether `block[i]` is an LF.
-#[inline]
-fn newline_mask<const N: usize>(block: &[u8; N]) -> u64 {
+#[inline(always)]
+fn newline_mask(block: &Block) -> u64 {
     // Gathers the lowest bits of eight bytes into the highest byte.
     const GATHER: u64 = 0x0102_0408_1020_4080;
-    let flags: [u8; N] = std::array::from_fn(|i| u8::from(block[i] == b'\n'));
-    let bytes =
-        flags.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word).wrapping_mul(GATHER) >> 56);
-    bytes.enumerate().fold(0, |mask, (i, byte)| mask | byte << (8 * i))
+    let mut flags = [0; BLOCK];
+    for (flag, &byte) in flags.iter_mut().zip(block) {
+        *flag = u8::from(byte == b'\n');
+    }
+    let mut mask = 0;
+    for (i, &word) in flags.as_chunks().0.iter().enumerate() {
+        mask |= u64::from_le_bytes(word).wrapping_mul(GATHER) >> 56 << (8 * i);
+    }
+    mask
 }
 
-#[inline]
-fn has_newline<const N: usize>(block: &[u8; N]) -> bool {
+#[inline(always)]
+fn has_newline(block: &Block) -> bool {
     block.iter().fold(false, |any, &byte| any | (byte == b'\n'))
+}
+
+/// The index of the first LF in a block that has one.
+#[inline(always)]
+fn first_newline(block: &Block) -> usize {
+    let mut first = u8::MAX;
+    for (i, &byte) in block.iter().enumerate() {
+        first = first.min(u8::from(byte != b'\n').wrapping_neg() | i as u8);
+    }
+    usize::from(first)
 }
 
 /// The offset just past the line that holds offset `from`.
 #[inline]
 pub(crate) fn line_end(text: &[u8], from: usize) -> usize {
-    let (blocks, tail) = text[from..].as_chunks::<SHORT_BLOCK>();
-    match blocks.iter().position(has_newline) {
-        Some(i) => from + i * SHORT_BLOCK + newline_mask(&blocks[i]).trailing_zeros() as usize + 1,
-        None => {
-            text.len() - tail.iter().position(|&b| b == b'\n').map_or(0, |at| tail.len() - at - 1)
+    let (blocks, tail) = text[from..].as_chunks();
+    for (i, block) in blocks.iter().enumerate() {
+        if has_newline(block) {
+            return from + i * BLOCK + first_newline(block) + 1;
         }
     }
+    tail.iter()
+        .position(|&byte| byte == b'\n')
+        .map_or(text.len(), |at| text.len() - tail.len() + at + 1)
 }
 
 /// The offset just past the last LF of `text`, or 0.
 #[inline]
 pub(crate) fn after_last_newline(text: &[u8]) -> usize {
-    let (head, blocks) = text.as_rchunks::<SHORT_BLOCK>();
+    let (head, blocks) = text.as_rchunks();
     match blocks.iter().rposition(has_newline) {
-        Some(i) => head.len() + i * SHORT_BLOCK + newline_mask(&blocks[i]).ilog2() as usize + 1,
-        None => head.iter().rposition(|&b| b == b'\n').map_or(0, |at| at + 1),
+        Some(i) => head.len() + i * BLOCK + newline_mask(&blocks[i]).ilog2() as usize + 1,
+        None => head.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1),
     }
 }
 
@@ -61,32 +78,40 @@ pub(crate) fn lines(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 /// The offset of each line's start, and then the length of the text.
 pub(crate) fn line_starts(text: &[u8]) -> Vec<usize> {
-    // Writing this many offsets for every block, wanted or not, spares a branch that is hard to predict.
-    const USUAL: usize = 4;
-    let mut starts = Vec::with_capacity((text.len() / 24).min(1 << 16) + 2 * USUAL);
+    let mut starts = Vec::with_capacity((text.len() / 24).min(1 << 17) + 8);
     starts.push(0);
-    let (blocks, tail) = text.as_chunks::<BLOCK>();
+    let (blocks, tail) = text.as_chunks();
+    for (i, block) in blocks.iter().enumerate() {
+        push_starts(&mut starts, i * BLOCK, block);
+    }
     let mut padded = [0; BLOCK];
     padded[..tail.len()].copy_from_slice(tail);
-    for (i, block) in blocks.iter().chain([&padded]).enumerate() {
-        if !has_newline(block) {
-            continue;
-        }
-        let mut mask = newline_mask(block);
-        let wanted = starts.len() + mask.count_ones() as usize;
-        while mask != 0 {
-            starts.extend_from_slice(&std::array::from_fn::<_, USUAL, _>(|_| {
-                let start = i * BLOCK + mask.trailing_zeros() as usize + 1;
-                mask &= mask.wrapping_sub(1);
-                start
-            }));
-        }
-        starts.truncate(wanted);
-    }
+    push_starts(&mut starts, text.len() - tail.len(), &padded);
     if starts.last() != Some(&text.len()) {
         starts.push(text.len());
     }
     starts
+}
+
+/// Writes four offsets at a time and then drops the unwanted ones, which is faster than a branch
+/// for each line.
+#[inline(always)]
+fn push_starts(starts: &mut Vec<usize>, offset: usize, block: &Block) {
+    if !has_newline(block) {
+        return;
+    }
+    let mut mask = newline_mask(block);
+    let mut len = starts.len();
+    while mask != 0 {
+        let mut four = [0; 4];
+        for start in &mut four {
+            *start = offset + mask.trailing_zeros() as usize + 1;
+            len += usize::from(mask != 0);
+            mask &= mask.wrapping_sub(1);
+        }
+        starts.extend_from_slice(&four);
+    }
+    starts.truncate(len);
 }
 
 pub(crate) fn count_newlines(text: &[u8]) -> usize {

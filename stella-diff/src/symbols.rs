@@ -49,7 +49,7 @@ impl<'a, P: Fn(usize) -> Range<usize>> Table<'a, P> {
     }
 
     /// The symbol of `text[piece]`, if the old side has it.
-    #[inline]
+    #[inline(always)]
     pub fn find(&mut self, text: &[u8], piece: Range<usize>) -> Option<u32> {
         self.probe(text, piece).ok()
     }
@@ -121,17 +121,26 @@ fn word(text: &[u8], at: usize) -> u64 {
 }
 
 /// Hashes the length and four evenly spread words, with no branch on the length.
-#[inline]
+#[inline(always)]
 fn sampled_hash(text: &[u8], piece: Range<usize>, keys: [u64; 4]) -> u64 {
     let len = piece.end - piece.start;
-    // A short piece is read together with what follows it, which is then masked away.
-    let own = u64::MAX >> (64 - 8 * len.clamp(1, 8));
     let last = len.saturating_sub(8);
-    let sample = |offset: usize, key: u64| (word(text, piece.start + offset) & own) ^ key;
+    // A short piece is read together with what follows it, which is then masked away.
+    let Some(padded) = text.get(piece.start..piece.start + last + 8) else {
+        return sampled_short(&text[piece], keys);
+    };
+    let own = u64::MAX >> (64 - 8 * len.clamp(1, 8));
+    let sample = |offset: usize, key: u64| (word(padded, offset) & own) ^ key;
     let third = last / 3;
     let front = mix(sample(0, keys[0]), sample(third, keys[1]));
     let back = mix(sample(last - third, keys[2]), sample(last, keys[3]));
     mix(front ^ len as u64, back)
+}
+
+/// [`sampled_hash`] of a piece under eight bytes with too little after it.
+#[cold]
+fn sampled_short(piece: &[u8], keys: [u64; 4]) -> u64 {
+    sampled_hash(&word(piece, 0).to_le_bytes(), 0..piece.len(), keys)
 }
 
 fn whole_hash(piece: &[u8], keys: [u64; 4]) -> u64 {

@@ -41,5 +41,6 @@ mod sealed {
 
 /// The bytes before the first invalid or cut UTF-8 sequence.
 pub(crate) fn valid_prefix(bytes: &[u8]) -> &str {
-    bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid())
+    str::from_utf8(bytes)
+        .unwrap_or_else(|_| bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid()))
 }

@@ -1,6 +1,7 @@
 //! Grouping changes into hunks, with their context and headings.
 
-use super::Change;
+use super::side::Side;
+use super::{Change, Script, Span};
 use crate::diff::{DiffLine, Hunk, Op};
 use crate::scan;
 use crate::text::{Text, valid_prefix};
@@ -10,81 +11,102 @@ const MAX_HEADING: usize = 80;
 pub(super) fn build<'a, T: Text + ?Sized>(
     old: &'a T,
     new: &'a T,
-    changes: &[Change],
+    script: &Script<'a>,
     context: usize,
 ) -> Vec<Hunk<'a, T>> {
-    let close = |a: &Change, b: &Change| lines_between(a, b) <= context.saturating_mul(2);
-    let mut headings = Headings { text: old.as_ref(), searched: 0, last: "" };
-    changes.chunk_by(close).map(|group| hunk(old, new, group, context, &mut headings)).collect()
+    let close = |above: &Change, below: &Change| {
+        below.old.line - above.old.line_after() <= context.saturating_mul(2)
+    };
+    let mut builder = Builder { old, new, script, context, searched: 0, heading: "" };
+    let mut hunks = Vec::with_capacity(script.changes.chunk_by(close).count());
+    hunks.extend(script.changes.chunk_by(close).map(|group| builder.hunk(group)));
+    hunks
 }
 
-fn lines_between(above: &Change, below: &Change) -> usize {
-    below.old.line - above.old.line - above.old.count
-}
-
-fn hunk<'a, T: Text + ?Sized>(
+struct Builder<'s, 'a, T: ?Sized> {
     old: &'a T,
     new: &'a T,
-    group: &[Change],
+    script: &'s Script<'a>,
     context: usize,
-    headings: &mut Headings<'a>,
-) -> Hunk<'a, T> {
-    let (first, last) = (group[0], group[group.len() - 1]);
-    let lead = context.min(first.old.line);
-    let start = (0..lead).fold(first.old.start, |end, _| scan::line_start(old.as_ref(), end));
-    let added: usize = group.iter().map(|change| change.new.count).sum();
-    let removed: usize = group.iter().map(|change| change.old.count).sum();
-
-    let old_lines = lead + last.old.line + last.old.count - first.old.line;
-    let mut lines = Vec::with_capacity(old_lines + added + context.min(8));
-    let mut push = |op, text: &'a T, mut start: usize, end: usize, limit: usize| {
-        for line in scan::lines(&text.as_ref()[start..end]).take(limit) {
-            lines.push(DiffLine { op, text: &text[start..start + line.len()] });
-            start += line.len();
-        }
-    };
-    let mut at = start;
-    for change in group {
-        push(Op::Equal, old, at, change.old.start, usize::MAX);
-        push(Op::Remove, old, change.old.start, change.old.end, usize::MAX);
-        push(Op::Add, new, change.new.start, change.new.end, usize::MAX);
-        at = change.old.end;
-    }
-    push(Op::Equal, old, at, old.as_ref().len(), context);
-
-    let (old_count, new_count) = (lines.len() - added, lines.len() - removed);
-    Hunk {
-        old_start: first.old.line - lead + usize::from(old_count > 0),
-        old_count,
-        new_start: first.new.line - lead + usize::from(new_count > 0),
-        new_count,
-        heading: headings.above(start),
-        lines,
-    }
-}
-
-/// Finds headings from the top down, and never searches a byte twice.
-struct Headings<'a> {
-    text: &'a [u8],
+    /// `heading` is the last one above this offset, so no byte is searched twice.
     searched: usize,
-    last: &'a str,
+    heading: &'a str,
 }
 
-impl<'a> Headings<'a> {
-    fn above(&mut self, offset: usize) -> &'a str {
-        let unsearched = &self.text[self.searched..offset];
-        self.searched = offset;
-        if let Some(start) = scan::last_line_starting(unsearched, opens_heading) {
-            let line = &unsearched[start..unsearched.len().min(start + MAX_HEADING)];
-            let line = &line[..scan::line_end(line, 0)];
-            let spaces = line.iter().rev().take_while(|byte| b" \t\r\n".contains(byte)).count();
-            self.last = valid_prefix(&line[..line.len() - spaces]);
+impl<'a, T: Text + ?Sized> Builder<'_, 'a, T> {
+    fn hunk(&mut self, group: &[Change]) -> Hunk<'a, T> {
+        let (old_side, new_side) = (&self.script.old, &self.script.new);
+        let (first, last) = (group[0], group[group.len() - 1]);
+        let lead = self.context.min(first.old.line);
+        let top = first.old.line - lead;
+        let start = (top..first.old.line)
+            .rfold(first.old.start, |end, line| old_side.line_start(line, end));
+        let added: usize = group.iter().map(|change| change.new.count).sum();
+        let removed: usize = group.iter().map(|change| change.old.count).sum();
+
+        let mut lines =
+            Vec::with_capacity(last.old.line_after() - top + added + self.context.min(8));
+        let mut equal = Span { line: top, start, ..Span::default() };
+        for change in group {
+            equal.count = change.old.line - equal.line;
+            push_lines(&mut lines, Op::Equal, self.old, old_side, equal);
+            push_lines(&mut lines, Op::Remove, self.old, old_side, change.old);
+            push_lines(&mut lines, Op::Add, self.new, new_side, change.new);
+            (equal.line, equal.start) = (change.old.line_after(), change.old.end);
         }
-        self.last
+        push_lines(
+            &mut lines,
+            Op::Equal,
+            self.old,
+            old_side,
+            Span { count: self.context, ..equal },
+        );
+
+        let (old_count, new_count) = (lines.len() - added, lines.len() - removed);
+        Hunk {
+            old_start: top + usize::from(old_count > 0),
+            old_count,
+            new_start: first.new.line - lead + usize::from(new_count > 0),
+            new_count,
+            heading: self.heading_above(top, start),
+            lines,
+        }
+    }
+
+    fn heading_above(&mut self, line: usize, offset: usize) -> &'a str {
+        let side = &self.script.old;
+        let opens = |byte: u8| byte.is_ascii_alphabetic() | (byte == b'_') | (byte == b'$');
+        if let Some(start) = side.last_line_starting(self.searched..offset, line, opens) {
+            let text = &side.text[start..side.text.len().min(start + MAX_HEADING)];
+            let text = &text[..scan::line_end(text, 0)];
+            let spaces = text
+                .iter()
+                .rev()
+                .take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r' | b'\n'))
+                .count();
+            self.heading = valid_prefix(&text[..text.len() - spaces]);
+        }
+        self.searched = offset;
+        self.heading
     }
 }
 
+/// Adds `span.count` lines from the start of `span`, or as many as the text has.
 #[inline]
-fn opens_heading(byte: u8) -> bool {
-    byte.is_ascii_alphabetic() | (byte == b'_') | (byte == b'$')
+fn push_lines<'a, T: Text + ?Sized>(
+    lines: &mut Vec<DiffLine<'a, T>>,
+    op: Op,
+    text: &'a T,
+    side: &Side<'_>,
+    span: Span,
+) {
+    let mut start = span.start;
+    for line in span.line..span.line.saturating_add(span.count) {
+        if start == side.text.len() {
+            break;
+        }
+        let bytes = side.line(line, start);
+        start = bytes.end;
+        lines.push(DiffLine { op, text: &text[bytes] });
+    }
 }

@@ -6,6 +6,7 @@
 
 mod hunks;
 mod indent;
+mod side;
 mod slide;
 mod split;
 mod trim;
@@ -15,8 +16,8 @@ use std::ops::Range;
 use crate::diff::Diff;
 use crate::text::Text;
 use crate::{lcs, scan};
+use side::Side;
 use slide::Run;
-use trim::Middle;
 
 /// Whole lines of one side. With none, a place between two lines.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,6 +30,12 @@ pub(crate) struct Span {
     pub end: usize,
 }
 
+impl Span {
+    pub fn line_after(self) -> usize {
+        self.line + self.count
+    }
+}
+
 /// Old lines that give way to new ones. One side may be empty.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Change {
@@ -36,49 +43,51 @@ pub(crate) struct Change {
     pub new: Span,
 }
 
-pub(crate) struct Script {
+pub(crate) struct Script<'a> {
     /// From the top, with at least one unchanged line between any two.
     pub changes: Vec<Change>,
-    pub minimal: bool,
+    minimal: bool,
+    old: Side<'a>,
+    new: Side<'a>,
 }
 
 pub(crate) fn diff<'a, T: Text + ?Sized>(old: &'a T, new: &'a T, context: usize) -> Diff<'a, T> {
-    let Script { changes, minimal } = script(old.as_ref(), new.as_ref());
+    let script = script(old.as_ref(), new.as_ref());
     Diff {
-        hunks: hunks::build(old, new, &changes, context),
-        added: changes.iter().map(|change| change.new.count).sum(),
-        removed: changes.iter().map(|change| change.old.count).sum(),
-        minimal,
+        hunks: hunks::build(old, new, &script, context),
+        added: script.changes.iter().map(|change| change.new.count).sum(),
+        removed: script.changes.iter().map(|change| change.old.count).sum(),
+        minimal: script.minimal,
     }
 }
 
-pub(crate) fn script(old: &[u8], new: &[u8]) -> Script {
+pub(crate) fn script<'a>(old: &'a [u8], new: &'a [u8]) -> Script<'a> {
     let middle = trim::middle(old, new);
+    let trim::Middle { lines_before, bytes_before, .. } = middle;
+    let [mut old, mut new] =
+        [old, new].map(|text| Side { text, lines_before, bytes_before, starts: Vec::new() });
     let two_sided = !middle.old.is_empty() && !middle.new.is_empty();
     let (removed, added, minimal) = match two_sided.then(|| split::split(middle.old, middle.new)) {
-        Some(Some((old, new))) => {
-            let kept = lcs::common(old.symbols, new.symbols);
-            (
-                runs(&middle, &old.starts, &kept.old),
-                runs(&middle, &new.starts, &kept.new),
-                kept.longest,
-            )
+        Some(Some((old_lines, new_lines))) => {
+            let kept = lcs::common(old_lines.symbols, new_lines.symbols);
+            (old.starts, new.starts) = (old_lines.starts, new_lines.starts);
+            (runs(&old, &kept.old), runs(&new, &kept.new), kept.longest)
         }
-        _ => (whole_run(&middle, middle.old), whole_run(&middle, middle.new), !two_sided),
+        _ => (whole_run(&old, middle.old), whole_run(&new, middle.new), !two_sided),
     };
-    let removed = slide::settle(old, &removed, &added);
-    let added = slide::settle(new, &added, &removed);
-    Script { changes: pair(&removed, &added), minimal }
+    let removed = slide::settle(old.text, &removed, &added);
+    let added = slide::settle(new.text, &added, &removed);
+    Script { changes: pair(&removed, &added), minimal, old, new }
 }
 
-/// The lines of one side of the middle that are not `kept`.
-fn runs(middle: &Middle<'_>, starts: &[usize], kept: &[Range<usize>]) -> Vec<Run> {
+/// The split lines that are not `kept`.
+fn runs(side: &Side<'_>, kept: &[Range<usize>]) -> Vec<Run> {
     let mut runs = Vec::with_capacity(kept.len() + 1);
-    let (mut anchor, mut from) = (middle.lines_before, 0);
-    let count = starts.len() - 1;
+    let (mut anchor, mut from) = (side.lines_before, 0);
+    let count = side.starts.len() - 1;
     for kept in kept.iter().chain([&(count..count)]) {
         if kept.start > from {
-            let [start, end] = [from, kept.start].map(|line| middle.bytes_before + starts[line]);
+            let [start, end] = [from, kept.start].map(|line| side.bytes_before + side.starts[line]);
             runs.push(Run { anchor, count: kept.start - from, start, end });
         }
         anchor += kept.len();
@@ -87,15 +96,15 @@ fn runs(middle: &Middle<'_>, starts: &[usize], kept: &[Range<usize>]) -> Vec<Run
     runs
 }
 
-/// All of one side of the middle, unless that is empty.
-fn whole_run(middle: &Middle<'_>, side: &[u8]) -> Vec<Run> {
-    let Some((_, before_last)) = side.split_last() else { return Vec::new() };
-    let (anchor, start) = (middle.lines_before, middle.bytes_before);
+/// All of one side's `middle`, unless that is empty.
+fn whole_run(side: &Side<'_>, middle: &[u8]) -> Vec<Run> {
+    let Some((_, before_last)) = middle.split_last() else { return Vec::new() };
+    let (anchor, start) = (side.lines_before, side.bytes_before);
     vec![Run {
         anchor,
         count: scan::count_newlines(before_last) + 1,
         start,
-        end: start + side.len(),
+        end: start + middle.len(),
     }]
 }
 
@@ -115,7 +124,7 @@ fn pair(removed: &[Run], added: &[Run]) -> Vec<Change> {
         let unchanged = old.map(|run| run.start - last.old.end);
         let unchanged = unchanged.or(new.map(|run| run.start - last.new.end)).unwrap_or(0);
         let span = |run: Option<&Run>, last: Span| Span {
-            line: last.line + last.count + (anchor - last_anchor),
+            line: last.line_after() + (anchor - last_anchor),
             count: run.map_or(0, |run| run.count),
             start: last.end + unchanged,
             end: run.map_or(last.end + unchanged, |run| run.end),
