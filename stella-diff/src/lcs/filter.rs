@@ -18,20 +18,20 @@ struct Gap {
 }
 
 impl Filtered {
-    pub fn pair(old: Vec<u32>, new: Vec<u32>, alphabet: usize) -> (Self, Self) {
-        let [in_old, in_new] = [&old, &new].map(|symbols| {
-            let mut present = vec![false; alphabet];
-            symbols.iter().for_each(|&symbol| present[symbol as usize] = true);
-            present
-        });
-        (Self::new(old, &in_new), Self::new(new, &in_old))
+    pub fn pair(old: Vec<u32>, new: Vec<u32>) -> (Self, Self) {
+        let absent = old.len() as u32;
+        let mut in_new = vec![false; old.len() + 1];
+        new.iter().for_each(|&symbol| in_new[symbol as usize] = true);
+        (
+            Self::new(old, |symbol| in_new[symbol as usize]),
+            Self::new(new, |symbol| symbol != absent),
+        )
     }
 
-    fn new(mut symbols: Vec<u32>, wanted: &[bool]) -> Self {
-        let run = |symbols: &[u32], kind| {
-            symbols.iter().take_while(|&&s| wanted[s as usize] == kind).count()
-        };
-        let mut gaps = Vec::new();
+    fn new(mut symbols: Vec<u32>, wanted: impl Fn(u32) -> bool) -> Self {
+        let run =
+            |symbols: &[u32], kind| symbols.iter().take_while(|&&s| wanted(s) == kind).count();
+        let mut gaps = Vec::with_capacity(32);
         let mut read = run(&symbols, true);
         let mut at = read;
         while read < symbols.len() {

@@ -43,10 +43,10 @@ struct Match {
     len: usize,
 }
 
-/// No symbol may be greater than `old.len()`.
+/// Old symbols are below `old.len()`, which is the symbol of everything that only `new` has.
 pub(crate) fn common(old: Vec<u32>, new: Vec<u32>) -> Kept {
-    let alphabet = old.len() + 1;
-    let (old, new) = Filtered::pair(old, new, alphabet);
+    let alphabet = old.len();
+    let (old, new) = Filtered::pair(old, new);
     let (matches, longest) = match myers::solve(&old.symbols, &new.symbols) {
         Some(matches) => (matches, true),
         None => many_changes(&old.symbols, &new.symbols, alphabet, MAX_TILES),

@@ -17,17 +17,23 @@ pub(super) fn solve(old: &[u32], new: &[u32]) -> Option<Vec<Match>> {
     let mut search = Search {
         rounds: size.isqrt().max(MIN_ROUNDS),
         steps: size.saturating_mul(STEPS_PER_SYMBOL),
-        frontiers: Vec::new(),
-        matches: Vec::new(),
+        forward: Vec::with_capacity(MIN_ROUNDS + 1),
+        backward: Vec::with_capacity(MIN_ROUNDS + 1),
+        matches: Vec::with_capacity(32),
     };
     search.divide(old, new, 0, 0)?;
     Some(search.matches)
 }
 
+/// After `d` rounds, entry `i` is how many symbols of the old list the best path with `i` removals
+/// and `d - i` additions has passed, counted from the frontier's own corner.
+type Frontier = Vec<u32>;
+
 struct Search {
     rounds: usize,
     steps: usize,
-    frontiers: Vec<isize>,
+    forward: Frontier,
+    backward: Frontier,
     matches: Vec<Match>,
 }
 
@@ -54,89 +60,67 @@ impl Search {
         }
     }
 
-    /// A frontier holds the furthest `x` on each diagonal `x - y` around its own corner's.
+    /// The lists must differ at both ends.
     fn meeting_point(&mut self, a: &[u32], b: &[u32]) -> Option<(usize, usize)> {
-        if a.len().abs_diff(b.len()) > 2 * self.rounds {
+        let (n, m) = (a.len(), b.len());
+        if n.abs_diff(m) > 2 * self.rounds {
             return None;
         }
-        let (n, m, rounds) = (a.len() as isize, b.len() as isize, self.rounds as isize);
-        let (delta, width) = (n - m, 2 * self.rounds + 3);
-        self.frontiers.resize(2 * width, 0);
-        let (forward, backward) = self.frontiers.split_at_mut(width);
-        let ahead = |k: isize| (k + rounds + 1) as usize;
-        let behind = |k: isize| ahead(k - delta);
-        (forward[ahead(0)], backward[behind(delta)]) = (0, n);
-        let (mut front, mut back) =
-            (Diagonals { low: 0, high: 0 }, Diagonals { low: delta, high: delta });
-        let mut compared = 0;
-
-        for _ in 0..rounds {
-            front.widen(-m, n, |k| forward[ahead(k)] = -1);
-            for k in front.descending() {
-                let mut x = (forward[ahead(k - 1)] + 1).max(forward[ahead(k + 1)]);
-                let (i, j) = (x as usize, (x - k) as usize);
-                if i < a.len() && j < b.len() && a[i] == b[j] {
-                    let run = common_prefix(&a[i..], &b[j..]);
-                    compared += run;
-                    x += run as isize;
-                }
-                forward[ahead(k)] = x;
-                if delta & 1 == 1 && back.holds(k) && backward[behind(k)] <= x {
-                    return Some((x as usize, (x - k) as usize));
-                }
+        for frontier in [&mut self.forward, &mut self.backward] {
+            frontier.clear();
+            frontier.push(0);
+        }
+        for edits in 1..=2 * self.rounds {
+            let forwards = edits % 2 == 1;
+            let compared = if forwards {
+                advance::<true>(&mut self.forward, a, b)
+            } else {
+                advance::<false>(&mut self.backward, a, b)
+            };
+            self.steps = self.steps.checked_sub(compared)?;
+            if edits < n.abs_diff(m) || (edits + n + m) % 2 == 1 {
+                continue;
             }
-            back.widen(-m, n, |k| backward[behind(k)] = isize::MAX);
-            for k in back.descending() {
-                let mut x = backward[behind(k - 1)].min(backward[behind(k + 1)] - 1);
-                let (i, j) = ((x - 1) as usize, (x - k - 1) as usize);
-                if i < a.len() && j < b.len() && a[i] == b[j] {
-                    let run = common_suffix(&a[..=i], &b[..=j]);
-                    compared += run;
-                    x -= run as isize;
-                }
-                backward[behind(k)] = x;
-                if delta & 1 == 0 && front.holds(k) && x <= forward[ahead(k)] {
-                    return Some((x as usize, (x - k) as usize));
-                }
+            // A whole path of this many edits has `removals`, which the two frontiers share out.
+            let removals = (edits + n - m) / 2;
+            let (ahead, behind) = (&self.forward[..], &self.backward[..]);
+            let mut shares =
+                (removals + 1).saturating_sub(behind.len())..ahead.len().min(removals + 1);
+            if let Some(i) = shares.rfind(|&i| (ahead[i] + behind[removals - i]) as usize >= n) {
+                let x =
+                    if forwards { ahead[i] as usize } else { n - behind[removals - i] as usize };
+                return Some((x, x + (ahead.len() - 1 - i) - i));
             }
-            self.steps = self.steps.checked_sub(std::mem::take(&mut compared))?;
         }
         None
     }
 }
 
-/// Every second diagonal from `low` to `high`: those that a frontier reached in its last round.
-#[derive(Clone, Copy)]
-struct Diagonals {
-    low: isize,
-    high: isize,
-}
-
-impl Diagonals {
-    /// Moves each end out by one and has the diagonal beyond it fenced, or in by one at the limit.
-    #[inline]
-    fn widen(&mut self, min: isize, max: isize, mut fence: impl FnMut(isize)) {
-        if self.low > min {
-            self.low -= 1;
-            fence(self.low - 1);
-        } else {
-            self.low += 1;
+/// Takes one more edit on every path and follows the equal run after it. Gives the runs' length.
+///
+/// Paths that leave the table need no care: the frontiers meet before one of those could.
+#[inline(never)]
+fn advance<const FORWARDS: bool>(frontier: &mut Frontier, a: &[u32], b: &[u32]) -> usize {
+    let (mut after_removal, mut compared) = (0, 0);
+    let mut y_less_x = frontier.len();
+    frontier.push(0);
+    for reach in frontier {
+        let x = std::mem::replace(&mut after_removal, *reach + 1).max(*reach) as usize;
+        let y = x.wrapping_add(y_less_x);
+        y_less_x = y_less_x.wrapping_sub(2);
+        *reach = x as u32;
+        if x < a.len() && y < b.len() {
+            let (i, j) = if FORWARDS { (x, y) } else { (a.len() - 1 - x, b.len() - 1 - y) };
+            if a[i] == b[j] {
+                let run = if FORWARDS {
+                    common_prefix(&a[i..], &b[j..])
+                } else {
+                    common_suffix(&a[..=i], &b[..=j])
+                };
+                compared += run;
+                *reach += run as u32;
+            }
         }
-        if self.high < max {
-            self.high += 1;
-            fence(self.high + 1);
-        } else {
-            self.high -= 1;
-        }
     }
-
-    #[inline]
-    fn descending(self) -> impl Iterator<Item = isize> {
-        (0..(self.high - self.low) / 2 + 1).map(move |step| self.high - 2 * step)
-    }
-
-    #[inline]
-    fn holds(self, k: isize) -> bool {
-        self.low <= k && k <= self.high
-    }
+    compared
 }

@@ -19,7 +19,10 @@ pub(super) struct Lines {
 pub(super) fn split(old: &[u8], new: &[u8]) -> Option<(Lines, Lines)> {
     let old_starts = scan::line_starts(old);
     let count = Some(old_starts.len() - 1).filter(|&count| count <= MAX_PIECES)?;
-    let (mut table, old_symbols) = Table::new(old, count, |i| old_starts[i]..old_starts[i + 1]);
+    let (mut table, old_symbols) = Table::new(old, count, {
+        let starts = &old_starts[..];
+        move |i| starts[i]..starts[i + 1]
+    });
 
     let expected = count + count / 8 + 64;
     let (mut symbols, mut starts) = (Vec::with_capacity(expected), Vec::with_capacity(expected));
