@@ -20,9 +20,9 @@ use std::time::{Duration, Instant};
 
 use differs::Differ;
 
-const MAX_ROUNDS: usize = 25;
-/// A differ gets no further round on a class once it has had this much time.
-const ENOUGH: Duration = Duration::from_millis(1500);
+const ROUNDS: usize = 9;
+/// A run that takes this long is not repeated.
+const SLOW: Duration = Duration::from_millis(200);
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -82,24 +82,22 @@ fn report_speed(class: &Class, alone: bool) {
     );
 }
 
-/// For each differ, the sum in seconds of its best time on each pair. They take turns, class by
-/// class, so that a busy spell hits all alike and none can learn one pair's branches.
+/// For each differ, the sum in seconds of its best time on each pair. They take turns, so that a
+/// busy spell hits all alike.
 fn best_times<const N: usize>(pairs: &[Pair], differs: [Differ; N]) -> [f64; N] {
-    let mut best = [(); N].map(|()| vec![Duration::MAX; pairs.len()]);
-    let mut spent = [Duration::ZERO; N];
-    for turn in (0..N).cycle().take(N * MAX_ROUNDS) {
-        if spent[turn] > ENOUGH {
-            continue;
+    let mut sums = [0.0; N];
+    for pair in pairs {
+        let mut best = [Duration::MAX; N];
+        for (round, turn) in (0..ROUNDS).flat_map(|round| (0..N).map(move |turn| (round, turn))) {
+            if round == 0 || best[turn] < SLOW {
+                let start = Instant::now();
+                black_box(differs[turn](black_box(&pair.old), black_box(&pair.new)));
+                best[turn] = start.elapsed().min(best[turn]);
+            }
         }
-        for (pair, best) in pairs.iter().zip(&mut best[turn]) {
-            let start = Instant::now();
-            black_box(differs[turn](black_box(&pair.old), black_box(&pair.new)));
-            let time = start.elapsed();
-            *best = time.min(*best);
-            spent[turn] += time;
-        }
+        sums.iter_mut().zip(best).for_each(|(sum, best)| *sum += best.as_secs_f64());
     }
-    best.map(|times| times.iter().sum::<Duration>().as_secs_f64())
+    sums
 }
 
 /// Runs first, since a process's peak never falls. Only Linux tells the peak.

@@ -7,7 +7,7 @@
 use super::{Match, common_prefix, common_suffix};
 
 /// Short lists get this many rounds even where tiles would be faster, to agree with git.
-const MIN_ROUNDS: usize = 64;
+const MIN_ROUNDS: usize = 128;
 /// Bounds the symbols compared along equal runs, which repetitive input makes long on every diagonal.
 const STEPS_PER_SYMBOL: usize = 256;
 
