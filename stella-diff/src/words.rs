@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use crate::diff::Op;
-use crate::lcs;
 use crate::symbols::{MAX_PIECES, Table};
+use crate::{lcs, scan};
 
 /// A stretch of text in a [`word_diff`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,8 +38,10 @@ pub struct Segment<'a> {
 /// assert_eq!(merged, "retry [-three times-]{+at most twice+}\n");
 /// ```
 pub fn word_diff<'a>(old: &'a str, new: &'a str) -> Vec<Segment<'a>> {
-    let (old_words, new_words) = (words(old), words(new));
-    let mut segments = Segments { old, new, done: Vec::new(), equal_from: 0, old_at: 0, new_at: 0 };
+    let (head, tail) = common_ends(old.as_bytes(), new.as_bytes());
+    let [old_words, new_words] = [old, new].map(|text| words(text, head..text.len() - tail));
+    let mut segments =
+        Segments { old, new, done: Vec::new(), equal_from: 0, old_at: head, new_at: head };
     if old_words.len().max(new_words.len()) <= MAX_PIECES {
         let (mut table, old_symbols) =
             Table::new(old.as_bytes(), old_words.len(), |i| old_words[i].clone());
@@ -52,9 +54,19 @@ pub fn word_diff<'a>(old: &'a str, new: &'a str) -> Vec<Segment<'a>> {
             (segments.old_at, segments.new_at) = (old_words[i].end, new_words[j].end);
         }
     }
-    segments.gap(old.len(), new.len());
+    segments.gap(old.len() - tail, new.len() - tail);
     segments.push(Op::Equal, &old[segments.equal_from..]);
     segments.done
+}
+
+/// How many bytes both start and end with, cut at spaces so that no word is split. In a long line
+/// with one edit, that leaves little to compare.
+fn common_ends(old: &[u8], new: &[u8]) -> (usize, usize) {
+    let same = &old[..scan::common_prefix(old, new)];
+    let head = same.iter().rposition(|&byte| is_space(byte)).map_or(0, |at| at + 1);
+    let same = &old[old.len() - scan::common_suffix(&old[head..], &new[head..])..];
+    let tail = same.iter().position(|&byte| is_space(byte)).map_or(0, |at| same.len() - at);
+    (head, tail)
 }
 
 /// Builds the result from the gaps between matched words.
@@ -92,10 +104,11 @@ impl<'a> Segments<'a> {
     }
 }
 
-fn words(text: &str) -> Vec<Range<usize>> {
+fn words(text: &str, within: Range<usize>) -> Vec<Range<usize>> {
     let mut words: Vec<Range<usize>> = Vec::new();
     let mut in_word = false;
-    for (at, c) in text.char_indices() {
+    for (at, c) in text[within.clone()].char_indices() {
+        let at = within.start + at;
         let (end, joins) = (at + c.len_utf8(), joins_a_word(c));
         match words.last_mut() {
             Some(word) if (in_word && joins) || (word.end == at && is_mark(c)) => word.end = end,

@@ -9,8 +9,9 @@ use crate::parse::Reader;
 
 /// Reads a patch of any number of files, from `git diff` or `diff -u`.
 ///
-/// Text between files, such as a commit message, is passed over. Git's prefixes `a/` and `b/` are
-/// dropped from paths. **Paths are not checked**: one may be absolute or hold `..`.
+/// Text between files, such as a commit message, is passed over, so text with no patch in it gives
+/// no files. Only git's `rename` lines make a rename; otherwise the new name stands for both sides.
+/// The prefixes `a/` and `b/` are dropped. **Paths are not checked**: one may be absolute or hold `..`.
 ///
 /// ```
 /// let patches = stella_diff::parse_patch(b"--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n")?;
@@ -45,6 +46,11 @@ fn at_plain_header(text: &[u8]) -> bool {
         .all(|start| lines.next().is_some_and(|line| line.starts_with(start.as_bytes())))
 }
 
+/// Whether a line after a hunk looks like more of it, and not like a header or a mail's signature.
+fn is_body_line(line: &[u8]) -> bool {
+    matches!(line.first(), Some(b' ' | b'+' | b'-')) && !line.starts_with(b"--")
+}
+
 fn file(reader: &mut Reader<'_, [u8]>) -> Result<FilePatch, Error> {
     let no_path = reader.expected("a header that names a file");
     let mut header = Header::default();
@@ -63,6 +69,9 @@ fn file(reader: &mut Reader<'_, [u8]>) -> Result<FilePatch, Error> {
         header.read_labels(reader)?;
     }
     let diff = reader.hunks()?;
+    if !diff.hunks.is_empty() && is_body_line(reader.peek()) {
+        return Err(reader.expected("no more lines than the hunk's header counts"));
+    }
 
     let old = Some(header.old).filter(|_| !header.added);
     let new = Some(header.new).filter(|_| !header.deleted);
@@ -126,6 +135,7 @@ impl Header {
 
     /// Reads the `---` and `+++` lines.
     fn read_labels(&mut self, reader: &mut Reader<'_, [u8]>) -> Result<(), Error> {
+        let named = !self.old.path.is_empty();
         let sides = [
             (b"--- ", b"a/", &mut self.old, &mut self.added),
             (b"+++ ", b"b/", &mut self.new, &mut self.deleted),
@@ -141,6 +151,9 @@ impl Header {
                 side.path = path.strip_prefix(prefix).unwrap_or(&path).to_vec();
             }
             reader.advance();
+        }
+        if !named && !self.deleted {
+            self.old.path.clone_from(&self.new.path);
         }
         Ok(())
     }

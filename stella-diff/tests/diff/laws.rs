@@ -7,6 +7,10 @@ use stella_diff::{
 
 use crate::support::{config, context, fewest_changes, pair};
 
+fn prose() -> impl Strategy<Value = String> {
+    "[ab \t\n,éè設\u{301}]{0,16}"
+}
+
 proptest! {
     #![proptest_config(config(1000))]
 
@@ -62,7 +66,9 @@ proptest! {
     }
 
     #[test]
-    fn word_segments_spell_both_sides((old, new) in pair()) {
+    fn word_segments_spell_both_sides(
+        (old, new) in prop_oneof![pair(), (prose(), prose())],
+    ) {
         let segments = word_diff(&old, &new);
         let without = |op| segments.iter().filter(|s| s.op != op).map(|s| s.text).collect::<String>();
         prop_assert_eq!(&without(Op::Add), &old);

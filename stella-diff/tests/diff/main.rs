@@ -1,5 +1,11 @@
 //! The crate's behaviour, seen from outside.
 #![allow(clippy::unwrap_used)]
 
+mod files;
+mod format;
+mod git_hunks;
+mod large;
 mod laws;
+mod patches;
 mod support;
+mod words;

@@ -1,7 +1,12 @@
 //! Inputs and oracles that the tests share.
 
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::{RngSeed, TestRunner};
 
 pub fn config(cases: u32) -> ProptestConfig {
     ProptestConfig {
@@ -60,4 +65,53 @@ pub fn fewest_changes(old: &str, new: &str) -> usize {
         }
     }
     old.len() + new.len() - 2 * row[new.len()]
+}
+
+/// A real git repository that sees no configuration.
+pub struct Repository(tempfile::TempDir);
+
+impl Repository {
+    pub fn new() -> Self {
+        let repository = Self(tempfile::tempdir().unwrap());
+        repository.git(&["init", "--quiet"]);
+        repository
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    pub fn git(&self, args: &[&str]) -> Vec<u8> {
+        let output = Command::new("git")
+            .args(args)
+            .env_clear()
+            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .current_dir(self.0.path())
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success(),
+            "git {args:?}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        output.stdout
+    }
+}
+
+/// `count` values of a strategy, the same on every run, for tests that ask git about all at once.
+pub fn samples<S: Strategy>(strategy: S, count: usize) -> Vec<S::Value> {
+    let mut runner = TestRunner::deterministic();
+    (0..count).map(|_| strategy.new_tree(&mut runner).unwrap().current()).collect()
+}
+
+/// One line for each number, each starting with `word`.
+pub fn numbered(word: &str, numbers: impl IntoIterator<Item = usize>) -> String {
+    numbers.into_iter().map(|n| format!("{word} {n}\n")).collect()
 }
