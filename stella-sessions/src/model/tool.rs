@@ -37,6 +37,10 @@ pub struct ToolCall {
     pub output_bytes: Option<u64>,
     /// How long it ran.
     pub duration_ms: Option<u64>,
+    /// Whether its result came while its command was still running. If the command is known to
+    /// have ended since, it has an [exit code](Self::exit_code) and its whole duration.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub left_running: bool,
     /// When its result was recorded.
     pub finished_at: Option<Timestamp>,
     /// Where its result was recorded.

@@ -41,6 +41,7 @@ pub(super) struct Output<'a> {
     error_class: Option<&'static str>,
     exit_code: Option<i32>,
     duration_ms: Option<u64>,
+    is_running: bool,
     /// The result, without the header.
     pub body: Cow<'a, str>,
     /// The size of all that the model got.
@@ -90,6 +91,7 @@ impl<'a> Output<'a> {
         tool.outcome = worse(tool.outcome, self.outcome);
         tool.exit_code = self.exit_code.or(tool.exit_code);
         tool.duration_ms = self.duration_ms.max(tool.duration_ms);
+        tool.left_running = self.is_running && tool.kind == ToolKind::Shell;
         tool.error_class = self.error_class.map(str::to_owned);
         (tool.finished_at, tool.result_origin) = (at, Some(origin.clone()));
         if depth.wants_events() {
@@ -128,14 +130,10 @@ impl<'a> Output<'a> {
                 outcome = ToolOutcome::Failed;
             } else if line == "Script terminated" {
                 outcome = ToolOutcome::Abandoned;
+            } else if line.starts_with("Process running") {
+                self.is_running = true;
             } else {
-                after(&[
-                    "Chunk ID",
-                    "Process running",
-                    "Script ",
-                    "Original token",
-                    "Total output",
-                ])?;
+                after(&["Chunk ID", "Script ", "Original token", "Total output"])?;
             }
             length += whole.len();
         }
