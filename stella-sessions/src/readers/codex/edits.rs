@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use stella_diff::Op;
 
 use crate::environment::normalise;
 use crate::model::{Depth, Edit, EditAction, FileText, Text};
@@ -43,13 +44,25 @@ pub(super) fn reported(changes: &RawValue, depth: Depth, at: Option<Timestamp>) 
                 // Some versions close the diff of a move with a line of prose.
                 let moved = change.move_path.as_ref().and_then(|_| diff.rfind("\n\nMoved to: "));
                 let hunks = depth.keep(at, &diff[..moved.unwrap_or(diff.len())]);
-                (EditAction::Hunks { hunks }, None)
+                let before = whole_file_in(hunks.as_str()).filter(|_| hunks.is_whole());
+                let before = before.map(|text| FileText::Verbatim(depth.keep(at, &text)));
+                (EditAction::Hunks { hunks }, before)
             }
             _ => (EditAction::Opaque, None),
         };
         Edit { before, moved_to: change.move_path, ..Edit::new(path, action) }
     });
     edits.collect()
+}
+
+/// The old file, if `hunks` show all of it. They have a line of context wherever there is one to
+/// give, so a hunk that ends in a change ends with the file.
+fn whole_file_in(hunks: &str) -> Option<String> {
+    let diff = stella_diff::parse_hunks(hunks).ok()?;
+    let [hunk] = diff.hunks.as_slice() else { return None };
+    let reaches_end = hunk.lines.last()?.op != Op::Equal;
+    let old = hunk.lines.iter().filter(|line| line.op != Op::Add).map(|line| line.text);
+    (hunk.old_start == 1 && hunk.old_count > 0 && reaches_end).then(|| old.collect())
 }
 
 /// Adding a file and overwriting one are recorded alike.
