@@ -37,15 +37,23 @@ pub(super) fn read(
         (None, Some("")) => record.response().and_then(|(text, _)| existed_by_wording(&text)),
         (None, original) => Some(original.is_some()),
     };
-    // The arguments are no substitute: the tool corrects them when they do not fit the file.
-    let action = shown.new_content.map_or(EditAction::Opaque, |content| {
-        let form = if existed == Some(false) { FileText::Verbatim } else { FileText::Folded };
-        EditAction::Write { content: form(depth.keep(at, &content)), existed }
-    });
     let before = shown.original_content.filter(|_| existed == Some(true));
+    let before = before.map(|before| depth.keep(at, &before));
+    // The arguments are no substitute: the tool corrects them when they do not fit the file.
+    let action = match (before.clone(), shown.new_content.map(|after| depth.keep(at, &after))) {
+        // Unlike a write, a replacement is known to keep the file's line endings.
+        (Some(old), Some(new)) if record.name == "replace" && !old.is_empty() => {
+            EditAction::Replace { old, new, all: false }
+        }
+        (_, Some(content)) => {
+            let form = if existed == Some(false) { FileText::Verbatim } else { FileText::Folded };
+            EditAction::Write { content: form(content), existed }
+        }
+        (_, None) => EditAction::Opaque,
+    };
     Edit {
         tool_call: Some(record.id.clone()),
-        before: before.map(|before| FileText::Folded(depth.keep(at, &before))),
+        before: before.map(FileText::Folded),
         counts: shown
             .diff_stat
             .and_then(|stat| stat.model_added_lines.zip(stat.model_removed_lines)),
