@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::Path;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::shell::{self, Erases};
 use super::{Gap, GapKind};
@@ -34,6 +34,11 @@ pub(super) enum Hazard {
 pub(super) enum Deed<'a> {
     Edit(&'a Edit),
     Sighting(&'a Sighting),
+    /// A command printed a file, perhaps not this one and perhaps not faithfully.
+    Echo {
+        path: String,
+        output: &'a str,
+    },
 }
 
 pub(super) struct Moment<'a> {
@@ -135,24 +140,28 @@ impl<'a> Activity<'a> {
         let mut now = turn.started_at.unwrap_or(Timestamp::MIN);
         for event in events() {
             now = event.at.unwrap_or(now);
-            let mut wrote_until = None;
+            let of_sub_agent = |time| event.actor.is_some().then_some(time);
             match &event.kind {
                 EventKind::Edit(edit) => {
                     ticks.push((now, Tick::Deed(Deed::Edit(edit), event)));
-                    wrote_until = Some(now);
+                    outlives_until = outlives_until.max(of_sub_agent(now));
                 }
                 EventKind::Sighting(seen) => {
-                    ticks.push((now, Tick::Deed(Deed::Sighting(seen), event)))
+                    ticks.push((now, Tick::Deed(Deed::Sighting(seen), event)));
                 }
                 EventKind::Checkpoint(checkpoint) => self.checkpoints.push(checkpoint),
                 EventKind::Tool(tool) if self.may_write(tool, &accounted) => {
-                    let end = tool.finished_at.unwrap_or(Timestamp::MAX).max(now);
+                    let ran_on = ran_on_until(tool, now);
+                    let end = tool.finished_at.max(ran_on).unwrap_or(Timestamp::MAX).max(now);
                     ticks.extend([(now, Tick::Start(tool)), (end, Tick::End)]);
-                    wrote_until = Some(tool.finished_at.unwrap_or(now));
+                    let finished = of_sub_agent(tool.finished_at.unwrap_or(now));
+                    outlives_until = outlives_until.max(ran_on).max(finished);
+                }
+                EventKind::Tool(tool) => {
+                    ticks.extend(echo(tool).map(|(at, echo)| (at, Tick::Deed(echo, event))));
                 }
                 _ => {}
             }
-            outlives_until = outlives_until.max(wrote_until.filter(|_| event.actor.is_some()));
         }
         if turn.trigger == Trigger::Shell && !self.gaps.iter().any(|gap| gap.kind == GapKind::Shell)
         {
@@ -216,6 +225,28 @@ impl<'a> Activity<'a> {
             }
         }
     }
+}
+
+/// Until when a command that was started `at` that time may have run, if it outlived its call.
+fn ran_on_until(tool: &ToolCall, at: Timestamp) -> Option<Timestamp> {
+    if tool.kind == ToolKind::Shell && shell::detaches(tool.subject.as_str()) {
+        return Some(Timestamp::MAX);
+    }
+    let duration = tool.exit_code.and(tool.duration_ms).and_then(|ms| i64::try_from(ms).ok());
+    let end = duration.and_then(|ms| at.checked_add(SignedDuration::from_millis(ms)).ok());
+    tool.left_running.then(|| end.unwrap_or(Timestamp::MAX))
+}
+
+/// The file that `tool` printed, and when.
+fn echo(tool: &ToolCall) -> Option<(Timestamp, Deed<'_>)> {
+    let output = tool.output.as_str();
+    // Without its last newline, the output may have been trimmed.
+    let is_intact = tool.output.is_whole() && output.ends_with('\n');
+    if (tool.kind, tool.outcome) != (ToolKind::Shell, ToolOutcome::Ok) || !is_intact {
+        return None;
+    }
+    let path = shell::printed_file(tool.subject.as_str())?;
+    Some((tool.finished_at?, Deed::Echo { path, output }))
 }
 
 /// Whether any of the `sorted` numbers is in `range`.

@@ -22,6 +22,22 @@ pub(super) fn only_reads(line: &str) -> bool {
     })
 }
 
+/// The file that `line` prints, if that is all it does.
+pub(super) fn printed_file(line: &str) -> Option<String> {
+    let [words]: [Vec<String>; 1] = split(line)?.try_into().ok()?;
+    let [program, file]: [String; 2] = words.try_into().ok()?;
+    (program == "cat").then_some(file)
+}
+
+/// Whether `line` may leave a program running behind it.
+pub(super) fn detaches(line: &str) -> bool {
+    // Further lines are often a here-document, in which `&` is text.
+    let commands = line.split_once("<<").map_or(line, |(commands, _)| commands);
+    commands.split_whitespace().any(|word| {
+        matches!(word, "nohup" | "setsid") || word.ends_with('&') && !word.ends_with("&&")
+    })
+}
+
 fn command_only_reads(words: &[String]) -> bool {
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let lacks = |prefixes: &[&str]| {

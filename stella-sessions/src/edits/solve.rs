@@ -23,13 +23,29 @@ enum Link<'a> {
 
 /// The point before each step, and the one after the last.
 pub(super) fn solve(steps: &[Step<'_>], sources: &Sources<'_>) -> Vec<Point> {
-    let links: Vec<Link<'_>> = (steps.iter())
+    let mut links: Vec<Link<'_>> = (steps.iter())
         .map(|step| match step {
             Step::Evidence(evidence) => Link::Seen(sources.load(evidence)),
+            Step::Echo(_) => Link::Seen(None),
             Step::Edit(edit) => Link::Edit(edit),
             Step::Hazard(hazard) => Link::Hazard(*hazard),
         })
         .collect();
+    let points = sweep_both_ways(&links);
+    let mut confirmed = false;
+    for ((step, link), point) in steps.iter().zip(&mut links).zip(&points) {
+        if let (Step::Echo(output), Some(state)) = (step, &point.state)
+            && state.endings > Trust::Guess
+            && state.bytes.as_deref() == Some(output.as_bytes())
+        {
+            *link = Link::Seen(State::proved(state.content()));
+            confirmed = true;
+        }
+    }
+    if confirmed { sweep_both_ways(&links) } else { points }
+}
+
+fn sweep_both_ways(links: &[Link<'_>]) -> Vec<Point> {
     let earlier = sweep(&links.iter().collect::<Vec<_>>(), apply::forwards);
     let later = sweep(&links.iter().rev().collect::<Vec<_>>(), apply::backwards);
     let meet = |(earlier, later): (Point, Point)| {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;
+use std::path::Path;
 
 use jiff::Timestamp;
 
@@ -13,6 +14,8 @@ use crate::model::{Backup, Checkpoint, Edit, EditAction, Session};
 
 pub(super) enum Step<'a> {
     Evidence(Evidence<'a>),
+    /// Text that proves the content which it equals, and disproves none.
+    Echo(&'a str),
     Edit(&'a Edit),
     Hazard(Hazard),
 }
@@ -184,7 +187,7 @@ impl<'a> TurnBuilder<'a, '_> {
                     for backup in backups {
                         let path = self.root.name(&backup.path);
                         let visit = self.take(&path);
-                        self.show(path, visit, kept(backup));
+                        self.show(path, visit, Step::Evidence(kept(backup)));
                     }
                 }
                 Checkpoint::FirstEdit(backup) => {
@@ -196,12 +199,13 @@ impl<'a> TurnBuilder<'a, '_> {
         for moment in &self.activity.moments {
             match moment.deed {
                 Deed::Edit(edit) => self.edit(edit, moment),
-                Deed::Sighting(seen) if !moment.late => {
-                    let path = self.root.name(&seen.path);
-                    let visit = self.reach(&path, moment.clock);
-                    self.show(path, visit, Evidence::Read(&seen.content));
+                _ if moment.late => {}
+                Deed::Sighting(seen) => {
+                    self.see(&seen.path, moment, Step::Evidence(Evidence::Read(&seen.content)));
                 }
-                Deed::Sighting(_) => {}
+                Deed::Echo { ref path, output } => {
+                    self.see(path.as_ref(), moment, Step::Echo(output))
+                }
             }
         }
         let open = std::mem::take(&mut self.open);
@@ -258,8 +262,14 @@ impl<'a> TurnBuilder<'a, '_> {
         visit.clock = until;
     }
 
-    fn show(&mut self, path: Name, visit: Open<'a>, evidence: Evidence<'a>) {
-        self.timeline.extend(visit.thread, [Step::Evidence(evidence)]);
+    fn see(&mut self, path: &Path, moment: &Moment<'a>, step: Step<'a>) {
+        let path = self.root.name(path);
+        let visit = self.reach(&path, moment.clock);
+        self.show(path, visit, step);
+    }
+
+    fn show(&mut self, path: Name, visit: Open<'a>, step: Step<'a>) {
+        self.timeline.extend(visit.thread, [step]);
         self.open.insert(path, Open { unheard_of: false, ..visit });
     }
 

@@ -55,6 +55,16 @@ fn the_starting_commit_and_the_workspace_prove_a_change_only_together() {
 }
 
 #[test]
+fn a_printed_file_confirms_the_starting_commit_and_never_replaces_it() {
+    for (printed, doubt) in [(OLD, None), ("Welcome to the shell!\n", Some(Unconfirmed))] {
+        let mut script = Script::from_commit(&[("f", OLD)]);
+        script.turn().shell("cat f").last_tool().output = printed.into();
+        script.edit(write("f", NEW, None));
+        assert_eq!(sides(&script.change(1)), (OLD, NEW, doubt));
+    }
+}
+
+#[test]
 fn a_file_last_modified_in_the_turn_is_how_the_turn_left_it() {
     let mut script = Script::from_commit(&[("f", "a\nb\nc\nd\nclean\n")]);
     let edited = script.turn().edit(hunks("f", OLD, NEW)).now;

@@ -74,6 +74,25 @@ fn a_command_that_only_reads_casts_no_doubt_on_a_file() {
 }
 
 #[test]
+fn a_command_left_running_unsettles_later_turns_until_it_ends() {
+    for (command, left_running, exit_code, lingers) in [
+        ("watch make", true, None, true),
+        ("watch make &", false, Some(0), true),
+        ("make", true, Some(0), false),
+        ("make 2>&1 && make test", false, Some(0), false),
+        ("tail -f log", true, None, false),
+    ] {
+        let mut script = Script::new();
+        let tool = script.turn().shell(command).last_tool();
+        (tool.left_running, tool.exit_code, tool.duration_ms) =
+            (left_running, exit_code, Some(500));
+        script.turn().edit(create("f", "a\n"));
+        assert_eq!(gaps(&script, 2), Vec::from_iter(lingers.then_some(GapKind::Background)));
+        assert_eq!(script.change(2).doubt, lingers.then_some(Doubt::Command), "{command}");
+    }
+}
+
+#[test]
 fn an_unreadable_record_costs_its_own_turn() {
     let mut script = Script::new();
     script.turn().edit(create("f", "a\n")).turn().edit(create("g", "a\n")).turn();

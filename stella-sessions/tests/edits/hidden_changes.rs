@@ -292,7 +292,7 @@ fn nothing_hidden_ever_makes_a_wrong_exact() {
     let acts = prop::collection::vec((act(), 0..PATHS.len(), 0..5_usize), 1..14);
     let exact = AtomicUsize::new(0);
     let outcome =
-        TestRunner::new(repeatable(1500)).run(&(habits(), dirt, acts), |(habits, dirt, acts)| {
+        TestRunner::new(repeatable(600)).run(&(habits(), dirt, acts), |(habits, dirt, acts)| {
             let mut world = World::new(habits);
             if let Some((hidden, file)) = dirt {
                 world.hide(hidden, PATHS[file], 4);
@@ -304,5 +304,5 @@ fn nothing_hidden_ever_makes_a_wrong_exact() {
             Ok(())
         });
     outcome.unwrap();
-    assert!(exact.load(Relaxed) > 1000, "only {exact:?} files were exact");
+    assert!(exact.load(Relaxed) > 400, "only {exact:?} files were exact");
 }

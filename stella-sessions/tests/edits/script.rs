@@ -101,6 +101,14 @@ impl Script {
         self.tool(ToolKind::Shell, command, ToolOutcome::Ok)
     }
 
+    /// The latest event, which is a tool call.
+    pub fn last_tool(&mut self) -> &mut ToolCall {
+        match &mut self.session.turns.last_mut().unwrap().events.last_mut().unwrap().kind {
+            EventKind::Tool(tool) => tool,
+            other => panic!("{other:?} is no tool call"),
+        }
+    }
+
     pub fn edit(&mut self, edit: Edit) -> &mut Self {
         self.event(EventKind::Edit(Box::new(edit)))
     }
