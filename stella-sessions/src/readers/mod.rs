@@ -2,6 +2,8 @@
 
 #[cfg(feature = "astra")]
 mod astra;
+#[cfg(feature = "claude")]
+mod claude;
 #[cfg(feature = "codex")]
 mod codex;
 #[cfg(feature = "gemini")]
@@ -18,7 +20,8 @@ pub(crate) fn built_in() -> Vec<Arc<dyn Reader>> {
     vec![
         #[cfg(feature = "stella")]
         Arc::new(stella::StellaReader),
-        // claude
+        #[cfg(feature = "claude")]
+        Arc::new(claude::Claude),
         #[cfg(feature = "codex")]
         Arc::new(codex::Codex),
         #[cfg(feature = "gemini")]

@@ -1,0 +1,160 @@
+//! A context from the conversation itself, where no request is recorded.
+
+use super::index::{Sort, Source};
+use super::path::Path;
+use super::recent::Recent;
+use super::render::{self, Preamble};
+use crate::context::{Context, Message, Role};
+use crate::model::Fidelity;
+use crate::readers::claude::record::{Key, Kind, Record};
+use crate::readers::claude::thread::injected_texts;
+
+/// What one line adds to a context.
+#[derive(Debug)]
+enum Piece {
+    Said {
+        messages: Vec<Message>,
+        is_only_thinking: bool,
+    },
+    /// Text that the program puts before the prompt that it came with.
+    Attached(Vec<Message>),
+    Snapshot(Preamble),
+}
+
+impl Piece {
+    fn of(record: &Record<'_>) -> Self {
+        if record.kind != Kind::Attachment {
+            let is_only_thinking = record.message.blocks.iter().all(|block| block.is_thinking());
+            return Self::Said { messages: render::message(record), is_only_thinking };
+        }
+        let kind = record.attachment.get("type").text().unwrap_or_default();
+        let mut texts = injected_texts(record);
+        match &*kind {
+            "prompt_snapshot" => return Self::Snapshot(Preamble::of_snapshot(record.attachment)),
+            "command_permissions" | "deferred_tools_record" | "model_call" => texts.clear(),
+            _ if record.rendered.is_present() => {}
+            _ => texts.insert(0, format!("[{kind}: the wording that was sent is not recorded]")),
+        }
+        Self::Attached(texts.into_iter().map(|text| Message::new(Role::User, text)).collect())
+    }
+}
+
+/// What has been learnt of one file's chain.
+#[derive(Debug, Default)]
+pub(super) struct Chain {
+    pieces: Recent<usize, Piece>,
+}
+
+impl Chain {
+    /// The context that `path` makes, for a call that this `version` sent.
+    pub fn rebuild(&mut self, source: &Source<'_>, path: &Path, version: &str) -> Context {
+        self.pieces.turn_over();
+        let mut draft = Draft::default();
+        let (mut preamble, mut is_broken) = (None, path.is_broken);
+        for &node in &path.nodes {
+            let sort = source.index.nodes[node].sort;
+            if !matches!(sort, Sort::User | Sort::Assistant | Sort::Attachment) {
+                continue;
+            }
+            match self.pieces.get_or(node, || source.node(node, Piece::of)) {
+                Some(Piece::Said { messages, is_only_thinking }) if sort == Sort::Assistant => {
+                    draft.reply(source.index.nodes[node].step, messages, *is_only_thinking);
+                }
+                Some(Piece::Said { messages, .. }) => draft.say(messages),
+                Some(Piece::Attached(messages)) => draft.attach(messages),
+                Some(Piece::Snapshot(snapshot)) => preamble = Some((node, snapshot.clone())),
+                None => is_broken = true,
+            }
+        }
+        let mut context = Context { fidelity: Fidelity::Approximate, ..Context::default() };
+        context.messages = draft.finish();
+        let mut notes =
+            vec!["The request is not recorded, so this is rebuilt from the conversation."];
+        match preamble {
+            Some((node, snapshot)) => {
+                fuller_snapshot(source, node, snapshot).apply(&mut context);
+                notes.push("The system prompt is from the program's last snapshot of it.");
+                notes.extend(
+                    context.tools.is_none().then_some("The tool definitions are not recorded."),
+                );
+            }
+            None => notes.push(
+                "The system prompt, the tool definitions, CLAUDE.md and most reminders that the \
+                 program adds are not recorded.",
+            ),
+        }
+        if is_broken {
+            notes.push("A line of the conversation is missing or damaged, so messages may be too.");
+        }
+        if path.has_side_branches && version.starts_with("2.0.") {
+            notes.push("After a resume, this version no longer sent some parallel tool calls.");
+        }
+        context.notes.extend(notes.into_iter().map(String::from));
+        context
+    }
+}
+
+/// The snapshot before a process's first call lacks parts that the one after it has.
+fn fuller_snapshot(source: &Source<'_>, node: usize, snapshot: Preamble) -> Preamble {
+    /// The first call's own lines lie between the two.
+    const NEARBY: usize = 64;
+
+    if snapshot.has_tools() {
+        return snapshot;
+    }
+    let nodes = source.index.nodes.iter().enumerate().skip(node + 1).take(NEARBY);
+    let mut later = nodes.filter(|(_, node)| node.sort == Sort::Attachment);
+    let next = later.find_map(|(node, _)| match source.node(node, Piece::of)? {
+        Piece::Snapshot(next) => Some(next),
+        _ => None,
+    });
+    next.filter(Preamble::has_tools).unwrap_or(snapshot)
+}
+
+/// Messages in the order that the program sends them.
+#[derive(Debug, Default)]
+struct Draft {
+    done: Vec<Message>,
+    /// What was said since the last reply or tool result. Attachments go before it.
+    said: Vec<Message>,
+    /// The start of a reply, which is not sent if nothing but thinking comes of it.
+    thinking: Vec<Message>,
+    step: Option<Key>,
+}
+
+impl Draft {
+    fn reply(&mut self, step: Option<Key>, messages: &[Message], is_only_thinking: bool) {
+        if std::mem::replace(&mut self.step, step) != step {
+            self.thinking.clear();
+        }
+        self.thinking.extend_from_slice(messages);
+        if !is_only_thinking {
+            self.said.append(&mut self.thinking);
+            self.flush();
+        }
+    }
+
+    fn say(&mut self, messages: &[Message]) {
+        self.said.extend_from_slice(messages);
+        if messages.iter().any(|message| message.role == Role::Tool) {
+            self.flush();
+        }
+    }
+
+    fn attach(&mut self, messages: &[Message]) {
+        for message in messages {
+            render::append(&mut self.done, message.clone());
+        }
+    }
+
+    fn flush(&mut self) {
+        for message in self.said.drain(..) {
+            render::append(&mut self.done, message);
+        }
+    }
+
+    fn finish(mut self) -> Vec<Message> {
+        self.flush();
+        self.done
+    }
+}

@@ -1,0 +1,155 @@
+//! Where in a transcript each piece of a context is. Bodies are read when they are asked for.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::readers::claude::record::{Key, Kind, Reach, Record};
+use crate::records::{Excerpts, Lines, Span};
+
+/// What a line of the chain is to a context.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Sort {
+    User,
+    Assistant,
+    Attachment,
+    /// A compaction, before which nothing is sent.
+    Boundary,
+    /// Its parent can be from before its turn.
+    LateError,
+    /// Is sent to no model.
+    Silent,
+}
+
+/// A line of the chain.
+#[derive(Debug)]
+pub(super) struct Node {
+    pub line: u64,
+    pub span: Span,
+    pub sort: Sort,
+    pub parent: Option<Key>,
+    pub is_sidechain: bool,
+    /// The reply that it is a part of, or whose tool call it answers.
+    pub step: Option<Key>,
+}
+
+/// The index of one file.
+#[derive(Debug)]
+pub(in crate::readers::claude) struct Index {
+    pub(super) path: Arc<Path>,
+    /// In the order of the file.
+    pub(super) nodes: Vec<Node>,
+    by_uuid: HashMap<Key, usize>,
+    /// The lines of each reply and of its tools' results.
+    steps: HashMap<Key, Vec<usize>>,
+    /// The reply of each tool call that has no result yet.
+    running: HashMap<Key, Key>,
+    /// Requests by their ids, and their shapes and messages by their hashes.
+    pieces: HashMap<Key, Span>,
+}
+
+impl Index {
+    pub fn new(path: &Arc<Path>) -> Self {
+        Self {
+            path: Arc::clone(path),
+            nodes: Vec::new(),
+            by_uuid: HashMap::new(),
+            steps: HashMap::new(),
+            running: HashMap::new(),
+            pieces: HashMap::new(),
+        }
+    }
+
+    /// Indexes a file that is not one of the session's own.
+    pub(super) fn of(path: &Path) -> Option<Self> {
+        let mut lines = Lines::open(path).ok()?;
+        let mut index = Self::new(lines.path());
+        while let Some(line) = lines.next_line() {
+            if let Some(record) = Record::parse(line.bytes, Reach::Chain) {
+                index.take(&record, line.number, Span::of(&line));
+            }
+        }
+        Some(index)
+    }
+
+    pub fn take(&mut self, record: &Record<'_>, line: u64, span: Span) {
+        let name = match record.kind {
+            Kind::Request => "id",
+            Kind::RequestShape => "shapeHash",
+            Kind::RequestBlob => "hash",
+            kind if kind.is_chained() => return self.add_node(record, line, span),
+            _ => return,
+        };
+        self.pieces.extend(Key::of(record.line.get(name)).map(|key| (key, span)));
+    }
+
+    fn add_node(&mut self, record: &Record<'_>, line: u64, span: Span) {
+        let index = self.nodes.len();
+        let first = Key::of(record.uuid).map(|uuid| *self.by_uuid.entry(uuid).or_insert(index));
+        if first.is_some_and(|first| first != index) {
+            return;
+        }
+        let sort = match record.kind {
+            Kind::User => Sort::User,
+            Kind::Assistant if !record.is_api_error => Sort::Assistant,
+            Kind::Attachment => Sort::Attachment,
+            _ if record.is_system("compact_boundary") => Sort::Boundary,
+            _ if record.is_system("api_error") => Sort::LateError,
+            _ => Sort::Silent,
+        };
+        let mut step = Key::of(record.message.id).filter(|_| sort == Sort::Assistant);
+        for block in &record.message.blocks {
+            let Some(tool_call) = Key::of(block.tool_id) else { continue };
+            if block.is_tool_use() {
+                self.running.extend(step.map(|step| (tool_call, step)));
+            } else {
+                step = step.or(self.running.remove(&tool_call));
+            }
+        }
+        if let Some(step) = step {
+            self.steps.entry(step).or_default().push(index);
+        }
+        let (parent, is_sidechain) = (Key::of(record.parent), record.on_sidechain());
+        self.nodes.push(Node { line, span, sort, parent, is_sidechain, step });
+    }
+
+    pub(super) fn on_line(&self, line: u64) -> Option<usize> {
+        self.nodes.binary_search_by_key(&line, |node| node.line).ok()
+    }
+
+    pub(super) fn with_uuid(&self, uuid: Key) -> Option<usize> {
+        self.by_uuid.get(&uuid).copied()
+    }
+
+    pub(super) fn step(&self, step: Key) -> &[usize] {
+        self.steps.get(&step).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn piece(&self, name: &str) -> Option<Span> {
+        self.pieces.get(&Key::new(name.as_bytes())).copied()
+    }
+
+    pub(super) fn open(&self) -> io::Result<Source<'_>> {
+        Ok(Source { index: self, file: Excerpts::open(&self.path)? })
+    }
+}
+
+/// An index with its file open.
+#[derive(Debug)]
+pub(super) struct Source<'a> {
+    pub index: &'a Index,
+    file: Excerpts,
+}
+
+impl Source<'_> {
+    /// What `pick` makes of the record at `span`, if that can still be read.
+    pub fn record<T>(&self, span: Span, pick: impl FnOnce(&Record<'_>) -> T) -> Option<T> {
+        let bytes = self.file.read(span).ok()?;
+        Some(pick(&Record::parse(&bytes, Reach::Everything)?))
+    }
+
+    pub fn node<T>(&self, node: usize, pick: impl FnOnce(&Record<'_>) -> T) -> Option<T> {
+        self.record(self.index.nodes.get(node)?.span, pick)
+    }
+}

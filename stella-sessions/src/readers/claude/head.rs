@@ -1,0 +1,85 @@
+//! What the two ends of a transcript say, which is all that finding sessions needs.
+
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use super::record::{Key, Kind, Reach, Record};
+use super::residue::Labels;
+use crate::Problem;
+use crate::model::LineTally;
+use crate::records::{Lines, last_lines};
+
+/// The start of a transcript, up to its first message.
+#[derive(Debug, Default)]
+pub(super) struct Head {
+    pub session_id: Option<String>,
+    pub cwd: Option<PathBuf>,
+    /// Whether it has a message with the fields that only Claude Code writes.
+    pub is_unmistakable: bool,
+    /// Whether it has any message.
+    pub has_messages: bool,
+    /// Whether it has a message that is not a sub-agent's.
+    pub has_conversation: bool,
+    /// The identity of its first message, which a copy shares, and that message's time.
+    pub first: Option<Key>,
+    pub first_at: Option<Timestamp>,
+    /// When its first prompt was queued, if that is written before any message.
+    pub queued_at: Option<Timestamp>,
+    pub labels: Labels,
+    /// What could not be read, if no message could.
+    pub problems: Vec<Problem>,
+}
+
+impl Head {
+    pub fn read(path: &Path) -> Result<Self, Problem> {
+        let (mut lines, mut head) = (Lines::open(path)?, Self::default());
+        let wants_conversation = sub_agent_id(path).is_none();
+        while let Some(line) = lines.next_line() {
+            let Some(record) = Record::read(line, Reach::Messages) else { continue };
+            match record.kind {
+                Kind::QueueOperation if head.queued_at.is_none() && !head.has_messages => {
+                    head.queued_at = record.line.get("timestamp").timestamp();
+                }
+                Kind::Label => head.labels.take(&record),
+                kind if kind.is_message() => head.take_message(&record),
+                _ => {}
+            }
+            let is_placed = head.cwd.is_some() || record.kind == Kind::Assistant;
+            if is_placed && (head.has_conversation || !wants_conversation) {
+                return Ok(head);
+            }
+        }
+        if !head.has_messages {
+            lines.finish(&mut LineTally::default(), &mut head.problems);
+        }
+        Ok(head)
+    }
+
+    fn take_message(&mut self, record: &Record<'_>) {
+        if !self.has_messages || !self.has_conversation && !record.on_sidechain() {
+            (self.first, self.first_at) = (record.identity(), record.at);
+        }
+        self.has_messages = true;
+        self.has_conversation |= !record.on_sidechain();
+        self.is_unmistakable |= record.uuid.is_present()
+            && (record.session_id.is_present() || record.is_sidechain.is_some())
+            && (record.message.role.is_present() || record.is_system("compact_boundary"))
+            && record.message.whole.get("parts").bytes().is_empty();
+        self.session_id = self.session_id.take().or_else(|| record.session_id.string());
+        self.cwd = self.cwd.take().or_else(|| record.cwd.string().map(PathBuf::from));
+    }
+}
+
+/// The id in the name of a sub-agent's transcript.
+pub(super) fn sub_agent_id(path: &Path) -> Option<&str> {
+    path.file_name()?.to_str()?.strip_prefix("agent-")?.strip_suffix(".jsonl")
+}
+
+/// The time of a transcript's last message.
+pub(super) fn last_message_at(path: &Path) -> Option<Timestamp> {
+    last_lines(path, |line| {
+        let line = line.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(line);
+        Record::parse(line, Reach::Messages).filter(|record| record.kind.is_message())?.at
+    })
+}

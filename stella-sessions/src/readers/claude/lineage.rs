@@ -1,0 +1,285 @@
+//! Whose work a line is, when forking has copied it into several transcripts.
+//!
+//! One rule makes each call count once: a line is inherited if an older transcript holds it too.
+//! Only a transcript that shows a sign of being a copy pays for a look at the others.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use jiff::Timestamp;
+use memchr::memmem;
+
+use super::head::{Head, last_message_at};
+use super::record::{Key, Kind, Reach, Record};
+use crate::model::{Event, History, Turn};
+use crate::records::scan::Scanner;
+use crate::records::{Lines, is_safe_id, list_folder};
+
+/// The main transcripts in one project's folder.
+#[derive(Debug, Default)]
+pub(super) struct Project {
+    pub members: Vec<Member>,
+    /// The members that begin with each message.
+    by_first: HashMap<Key, Vec<usize>>,
+    /// The titles at the top of the folder's files, by the line that each belongs to.
+    pub summaries: HashMap<Key, String>,
+}
+
+impl Project {
+    pub fn add(&mut self, member: Member) -> usize {
+        let index = self.members.len();
+        if let Some(first) = member.first {
+            self.by_first.entry(first).or_default().push(index);
+        }
+        self.members.push(member);
+        index
+    }
+}
+
+/// A main transcript.
+#[derive(Debug)]
+pub(super) struct Member {
+    path: PathBuf,
+    id: String,
+    first: Option<Key>,
+    first_at: Option<Timestamp>,
+    queued_at: Option<Timestamp>,
+    birth: OnceLock<(Option<Timestamp>, bool)>,
+    last_at: OnceLock<Option<Timestamp>>,
+}
+
+impl Member {
+    pub fn new(path: PathBuf, id: String, head: &Head) -> Self {
+        let &Head { first, first_at, queued_at, .. } = head;
+        Self {
+            path,
+            id,
+            first,
+            first_at,
+            queued_at,
+            birth: OnceLock::new(),
+            last_at: OnceLock::new(),
+        }
+    }
+
+    /// The order of transcripts by age, which is the same whichever of them asks.
+    fn compare_age(&self, other: &Self) -> std::cmp::Ordering {
+        let tie = |member: &Self| (member.created_at(), member.id.clone());
+        self.birth().cmp(&other.birth()).then_with(|| tie(self).cmp(&tie(other)))
+    }
+
+    /// When its own work began, and whether it says that it is a copy. Queue operations are not
+    /// copied. Without one, the time is that of the first reply after any marked lines.
+    fn birth(&self) -> (Option<Timestamp>, bool) {
+        *self.birth.get_or_init(|| {
+            let mut birth = (self.queued_at.or(self.first_at), false);
+            let lines = self.queued_at.is_none().then(|| Lines::open(&self.path).ok());
+            let Some(mut lines) = lines.flatten() else { return birth };
+            while let Some(line) = lines.next_line() {
+                let Some(record) = Record::parse(line.bytes, Reach::Messages) else { continue };
+                let is_marked = record.kind.is_message() && record.copied_from(&self.id).is_some();
+                if is_marked || birth.1 && record.is_from_model() {
+                    birth = (birth.0.max(record.at), true);
+                }
+                if !is_marked && record.is_from_model() {
+                    break;
+                }
+            }
+            birth
+        })
+    }
+
+    /// The file's creation, unless it has since been copied; else its last message.
+    fn created_at(&self) -> Option<Timestamp> {
+        let created = self.path.metadata().and_then(|file| file.created()).ok();
+        let created = created.and_then(|time| Timestamp::try_from(time).ok());
+        created.filter(|_| created <= self.last_at()).or(self.last_at())
+    }
+
+    fn last_at(&self) -> Option<Timestamp> {
+        *self.last_at.get_or_init(|| last_message_at(&self.path))
+    }
+
+    /// Takes from `wanted` the ids of the lines and replies that this transcript holds. Within a
+    /// string a quotation mark is escaped, so a plain search finds only real keys.
+    fn strike(&self, wanted: &mut HashSet<Key>) {
+        let Ok(lines) = Lines::open(&self.path) else { return };
+        let finder = memmem::Finder::new(b"id\"");
+        lines.any_raw(&mut |text| {
+            for end in finder.find_iter(text).map(|at| at + finder.needle().len()) {
+                let keys: [&[u8]; 3] = [b"\"uuid\"", b"\"id\"", b"\"messageUuid\""];
+                let is_id = keys.iter().any(|key| text[..end].ends_with(key));
+                let value = text[end..].trim_ascii_start().strip_prefix(b":").filter(|_| is_id);
+                if let Some(id) = value.and_then(|value| Key::of(Scanner::new(value).value().ok()?))
+                {
+                    wanted.remove(&id);
+                }
+            }
+            wanted.is_empty()
+        });
+    }
+}
+
+/// A transcript that holds some of this one's history.
+#[derive(Clone, Debug)]
+pub(super) struct Ancestor {
+    pub id: String,
+    pub path: PathBuf,
+}
+
+/// What a read of a transcript learns of where its lines may have come from.
+#[derive(Debug)]
+pub(super) struct Lineage<'a> {
+    project: &'a Project,
+    member: &'a Member,
+    /// The lines that can be copies: their numbers, identities and replies.
+    lines: Vec<(u64, [Option<Key>; 2])>,
+    /// Whether the lines have reached the time when the transcript was started.
+    is_past_copies: bool,
+    /// The sessions that lines say they came from, the nearest last.
+    named: Vec<String>,
+    /// Whether it starts in the middle of a conversation, or with calls from before its time.
+    looks_copied: bool,
+}
+
+impl<'a> Lineage<'a> {
+    pub fn new(project: &'a Project, member: usize) -> Option<Self> {
+        let member = project.members.get(member)?;
+        let (lines, named) = (Vec::new(), Vec::new());
+        Some(Self { project, member, lines, is_past_copies: false, named, looks_copied: false })
+    }
+
+    pub fn take(&mut self, record: &Record<'_>, line: u64) {
+        if !record.kind.is_chained() || !record.uuid.is_present() && !record.kind.is_message() {
+            return;
+        }
+        let queued_at = self.member.queued_at;
+        if record.kind.is_message() {
+            let source = record.copied_from(&self.member.id);
+            let is_later = queued_at.is_some() && record.at > queued_at;
+            self.is_past_copies |= is_later && source.is_none();
+            let source = source.filter(|id| self.named.iter().all(|n| n.as_bytes() != id.word()));
+            self.named.extend(source.and_then(|id| id.string()).filter(|_| self.named.len() < 64));
+            let resumes = record.is_compact_summary || record.is_system("compact_boundary");
+            self.looks_copied |= self.lines.is_empty() && resumes
+                || record.is_from_model() && record.at.is_some() && record.at < queued_at;
+        }
+        if !self.is_past_copies {
+            let reply = Key::of(record.message.id).filter(|_| record.kind == Kind::Assistant);
+            self.lines.push((line, [record.identity(), reply]));
+        }
+    }
+
+    /// Looks for the lines in older transcripts. `projects` holds every project's folder.
+    pub fn resolve(self, projects: &Path) -> Inheritance {
+        let Self { project, member, .. } = self;
+        let mut search = Search::new(&self);
+        let twins = member.first.and_then(|first| project.by_first.get(&first));
+        search.among(twins.into_iter().flatten().map(|&index| &project.members[index]));
+        let mut is_accounted_for = !search.ancestors.is_empty() || !self.looks_copied;
+        for id in &self.named {
+            match project.members.iter().find(|other| other.id == *id) {
+                Some(named) => search.among([named]),
+                None => {
+                    search.among(&elsewhere(projects, id));
+                    is_accounted_for = false;
+                }
+            }
+        }
+        if !is_accounted_for {
+            // A copy that was made after a compaction, or of a file that is gone.
+            let since = member.first_at;
+            let born = member.birth().0.max(since);
+            let overlaps = |other: &&Member| other.first_at <= born && other.last_at() >= since;
+            search.among(project.members.iter().filter(overlaps));
+        }
+        let Search { wanted, ancestors, .. } = search;
+        let is_copy = |keys: &[Option<Key>; 2]| keys.iter().flatten().any(|k| !wanted.contains(k));
+        let copies = self.lines.iter().filter(|(_, keys)| !ancestors.is_empty() && is_copy(keys));
+        let nearest = ancestors.last().map(|ancestor| ancestor.id.clone());
+        Inheritance {
+            lines: copies.map(|(line, _)| *line).collect(),
+            forked_from: nearest.or_else(|| self.named.last().cloned()),
+            ancestors,
+        }
+    }
+}
+
+/// The transcript of a session in another project's folder.
+fn elsewhere(projects: &Path, id: &str) -> Option<Member> {
+    let folders = is_safe_id(id).then(|| list_folder(projects, &mut Vec::new()))?;
+    folders.into_iter().find_map(|folder| {
+        let path = folder.path.join(format!("{id}.jsonl"));
+        Some(Member::new(path.clone(), id.to_owned(), &Head::read(&path).ok()?))
+    })
+}
+
+struct Search<'a> {
+    lineage: &'a Lineage<'a>,
+    /// The ids that no older transcript is known to hold. Filled when there is one to look in.
+    wanted: HashSet<Key>,
+    searched: HashSet<String>,
+    ancestors: Vec<Ancestor>,
+}
+
+impl<'a> Search<'a> {
+    fn new(lineage: &'a Lineage<'a>) -> Self {
+        Self { lineage, wanted: HashSet::new(), searched: HashSet::new(), ancestors: Vec::new() }
+    }
+
+    fn among<'b>(&mut self, candidates: impl IntoIterator<Item = &'b Member>) {
+        let member = self.lineage.member;
+        let is_older = |other: &&Member| other.id != member.id && other.compare_age(member).is_lt();
+        let mut older: Vec<&Member> = candidates.into_iter().filter(is_older).collect();
+        older.sort_by(|a, b| a.compare_age(b));
+        for other in older {
+            if self.searched.is_empty() {
+                self.wanted.extend(self.lineage.lines.iter().flat_map(|(_, keys)| keys).flatten());
+            }
+            let before = self.wanted.len();
+            if self.searched.insert(other.id.clone()) && before > 0 {
+                other.strike(&mut self.wanted);
+            }
+            if self.wanted.len() < before {
+                self.ancestors.push(Ancestor { id: other.id.clone(), path: other.path.clone() });
+            }
+        }
+    }
+}
+
+/// What a transcript has from older ones.
+#[derive(Debug, Default)]
+pub(super) struct Inheritance {
+    /// The numbers of the lines that count elsewhere.
+    lines: HashSet<u64>,
+    pub forked_from: Option<String>,
+    /// Oldest first.
+    pub ancestors: Vec<Ancestor>,
+}
+
+impl Inheritance {
+    pub fn holds(&self, line: Option<u64>) -> bool {
+        line.is_some_and(|line| self.lines.contains(&line))
+    }
+
+    /// Marks what was read from copied lines. A turn that went on here is this session's own.
+    pub fn mark(&self, turns: &mut [Turn]) {
+        if self.lines.is_empty() {
+            return;
+        }
+        for turn in turns {
+            self.mark_events(&mut turn.events);
+            let began_elsewhere = self.holds(turn.origin.as_ref().and_then(|origin| origin.line));
+            if began_elsewhere && turn.calls().all(|(event, _)| event.inherited) {
+                turn.history = History::Inherited;
+            }
+        }
+    }
+
+    pub fn mark_events(&self, events: &mut [Event]) {
+        for event in events {
+            event.inherited = self.holds(event.origin.line);
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Claude Code: a JSONL transcript for each session, with its sub-agents' transcripts beside it.
+//!
+//! [`discover`] groups the files into sessions by their [`head`]s. A [`transcript`] streams each
+//! file's [`record`]s through a [`thread`], which makes turns of them. Then [`lineage`] marks what
+//! was copied from another session, and [`weave`] puts the sub-agents' work into the turns.
+
+mod checkpoints;
+mod context;
+mod discover;
+mod edits;
+mod head;
+mod inline;
+mod lineage;
+mod record;
+mod registry;
+mod residue;
+mod seen;
+mod side_calls;
+mod thread;
+mod transcript;
+mod usage;
+mod utterance;
+mod weave;
+
+use std::path::Path;
+
+use crate::model::{Agent, Fact, Facts};
+use crate::reader::Reader;
+use crate::{Environment, Found, Scope, SessionRef};
+
+static AGENT: Agent = Agent::new(
+    "claude",
+    "Claude Code",
+    Facts::of(&[
+        Fact::Usage,
+        Fact::ToolCalls,
+        Fact::ToolDurations,
+        Fact::Denials,
+        Fact::FailedCalls,
+        Fact::Compactions,
+        Fact::Interrupts,
+        Fact::SubAgents,
+        Fact::Skills,
+        Fact::McpCalls,
+        Fact::Edits,
+    ]),
+    Facts::of(&[
+        Fact::Cost,
+        Fact::CallDurations,
+        Fact::Requests,
+        Fact::SystemPrompt,
+        Fact::ToolDefinitions,
+        Fact::Retries,
+        Fact::IncompleteUsage,
+        Fact::Steering,
+        Fact::Liveness,
+    ]),
+);
+
+/// The reader of Claude Code's records.
+#[derive(Debug)]
+pub(crate) struct Claude;
+
+impl Reader for Claude {
+    fn agent(&self) -> &'static Agent {
+        &AGENT
+    }
+
+    fn discover(&self, environment: &Environment, scope: &Scope) -> Found {
+        discover::sessions(environment, scope)
+    }
+
+    fn claim(&self, environment: &Environment, file: &Path) -> Option<SessionRef> {
+        discover::claim(environment, file)
+    }
+}

@@ -1,0 +1,369 @@
+//! One line of a transcript, with its bodies left as they are written.
+
+use std::borrow::Cow;
+use std::hash::{DefaultHasher, Hasher};
+
+use jiff::Timestamp;
+use serde::de::IgnoredAny;
+
+use super::usage::WireUsage;
+use crate::records::Line;
+use crate::records::scan::{Raw, Scanner, Stop, Walk};
+
+/// Stands for an id, of which a long session has too many to keep as strings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Key(u64);
+
+impl Key {
+    pub fn new(id: &[u8]) -> Self {
+        let mut hasher = DefaultHasher::new();
+        hasher.write(id);
+        Self(hasher.finish())
+    }
+
+    /// The key of a string that is not empty.
+    pub fn of(id: Raw<'_>) -> Option<Self> {
+        Some(id.word()).filter(|id| !id.is_empty()).map(Self::new)
+    }
+}
+
+/// A record's `type`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Kind {
+    User,
+    Assistant,
+    System,
+    Attachment,
+    /// Says nothing new, but can be a parent.
+    Progress,
+    Request,
+    RequestShape,
+    RequestBlob,
+    QueueOperation,
+    Snapshot,
+    SnapshotDelta,
+    /// A title, a summary or a pull request.
+    Label,
+    /// Known, and of no use here.
+    Ignored,
+    #[default]
+    Unknown,
+}
+
+impl Kind {
+    fn named(name: &[u8]) -> Self {
+        match name {
+            b"user" => Self::User,
+            b"assistant" => Self::Assistant,
+            b"system" => Self::System,
+            b"attachment" => Self::Attachment,
+            b"progress" => Self::Progress,
+            b"api-request" => Self::Request,
+            b"api-request-shape" => Self::RequestShape,
+            b"api-request-blob" => Self::RequestBlob,
+            b"queue-operation" => Self::QueueOperation,
+            b"file-history-snapshot" => Self::Snapshot,
+            b"file-history-delta" => Self::SnapshotDelta,
+            b"custom-title" | b"ai-title" | b"agent-name" | b"summary" | b"pr-link" => Self::Label,
+            b"last-prompt" | b"cost-state" | b"call-started" | b"tools-used" | b"mode"
+            | b"atis-latch" | b"api-request-route" | b"permission-mode" | b"worktree-state" => {
+                Self::Ignored
+            }
+            _ => Self::Unknown,
+        }
+    }
+
+    /// Whether such records link to each other by `uuid` and `parentUuid`.
+    pub fn is_chained(self) -> bool {
+        self.is_message() || matches!(self, Self::Attachment | Self::Progress)
+    }
+
+    /// Whether such records are read whole at every depth, and so date a session.
+    pub fn is_message(self) -> bool {
+        matches!(self, Self::User | Self::Assistant | Self::System)
+    }
+}
+
+/// How far into the records that are not messages to read. Most of a transcript is in those.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Reach {
+    /// As far as their type, and an attachment as far as its parent.
+    Messages,
+    /// As far as their type, but all of an attachment.
+    Chain,
+    /// To their end.
+    Everything,
+}
+
+/// The fields of a line. Those that only a few types have are parsed from [`line`](Self::line).
+#[derive(Debug, Default)]
+pub(super) struct Record<'a> {
+    pub line: Raw<'a>,
+    pub kind: Kind,
+    pub uuid: Raw<'a>,
+    pub parent: Raw<'a>,
+    pub at: Option<Timestamp>,
+    pub session_id: Raw<'a>,
+    /// On a copied reply, the session that paid for it.
+    pub request_session_id: Raw<'a>,
+    pub forked_from: Raw<'a>,
+    pub cwd: Raw<'a>,
+    pub version: Raw<'a>,
+    pub git_branch: Raw<'a>,
+    pub agent_id: Raw<'a>,
+    pub is_sidechain: Option<bool>,
+    pub message: Message<'a>,
+
+    pub is_meta: bool,
+    pub is_compact_summary: bool,
+    /// Whether the program marked the line as the start of a turn.
+    pub starts_turn: bool,
+    pub origin: Raw<'a>,
+    pub tool_use_result: Raw<'a>,
+    pub permission_decision: Raw<'a>,
+    pub tool_call_ended: Raw<'a>,
+
+    pub request_ref: Raw<'a>,
+    pub cost_usd: Raw<'a>,
+    pub is_api_error: bool,
+
+    pub subtype: Raw<'a>,
+    pub attachment: Raw<'a>,
+    pub rendered: Raw<'a>,
+}
+
+impl<'a> Record<'a> {
+    /// Reads a line of a stream, to which it reports one that is not JSON.
+    pub fn read(line: Line<'a>, reach: Reach) -> Option<Self> {
+        let record = Self::parse(line.bytes, reach);
+        if record.is_none() {
+            // The full parser words the problem.
+            line.parse::<std::collections::HashMap<String, IgnoredAny>>();
+        }
+        record
+    }
+
+    pub fn parse(bytes: &'a [u8], reach: Reach) -> Option<Self> {
+        let mut record = Self { line: Raw::new(bytes), ..Self::default() };
+        let mut scanner = Scanner::new(bytes);
+        if scanner.peek() != Some(b'{') {
+            return None;
+        }
+        let is_sound = match scanner.object(|key, value| record.member(key, value, reach)) {
+            Ok(()) => scanner.peek().is_none(),
+            Err(Stop::Enough) => bytes.trim_ascii_end().ends_with(b"}"),
+            Err(Stop::Malformed) => false,
+        };
+        is_sound.then_some(record)
+    }
+
+    #[inline]
+    fn member(&mut self, key: &[u8], scanner: &mut Scanner<'a>, reach: Reach) -> Walk {
+        match key {
+            b"message" => return self.message.read(scanner),
+            b"attachment" if reach == Reach::Messages && self.is_placed_attachment() => {
+                self.kind = Kind::Attachment;
+                return Err(Stop::Enough);
+            }
+            _ => {}
+        }
+        let value = scanner.value()?;
+        match key {
+            b"type" => {
+                self.kind = Kind::named(value.word());
+                if reach != Reach::Everything && !self.kind.is_chained() {
+                    return Err(Stop::Enough);
+                }
+            }
+            b"uuid" => self.uuid = value,
+            b"parentUuid" => self.parent = value,
+            b"timestamp" => self.at = value.timestamp(),
+            b"sessionId" => self.session_id = value,
+            b"requestSessionId" => self.request_session_id = value,
+            b"forkedFrom" => self.forked_from = value,
+            b"cwd" => self.cwd = value,
+            b"version" => self.version = value,
+            b"gitBranch" => self.git_branch = value,
+            b"agentId" => self.agent_id = value,
+            b"isSidechain" => self.is_sidechain = Some(value.is_true()),
+            b"isMeta" => self.is_meta = value.is_true(),
+            b"isCompactSummary" => self.is_compact_summary = value.is_true(),
+            b"turnOrigin" => self.starts_turn = value.is_present(),
+            b"origin" => self.origin = value,
+            b"toolUseResult" => self.tool_use_result = value,
+            b"permissionDecision" => self.permission_decision = value,
+            b"toolCallEnded" => self.tool_call_ended = value,
+            b"requestRef" => self.request_ref = value,
+            b"costUSD" => self.cost_usd = value,
+            b"isApiErrorMessage" => self.is_api_error = value.is_true(),
+            b"subtype" => self.subtype = value,
+            b"attachment" => self.attachment = value,
+            b"rendered" => self.rendered = value,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Whether a line with an `attachment` has already said where it stands.
+    fn is_placed_attachment(&self) -> bool {
+        matches!(self.kind, Kind::Unknown | Kind::Attachment)
+            && self.parent.is_present()
+            && self.is_sidechain == Some(false)
+    }
+
+    pub fn on_sidechain(&self) -> bool {
+        self.is_sidechain == Some(true)
+    }
+
+    /// Whether it is a reply that a model wrote, rather than one that the program made up.
+    pub fn is_from_model(&self) -> bool {
+        self.kind == Kind::Assistant
+            && !self.is_api_error
+            && self.message.model.word() != b"<synthetic>"
+    }
+
+    pub fn is_system(&self, subtype: &str) -> bool {
+        self.kind == Kind::System && self.subtype.word() == subtype.as_bytes()
+    }
+
+    /// The session other than `own` that the line says it was copied from.
+    pub fn copied_from(&self, own: &str) -> Option<Raw<'a>> {
+        let forked = self.forked_from.is_present().then(|| self.forked_from.get("sessionId"));
+        let named = [self.request_session_id, forked.unwrap_or_default(), self.session_id];
+        named.into_iter().find(|id| !id.word().is_empty() && id.word() != own.as_bytes())
+    }
+
+    /// What identifies the line in every copy of it.
+    pub fn identity(&self) -> Option<Key> {
+        let original = self.forked_from.is_present().then(|| self.forked_from.get("messageUuid"));
+        original.and_then(Key::of).or_else(|| Key::of(self.uuid))
+    }
+
+    /// Whether the version that wrote it is this one or a later one.
+    pub fn is_since(&self, major: u32, minor: u32) -> bool {
+        let version = self.version.text().unwrap_or_default();
+        let mut parts = version.split('.').map(|part| part.parse().unwrap_or(0));
+        (parts.next().unwrap_or(0), parts.next().unwrap_or(0)) >= (major, minor)
+    }
+}
+
+/// A message in the form of the provider's API.
+#[derive(Debug, Default)]
+pub(super) struct Message<'a> {
+    pub whole: Raw<'a>,
+    pub id: Raw<'a>,
+    pub role: Raw<'a>,
+    pub model: Raw<'a>,
+    pub stop_reason: Raw<'a>,
+    pub diagnostics: Raw<'a>,
+    pub usage: Option<WireUsage<'a>>,
+    pub blocks: Vec<Block<'a>>,
+}
+
+impl<'a> Message<'a> {
+    fn read(&mut self, scanner: &mut Scanner<'a>) -> Walk {
+        self.whole = scanner.spanned(|scanner| scanner.object(|key, at| self.member(key, at)))?;
+        Ok(())
+    }
+
+    #[inline]
+    fn member(&mut self, key: &[u8], scanner: &mut Scanner<'a>) -> Walk {
+        match key {
+            b"content" => self.blocks = Block::read_all(scanner)?,
+            b"usage" => self.usage = WireUsage::read(scanner)?,
+            b"id" => self.id = scanner.value()?,
+            b"role" => self.role = scanner.value()?,
+            b"model" => self.model = scanner.value()?,
+            b"stop_reason" => self.stop_reason = scanner.value()?,
+            b"diagnostics" => self.diagnostics = scanner.value()?,
+            _ => scanner.skip()?,
+        }
+        Ok(())
+    }
+
+    pub fn tool_results(&self) -> impl Iterator<Item = &Block<'a>> {
+        self.blocks.iter().filter(|block| block.is_tool_result())
+    }
+}
+
+/// One block of a message's content, or of a tool's result.
+#[derive(Debug, Default)]
+pub(super) struct Block<'a> {
+    pub whole: Raw<'a>,
+    pub kind: &'a [u8],
+    /// Its prose or its reasoning.
+    pub text: Raw<'a>,
+    /// The id of the tool call that it is, or that it answers.
+    pub tool_id: Raw<'a>,
+    pub name: Raw<'a>,
+    /// A tool call's input, or a result's content.
+    pub body: Raw<'a>,
+    pub is_error: bool,
+}
+
+impl<'a> Block<'a> {
+    /// The blocks of some `content`. A string is one block of text.
+    pub fn all(content: Raw<'a>) -> Vec<Self> {
+        Self::read_all(&mut Scanner::new(content.bytes())).unwrap_or_default()
+    }
+
+    fn read_all(scanner: &mut Scanner<'a>) -> Walk<Vec<Self>> {
+        if scanner.peek() == Some(b'"') {
+            return Ok(vec![Self { kind: b"text", text: scanner.value()?, ..Self::default() }]);
+        }
+        let mut blocks = Vec::new();
+        scanner.array(|scanner| Self::read(scanner).map(|block| blocks.push(block)))?;
+        Ok(blocks)
+    }
+
+    fn read(scanner: &mut Scanner<'a>) -> Walk<Self> {
+        let mut block = Self::default();
+        block.whole = scanner.spanned(|scanner| {
+            scanner.object(|key, scanner| scanner.value().map(|value| block.member(key, value)))
+        })?;
+        Ok(block)
+    }
+
+    #[inline]
+    fn member(&mut self, key: &[u8], value: Raw<'a>) {
+        match key {
+            b"type" => self.kind = value.word(),
+            b"text" | b"thinking" => self.text = value,
+            b"id" | b"tool_use_id" => self.tool_id = value,
+            b"name" | b"tool_name" => self.name = value,
+            b"input" | b"content" => self.body = value,
+            b"is_error" => self.is_error = value.is_true(),
+            _ => {}
+        }
+    }
+
+    /// Tools that run on the provider's side have such types as `server_tool_use`.
+    pub fn is_tool_use(&self) -> bool {
+        self.kind.ends_with(b"tool_use")
+    }
+
+    pub fn is_tool_result(&self) -> bool {
+        self.kind.ends_with(b"tool_result")
+    }
+
+    pub fn is_thinking(&self) -> bool {
+        self.kind.ends_with(b"thinking")
+    }
+
+    /// Its text, or else its type in square brackets.
+    pub fn prose(&self) -> Cow<'a, str> {
+        self.text.text().unwrap_or_else(|| {
+            let kind = String::from_utf8_lossy(self.kind);
+            match self.name.text() {
+                Some(name) => format!("[{kind} {name}]").into(),
+                None => format!("[{kind}]").into(),
+            }
+        })
+    }
+}
+
+/// The prose of `blocks`, each on a line of its own.
+pub(super) fn prose<'a: 'b, 'b>(blocks: impl IntoIterator<Item = &'b Block<'a>>) -> Cow<'a, str> {
+    let texts = blocks.into_iter().map(Block::prose);
+    texts.reduce(|all, more| (all.into_owned() + "\n" + &more).into()).unwrap_or_default()
+}

@@ -1,0 +1,234 @@
+//! Making turns of the records of one conversation: a session's own, or a sub-agent's.
+
+mod branches;
+mod notices;
+mod prompts;
+mod replies;
+mod retries;
+mod tools;
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use self::branches::Branches;
+pub(super) use self::notices::injected_texts;
+use self::replies::Step;
+use self::retries::Attempts;
+pub(super) use self::tools::Spawn;
+use self::tools::Started;
+use super::record::{Key, Kind, Record};
+use super::residue::Board;
+use crate::model::{Depth, Event, EventKind, Note, Origin, Outcome, Text, Trigger, Turn};
+
+/// A conversation that has been read.
+#[derive(Debug, Default)]
+pub(super) struct Conversation {
+    pub turns: Vec<Turn>,
+    /// What happened in a conversation that has no turn.
+    pub loose_events: Vec<Event>,
+    /// The tool calls that started sub-agents.
+    pub spawns: Vec<Spawn>,
+    /// How each background task was said to have ended, by its id.
+    pub task_ends: HashMap<String, (String, Option<Timestamp>)>,
+    pub board: Board,
+    /// How many calls name the record of their request, and how many do not.
+    pub calls_with_request: usize,
+    pub calls_without_request: usize,
+}
+
+/// Where an event is among the turns.
+#[derive(Clone, Copy, Debug)]
+struct Place {
+    turn: usize,
+    event: usize,
+}
+
+/// How the current turn would end if nothing more came.
+#[derive(Debug, Default)]
+enum Ending {
+    #[default]
+    Open,
+    /// The model answered in prose, and older versions write no stop reason to say that it is done.
+    Answered,
+    Recorded(Outcome),
+}
+
+/// A conversation that is being read.
+#[derive(Debug)]
+pub(super) struct Thread {
+    depth: Depth,
+    /// The current line, and its time.
+    path: Arc<Path>,
+    line: u64,
+    at: Option<Timestamp>,
+    /// The time of the latest message. An attachment can be dated outside its turn.
+    message_at: Option<Timestamp>,
+    read: Conversation,
+    ending: Ending,
+    /// When the current turn last moved.
+    active_at: Option<Timestamp>,
+    /// A command that becomes a turn if a model answers it.
+    command: Option<prompts::Command>,
+    /// Events that wait for the turn that they lead into.
+    held: Vec<Event>,
+    branches: Branches,
+    steps: HashMap<Key, Step>,
+    /// The step that may still get more lines.
+    latest_step: Option<Key>,
+    tools: HashMap<Key, Started>,
+    compaction: Option<Place>,
+    attempts: Attempts,
+}
+
+impl Thread {
+    pub fn new(path: &Arc<Path>, depth: Depth) -> Self {
+        Self {
+            depth,
+            path: Arc::clone(path),
+            line: 0,
+            at: None,
+            message_at: None,
+            read: Conversation::default(),
+            ending: Ending::Open,
+            active_at: None,
+            command: None,
+            held: Vec::new(),
+            branches: Branches::default(),
+            steps: HashMap::new(),
+            latest_step: None,
+            tools: HashMap::new(),
+            compaction: None,
+            attempts: Attempts::default(),
+        }
+    }
+
+    /// Takes the next record. A line that `is_repeat` of an earlier one can only raise its usage.
+    pub fn take(&mut self, record: &Record<'_>, line: u64, is_repeat: bool) {
+        if is_repeat {
+            return self.recount(record);
+        }
+        (self.line, self.at) = (line, record.at);
+        if record.kind.is_message() {
+            self.message_at = record.at.or(self.message_at);
+        }
+        if record.kind.is_chained() {
+            self.branches.arrive(record);
+        }
+        match record.kind {
+            Kind::User => self.user(record),
+            Kind::Assistant => self.assistant(record),
+            Kind::System => self.system(record),
+            Kind::Attachment if self.depth.wants_events() => self.attachment(record),
+            Kind::Request if self.depth.wants_events() => self.attempts.sent(record, line),
+            _ => {}
+        }
+        if record.kind.is_message() {
+            self.branches.leave(record);
+        }
+    }
+
+    /// Ends the read. If the process `was_working`, its last reply may have had more to come.
+    pub fn finish(mut self, was_working: bool) -> Conversation {
+        self.drop_command();
+        if was_working {
+            self.latest_step = None;
+            if matches!(self.ending, Ending::Answered) {
+                self.ending = Ending::Open;
+            }
+        }
+        self.close_turn();
+        let last = self.read.turns.last_mut();
+        last.map_or(&mut self.read.loose_events, |turn| &mut turn.events).append(&mut self.held);
+        self.branches.mark_abandoned(&mut self.read.turns);
+        self.attempts.add_silent_retries(&mut self.read.turns, &self.path);
+        self.read
+    }
+
+    /// A turn that the current line would start.
+    fn draft(&self, record: &Record<'_>, trigger: Trigger, prompt: &str) -> Turn {
+        Turn {
+            id: record.uuid.string(),
+            trigger,
+            prompt: self.keep(prompt),
+            origin: Some(self.origin()),
+            started_at: self.at,
+            ..Turn::default()
+        }
+    }
+
+    fn open_turn(&mut self, mut turn: Turn) {
+        self.close_turn();
+        turn.follows = self.branches.open(self.read.turns.len());
+        turn.events = std::mem::take(&mut self.held);
+        self.active_at = turn.started_at;
+        self.read.turns.push(turn);
+    }
+
+    fn close_turn(&mut self) {
+        self.end_step(false);
+        self.compaction = None;
+        let ending = std::mem::take(&mut self.ending);
+        let Some(turn) = self.read.turns.last_mut() else { return };
+        turn.outcome = match ending {
+            Ending::Open => None,
+            Ending::Answered => Some(Outcome::Completed),
+            Ending::Recorded(outcome) => Some(outcome),
+        };
+        turn.finished_at = turn.outcome.as_ref().and(self.active_at);
+        turn.events.shrink_to_fit();
+    }
+
+    /// Notes that the current line is work of the current turn, which then stands as `ending` says.
+    fn advance(&mut self, ending: Ending) {
+        self.ending = ending;
+        self.active_at = self.active_at.max(self.at);
+    }
+
+    /// Makes sure that there is a turn for work that a model did.
+    fn ensure_turn(&mut self, record: &Record<'_>) {
+        self.answer_command();
+        if self.read.turns.is_empty() {
+            self.open_turn(self.draft(record, Trigger::Notification, ""));
+        }
+        self.branches.stay_in(self.read.turns.len() - 1);
+    }
+
+    /// Adds an event to the current turn, if there is one that it is sure to belong to.
+    fn emit(&mut self, kind: EventKind) -> Option<Place> {
+        let event = Event::new(self.at, self.origin(), kind);
+        let turn = self.read.turns.len().checked_sub(1).filter(|_| self.command.is_none());
+        let Some(turn) = turn else {
+            self.held.push(event);
+            return None;
+        };
+        let events = &mut self.read.turns[turn].events;
+        events.push(event);
+        Some(Place { turn, event: events.len() - 1 })
+    }
+
+    fn emit_text(&mut self, kind: fn(Note) -> EventKind, label: &str, text: &str) {
+        if self.depth.wants_events() {
+            self.emit(kind(Note::labelled(label, self.keep(text))));
+        }
+    }
+
+    fn event(&mut self, place: Place) -> &mut Event {
+        &mut self.read.turns[place.turn].events[place.event]
+    }
+
+    fn origin(&self) -> Origin {
+        Origin::line(&self.path, self.line)
+    }
+
+    fn keep(&self, text: &str) -> Text {
+        self.depth.keep(self.message_at, text)
+    }
+}
+
+/// The milliseconds from one time to another, unless the clock went backwards.
+pub(super) fn elapsed_ms(from: Option<Timestamp>, to: Option<Timestamp>) -> Option<u64> {
+    to?.duration_since(from?).as_millis().try_into().ok()
+}

@@ -1,0 +1,130 @@
+//! `system` and `attachment` lines: what the program did and added by itself.
+
+use serde::Deserialize;
+
+use super::{Ending, Thread};
+use crate::model::{Compaction, EventKind, Outcome, Retry, Steering, Text};
+use crate::readers::claude::record::{Block, Key, Record};
+use crate::readers::claude::utterance::{Utterance, typed_text};
+use crate::records::scan::Raw;
+
+/// A `compact_boundary`'s `compactMetadata`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Compacted {
+    trigger: Option<String>,
+    pre_tokens: Option<u64>,
+    post_tokens: Option<u64>,
+}
+
+impl Thread {
+    pub(super) fn system(&mut self, record: &Record<'_>) {
+        let content = || record.line.get("content").text().unwrap_or_default();
+        match record.subtype.word() {
+            b"compact_boundary" => self.boundary(record),
+            b"local_command" => self.utterance(record, Utterance::of_text(content())),
+            b"turn_duration" if !matches!(self.ending, Ending::Recorded(_)) => {
+                self.advance(Ending::Recorded(Outcome::Completed));
+            }
+            _ if !self.depth.wants_events() => {}
+            b"api_error" => self.retry(record),
+            b"microcompact_boundary" => {
+                let before_tokens =
+                    record.line.get("microcompactMetadata").get("preTokens").number();
+                let trimmed =
+                    Compaction { manual: Some(false), before_tokens, ..Compaction::default() };
+                self.emit(EventKind::Compaction(Box::new(trimmed)));
+            }
+            _ => {
+                let (label, content) = (record.subtype.text(), content());
+                if !content.is_empty() {
+                    self.emit_text(EventKind::Note, label.as_deref().unwrap_or("system"), &content);
+                }
+            }
+        }
+    }
+
+    /// A compaction is kept at every depth, since the call that made it is placed by it.
+    fn boundary(&mut self, record: &Record<'_>) {
+        let metadata = record.line.get("compactMetadata");
+        let compacted: Compacted = metadata.parse().unwrap_or_default();
+        let manual = compacted.trigger.map(|trigger| trigger == "manual");
+        if manual == Some(true) {
+            self.start_compaction(record);
+        } else if self.command.is_some() {
+            self.answer_command();
+        }
+        // The conversation can go on from the last preserved line, which is no rewind.
+        self.branches.adopt(Key::of(metadata.get("preservedSegment").get("tailUuid")));
+        self.compaction = self.emit(EventKind::Compaction(Box::new(Compaction {
+            manual,
+            before_tokens: compacted.pre_tokens,
+            after_tokens: compacted.post_tokens,
+            summary: Text::default(),
+        })));
+    }
+
+    pub(super) fn summarise(&mut self, text: &str) {
+        let Some(place) = self.compaction.take() else {
+            return self.emit_text(EventKind::Injection, "compaction_summary", text);
+        };
+        let summary = self.depth.keep(self.read.turns[place.turn].events[place.event].at, text);
+        if let EventKind::Compaction(compaction) = &mut self.event(place).kind {
+            compaction.summary = summary;
+        }
+    }
+
+    fn retry(&mut self, record: &Record<'_>) {
+        let error = record.line.get("error");
+        let nested = error.get("error").get("error").get("message");
+        let reason = [error.get("formatted"), error.get("message"), nested, error];
+        self.emit(EventKind::Retry(Retry {
+            attempt: record.line.get("retryAttempt").parse(),
+            status: error.get("status").parse(),
+            reason: self.keep(&reason.into_iter().find_map(Raw::text).unwrap_or_default()),
+        }));
+    }
+
+    pub(super) fn attachment(&mut self, record: &Record<'_>) {
+        let attachment = record.attachment;
+        let label = attachment.get("type").text().unwrap_or_default();
+        if label == "queued_command" {
+            return self.queued(attachment);
+        }
+        let texts = injected_texts(record);
+        if !texts.is_empty() {
+            self.emit_text(EventKind::Injection, &label, &texts.join("\n"));
+        }
+    }
+
+    /// A message that arrived while the turn ran.
+    fn queued(&mut self, attachment: Raw<'_>) {
+        let text = typed_text(&Block::all(attachment.get("prompt")));
+        let is_notification = text.starts_with("<task-notification>")
+            || attachment.get("origin").get("kind").word() == b"task-notification";
+        let is_prompt = matches!(attachment.get("commandMode").word(), b"" | b"prompt");
+        if is_prompt && !is_notification && !attachment.get("isMeta").is_true() {
+            self.emit(EventKind::Steering(Steering { text: self.keep(&text), by_person: true }));
+        } else {
+            self.note_task_end(&text);
+            self.emit_text(EventKind::Injection, "notification", &text);
+        }
+    }
+}
+
+/// What an attachment added to the conversation: as it was sent if that is recorded, or else the
+/// text that it was made from.
+pub(in crate::readers::claude) fn injected_texts(record: &Record<'_>) -> Vec<String> {
+    let rendered = record.rendered.items().into_iter();
+    let blocks = rendered.flat_map(|message| Block::all(message.get("content")));
+    let sent: Vec<String> = blocks.map(|block| block.prose().into_owned()).collect();
+    if !sent.is_empty() {
+        return sent;
+    }
+    let attachment = record.attachment;
+    let content = attachment.get("content");
+    let files = attachment.get("files").items().into_iter().map(|file| file.get("content"));
+    let nested = [content.get("file").get("content"), content.get("content")];
+    let plain = [content, attachment.get("snippet"), attachment.get("prompt")];
+    plain.into_iter().chain(nested).chain(files).filter_map(Raw::string).collect()
+}

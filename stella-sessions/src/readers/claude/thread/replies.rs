@@ -1,0 +1,162 @@
+//! `assistant` lines: one for each block of a reply, with tool results in between.
+
+use super::{Ending, Place, Thread, elapsed_ms};
+use crate::model::{Call, Event, EventKind, Incident, Note, Outcome, Retry};
+use crate::readers::claude::record::{Block, Key, Record, prose};
+
+/// What is known of a call while its lines come in.
+#[derive(Debug)]
+pub(super) struct Step {
+    place: Place,
+    has_prose: bool,
+    has_tool_call: bool,
+    /// Whether its writer is a version that always records why a whole reply stopped.
+    owes_stop_reason: bool,
+    advisors: usize,
+}
+
+impl Thread {
+    pub(super) fn assistant(&mut self, record: &Record<'_>) {
+        if record.is_api_error {
+            return self.failure(record);
+        }
+        if !record.is_from_model() {
+            return;
+        }
+        self.ensure_turn(record);
+        let key = step_key(record).unwrap_or_else(|| Key::new(&self.line.to_le_bytes()));
+        if !self.steps.contains_key(&key) {
+            self.start_step(record, key);
+        }
+        self.count(record, key);
+        for block in &record.message.blocks {
+            self.block(record, block, key);
+        }
+        let Some(step) = self.steps.get(&key) else { return };
+        let ending = match record.message.stop_reason.word() {
+            _ if step.has_tool_call && record.message.stop_reason.word() != b"end_turn" => {
+                Ending::Open
+            }
+            b"end_turn" | b"stop_sequence" => Ending::Recorded(Outcome::Completed),
+            b"" if step.has_prose && !step.owes_stop_reason => Ending::Answered,
+            b"" | b"tool_use" | b"pause_turn" => Ending::Open,
+            other => Ending::Recorded(Outcome::Other(String::from_utf8_lossy(other).into())),
+        };
+        self.advance(ending);
+    }
+
+    fn start_step(&mut self, record: &Record<'_>, key: Key) {
+        self.end_step(false);
+        let message = &record.message;
+        let call = Call {
+            role: Call::WORKER.into(),
+            model: message.model.string(),
+            response_id: message.id.string(),
+            ..Call::default()
+        };
+        let Some(place) = self.emit(EventKind::Call(Box::new(call))) else { return };
+        let owes_stop_reason = record.request_ref.is_present();
+        if owes_stop_reason {
+            self.read.calls_with_request += 1;
+        } else {
+            self.read.calls_without_request += 1;
+        }
+        let step =
+            Step { place, has_prose: false, has_tool_call: false, owes_stop_reason, advisors: 0 };
+        self.steps.insert(key, step);
+        self.latest_step = Some(key);
+        if let Some(reason) = message.diagnostics.get("cache_miss_reason").get("type").text() {
+            self.emit_text(EventKind::Note, "cache_miss", &reason);
+        }
+    }
+
+    /// Takes the counts of a line that is written again.
+    pub(super) fn recount(&mut self, record: &Record<'_>) {
+        if let Some(key) = step_key(record).filter(|_| record.is_from_model()) {
+            self.count(record, key);
+        }
+    }
+
+    /// Every line of a call repeats its usage, and only the output grows.
+    fn count(&mut self, record: &Record<'_>, key: Key) {
+        let Some(step) = self.steps.get_mut(&key) else { return };
+        let event = &mut self.read.turns[step.place.turn].events[step.place.event];
+        let EventKind::Call(call) = &mut event.kind else { return };
+        if call.finish_reason.is_none() {
+            call.finish_reason = record.message.stop_reason.string();
+        }
+        let sent_at = self.attempts.answered(record.request_ref);
+        call.duration_ms = call.duration_ms.max(elapsed_ms(sent_at, record.at));
+        let Some(usage) = &record.message.usage else { return };
+        if call.usage.is_none_or(|known| known.output_tokens <= usage.output) {
+            usage.bill(call);
+            call.cost_usd = record.cost_usd.parse().filter(|cost| *cost >= 0.0).or(call.cost_usd);
+        }
+        call.output_is_partial = call.finish_reason.is_none();
+        let advisors: Vec<Call> = usage.advisors().skip(step.advisors).collect();
+        step.advisors += advisors.len();
+        for advisor in advisors {
+            self.emit(EventKind::Call(Box::new(advisor)));
+        }
+    }
+
+    fn block(&mut self, record: &Record<'_>, block: &Block<'_>, key: Key) {
+        if let Some(step) = self.steps.get_mut(&key) {
+            step.has_tool_call |= block.kind == b"tool_use";
+            step.has_prose |= block.kind == b"text";
+        }
+        if block.is_tool_use() {
+            self.tool_use(block, key);
+        } else if block.is_tool_result() {
+            self.tool_result(record, block);
+        } else if self.depth.wants_events() && !block.text.word().is_empty() {
+            let kind = if block.is_thinking() { EventKind::Reasoning } else { EventKind::Reply };
+            self.emit(kind(Note::new(self.keep(&block.prose()))));
+        }
+    }
+
+    /// No more lines of the latest call will come, so it can be told whether it was cut.
+    pub(super) fn end_step(&mut self, is_interrupted: bool) {
+        let Some(step) = self.latest_step.take().and_then(|key| self.steps.get(&key)) else {
+            return;
+        };
+        let seems_whole = step.has_prose && !step.owes_stop_reason && !is_interrupted;
+        if step.has_tool_call || seems_whole {
+            return;
+        }
+        let place = step.place;
+        let event = self.event(place);
+        let EventKind::Call(call) = &mut event.kind else { return };
+        call.cut = call.finish_reason.is_none();
+        if call.cut {
+            let how = if is_interrupted { "was interrupted" } else { "was cut short" };
+            let kind = EventKind::UsageIncomplete(Incident::new(format!("the reply {how}")));
+            let incident = Event::new(event.at, event.origin.clone(), kind);
+            if self.depth.wants_events() {
+                self.read.turns[place.turn].events.push(incident);
+            }
+        }
+    }
+
+    /// The program's own report that a request failed for good.
+    fn failure(&mut self, record: &Record<'_>) {
+        self.ensure_turn(record);
+        self.end_step(false);
+        self.advance(Ending::Recorded(Outcome::Failed));
+        if self.depth.wants_events() {
+            let text = prose(&record.message.blocks);
+            let in_text = || text.strip_prefix("API Error: ")?.get(..3)?.parse().ok();
+            let since = self.read.turns.last().and_then(|turn| turn.started_at);
+            let attempt = self.attempts.given_up(since);
+            self.emit(EventKind::RetriesExhausted(Retry {
+                attempt,
+                status: record.line.get("apiErrorStatus").parse().or_else(in_text),
+                reason: self.keep(&text),
+            }));
+        }
+    }
+}
+
+fn step_key(record: &Record<'_>) -> Option<Key> {
+    Key::of(record.message.id).or_else(|| Key::of(record.line.get("requestId")))
+}
