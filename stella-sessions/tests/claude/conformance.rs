@@ -184,13 +184,14 @@ fn recorded_requests_are_rebuilt_exactly() {
 
 /// What is left of some lines without the reminders, which older versions do not record.
 fn without_reminders(lines: Vec<(Role, &str)>) -> Vec<(Role, &str)> {
-    let mut within = false;
+    let mut depth = 0;
     let kept = lines.into_iter().filter(|(_, line)| {
-        let was_within = within || line.starts_with("<system-reminder>");
-        within = was_within && !line.ends_with("</system-reminder>");
-        !was_within && !line.trim().is_empty()
+        depth += usize::from(line.starts_with("<system-reminder>"));
+        let is_within = depth > 0;
+        depth -= usize::from(is_within && line.ends_with("</system-reminder>"));
+        !is_within && !line.trim().is_empty()
     });
-    kept.map(|(role, line)| (role, line.trim_end())).collect()
+    kept.map(|(role, line)| (role, line.trim())).collect()
 }
 
 #[test]
@@ -222,9 +223,9 @@ fn older_contexts_hold_what_was_sent_in_order() {
 #[test]
 #[ignore = "needs INSPECT_FIXTURES"]
 fn a_fork_takes_its_baseline_from_its_parent() {
-    let found = Fixture::unpack(CURRENT);
-    let found = (found.catalog().discover(&Scope::All), found);
-    let mut opened = found.0.sessions.iter().map(|session| session.open(Depth::Totals));
+    let fixture = Fixture::unpack(CURRENT);
+    let found = fixture.catalog().discover(&Scope::All);
+    let mut opened = found.sessions.iter().map(|session| session.open(Depth::Totals));
     let (fork, mut contexts) = opened.find(|(session, _)| session.forked_from.is_some()).unwrap();
     let histories: Vec<_> = fork.turns.iter().map(|turn| turn.history).collect();
     assert_eq!(

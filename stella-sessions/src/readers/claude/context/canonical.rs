@@ -26,6 +26,17 @@ pub(super) fn hash(value: Raw<'_>) -> String {
     })
 }
 
+/// The hashes that can name a message. Content that is a string is hashed as one block of text.
+pub(super) fn message_hashes(message: Raw<'_>) -> impl Iterator<Item = String> {
+    let (role, content) = (message.get("role").bytes(), message.get("content").bytes());
+    let as_block = content.starts_with(b"\"").then(|| {
+        let parts =
+            [br#"{"role":"#, role, br#","content":[{"type":"text","text":"#, content, b"}]}"];
+        hash(Raw::new(&parts.concat()))
+    });
+    as_block.into_iter().chain(std::iter::once_with(move || hash(message)))
+}
+
 fn write(value: Raw<'_>, depth: usize, out: &mut Vec<u8>) {
     match value.bytes() {
         [b'{', ..] if depth > 0 => {

@@ -18,7 +18,7 @@ use self::path::Path;
 use self::recorded::Requests;
 use super::lineage::Ancestor;
 use super::record::{Key, Record};
-use crate::context::{Context, Contexts};
+use crate::context::{Context, Contexts, Role};
 use crate::model::{CallRef, Fidelity};
 use crate::records::unreadable;
 
@@ -116,13 +116,30 @@ impl File {
         let named = |record: &Record<'_>| (record.request_ref.string(), record.version.string());
         let (request, version) = source.node(node, named).unwrap_or_default();
         let oldest = || Path::before(&source, node).nodes.into_iter().min().unwrap_or(node);
-        let recorded = request.and_then(|id| self.requests.rebuild(&source, &id, node, oldest));
-        recorded.unwrap_or_else(|| {
-            let path = Path::before(&source, node);
-            let context = self.chain.rebuild(&source, &path, &version.unwrap_or_default());
-            let fidelity =
-                if context.messages.is_empty() { Fidelity::Unknown } else { context.fidelity };
-            Context { fidelity, ..context }
-        })
+        let mut recorded = request.and_then(|id| self.requests.rebuild(&source, &id, node, oldest));
+        // One lost record is one gap. More mean that the file was rewritten, as by a redaction.
+        if let Some(context) = recorded.take_if(|context| context.unresolved.len() <= 1) {
+            return context;
+        }
+        let path = Path::before(&source, node);
+        let context = self.chain.rebuild(&source, &path, &version.unwrap_or_default());
+        match recorded {
+            Some(recorded) if path.is_broken => recorded,
+            Some(recorded) => with_messages_of(context, recorded),
+            None if context.messages.is_empty() => {
+                Context { fidelity: Fidelity::Unknown, ..context }
+            }
+            None => context,
+        }
     }
+}
+
+/// A request whose messages cannot be found by their hashes, with those of the `chain` instead.
+fn with_messages_of(chain: Context, mut recorded: Context) -> Context {
+    let system = recorded.messages.first().filter(|first| first.role == Role::System);
+    let said = chain.messages.into_iter().filter(|message| message.role != Role::System);
+    recorded.messages = system.cloned().into_iter().chain(said).collect();
+    recorded.notes.push("The messages are rebuilt from the conversation instead.".into());
+    recorded.unresolved.clear();
+    recorded
 }

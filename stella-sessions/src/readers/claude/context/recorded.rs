@@ -153,7 +153,7 @@ fn read_request(source: &Source<'_>, id: &str) -> Option<Request> {
 fn blob(source: &Source<'_>, hash: &str) -> Option<Named<Vec<Message>>> {
     source.record(source.index.piece(hash)?, |record| Named {
         value: render::message(record),
-        is_proved: canonical::hash(record.message.whole) == hash,
+        is_proved: canonical::message_hashes(record.message.whole).any(|own| own == hash),
     })
 }
 
@@ -176,9 +176,9 @@ impl ChainHashes {
         if !self.nodes.contains_key(&hash) {
             let done = self.done.clone();
             for node in within.clone().filter(|node| !done.contains(node)) {
-                let message = as_sent(source, node);
-                let hash = message.map(|message| canonical::hash(Raw::new(&message)));
-                self.nodes.extend(hash.map(|hash| (Key::new(hash.as_bytes()), node)));
+                let Some(message) = as_sent(source, node) else { continue };
+                let hashes = canonical::message_hashes(Raw::new(&message));
+                self.nodes.extend(hashes.map(|hash| (Key::new(hash.as_bytes()), node)));
             }
             let touches = within.start <= done.end && done.start <= within.end;
             self.done = if touches {
