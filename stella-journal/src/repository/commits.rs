@@ -7,7 +7,7 @@ use gix::objs::Kind;
 use jiff::{SignedDuration, Timestamp};
 
 use super::Repository;
-use super::reflog::Reflogs;
+use super::reflog::{self, Reflogs};
 use crate::error::or_report;
 use crate::git::{CommitData, read_file, refs};
 use crate::{Error, Id, Listing};
@@ -80,6 +80,25 @@ impl Repository {
         items.retain(|commit| commit.committed_at.as_second() >= since.as_second());
         sort_oldest_first(&mut items);
         Listing { items, problems: walk.problems }
+    }
+
+    /// The commit that this work tree had checked out at that time, by its reflog. Where the
+    /// reflog does not reach, it is the latest ancestor of `HEAD` that is no newer.
+    pub fn head_at(&self, time: Timestamp) -> Option<Id> {
+        reflog::head_at(self.git_dir(), time).or_else(|| {
+            let read = |id: Option<Id>| self.objects.commit(id?).ok();
+            std::iter::successors(read(self.head()), |commit| read(commit.parents.first().copied()))
+                .find_map(|commit| (commit.committed_at <= time).then_some(commit.id))
+        })
+    }
+
+    fn head(&self) -> Option<Id> {
+        let head = String::from_utf8(read_file(&self.git_dir().join("HEAD")).ok()??).ok()?;
+        let Some(branch) = head.trim_end().strip_prefix("ref: refs/heads/") else {
+            return Id::from_hex(head.trim_end());
+        };
+        let mut branches = refs::list(self.common_dir(), "refs/heads/").items.into_iter();
+        branches.find_map(|(name, id)| (name == branch).then_some(id))
     }
 
     /// The commits of remote branches, tags and detached heads. Stashes and notes are not work.

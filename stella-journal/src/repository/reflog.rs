@@ -65,3 +65,11 @@ impl Reflogs {
         }
     }
 }
+
+/// Where the last move of `HEAD` up to `time` left it.
+pub(super) fn head_at(git_dir: &Path, time: Timestamp) -> Option<Id> {
+    let log = read_file(&git_dir.join("logs/HEAD")).ok()??;
+    let entries = gix::refs::file::log::iter::forward(&log).flatten();
+    let last = entries.filter(|entry| entry.signature.seconds() <= time.as_second()).last()?;
+    Some(Id(last.new_oid()))
+}

@@ -103,3 +103,16 @@ fn no_repository_and_an_unsupported_one_are_told_apart() {
     let error = Repository::open(repo.root().join("wide")).unwrap_err();
     assert_eq!(error.kind, ErrorKind::Unsupported);
 }
+
+#[test]
+fn the_head_of_a_past_time_comes_from_the_reflog_or_else_from_history() {
+    let repo = Repo::new();
+    let (kept, dropped) = (repo.commit(0, "kept"), repo.commit(10, "dropped"));
+    repo.second.set(20);
+    repo.git(&["reset", "-q", "--hard", "HEAD~"]);
+    repo.commit(30, "later");
+    let heads = || [-1, 15, 25].map(|second| repo.repository().head_at(at(second)));
+    assert_eq!(heads(), [None, Some(dropped), Some(kept)]);
+    fs::remove_dir_all(repo.git_dir().join("logs")).unwrap();
+    assert_eq!(heads(), [None, Some(kept), Some(kept)]);
+}
