@@ -46,7 +46,8 @@ pub enum Command {
     #[command(after_help = "\
 Examples:
   inspect sessions --live --all        what runs now, anywhere
-  inspect sessions --since yesterday --agent codex")]
+  inspect sessions --since yesterday --agent codex
+  inspect sessions --touching src/cart.py")]
     Sessions(query::sessions::SessionsQuery),
 
     #[command(after_help = "\
@@ -68,7 +69,26 @@ Examples:
   inspect usage last --by call --format csv")]
     Usage(query::usage::UsageQuery),
 
-    // changes, cat, blame
+    #[command(after_help = "\
+Examples:
+  inspect changes                      the last turn's patch
+  inspect changes last --stat          the files that the last session changed
+  inspect changes last:2 -- src        only what is under src
+  inspect changes --strict | git apply -R
+                                       undo the last turn, if it is known exactly")]
+    Changes(query::changes::ChangesQuery),
+
+    #[command(after_help = "\
+Examples:
+  inspect cat last:2 src/cart.py
+  inspect cat last:2 src/cart.py --strict > src/cart.py.old")]
+    Cat(query::cat::CatQuery),
+
+    #[command(after_help = "\
+Examples:
+  inspect blame src/cart.py
+  inspect blame src/cart.py -L 10,20")]
+    Blame(query::blame::BlameQuery),
 
     // digest
     #[command(after_help = "\
@@ -83,7 +103,12 @@ Examples:
   inspect signals --all --limit 0 --format csv")]
     Signals(query::signals::SignalsQuery),
 
-    // commits
+    #[command(after_help = "\
+Examples:
+  inspect commits --since 7d
+  inspect commits last --format json")]
+    Commits(query::commits::CommitsQuery),
+
     #[command(after_help = "\
 Examples:
   inspect search 'connection refused' --all

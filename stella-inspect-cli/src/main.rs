@@ -54,13 +54,15 @@ fn run(cli: &Cli) -> Result<()> {
         Command::Tools(query) => show(cli, query),
         Command::Usage(query) => show(cli, query),
 
-        // changes, cat, blame
+        Command::Changes(query) => show(cli, query),
+        Command::Cat(query) => show(cli, query),
+        Command::Blame(query) => show(cli, query),
 
         // digest
         Command::Cache(query) => show(cli, query),
         Command::Signals(query) => show(cli, query),
 
-        // commits
+        Command::Commits(query) => show(cli, query),
         Command::Search(query) => show(cli, query),
         Command::Sources(query) => show(cli, query),
 

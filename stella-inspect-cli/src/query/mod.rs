@@ -7,6 +7,14 @@ pub mod arguments;
 
 pub mod cache;
 
+pub mod blame;
+
+pub mod cat;
+
+pub mod changes;
+
+pub mod commits;
+
 pub mod context;
 
 pub mod diff;
@@ -33,6 +41,7 @@ pub mod usage;
 
 mod coordinates;
 mod filter;
+mod history;
 mod hunks;
 mod machine;
 mod names;

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 use stella_sessions::Address;
-use stella_sessions::model::Depth;
+use stella_sessions::model::{Depth, Turn};
 
 use super::sessions::{SessionRow, Tally};
 use super::summary::TurnRow;
-use super::{Query, Request, Residue, Standing};
+use super::{Query, Request, Residue, Standing, history};
 use crate::error::Result;
 
 const DEFAULT_LIMIT: usize = 500;
@@ -51,10 +51,16 @@ impl Query for SessionQuery {
     fn answer(&self, request: &Request<'_>) -> Result<SessionDetail> {
         let found = request.locate(&self.target)?.found;
         let (session, _) = request.open(found, Depth::Outline);
-        let SessionRow { address, id, agent, forked_from, standing, tally, registry } =
+        let SessionRow { address, id, agent, forked_from, standing, mut tally, registry } =
             SessionRow::of(&session, request.prices());
         let omitted = session.turns.len().saturating_sub(request.limit(DEFAULT_LIMIT));
-        let row = |turn| TurnRow::of(&session, turn, PROMPT_CHARS, request.prices());
+        let (by_turn, in_all) = history::line_totals(request, found, &session);
+        tally.figures.lines = in_all.unwrap_or(tally.figures.lines);
+        let row = |turn: &Turn| {
+            let mut row = TurnRow::of(&session, turn, PROMPT_CHARS, request.prices());
+            row.figures.lines = by_turn.get(&turn.number).copied().unwrap_or(row.figures.lines);
+            row
+        };
         Ok(SessionDetail {
             address,
             id,

@@ -6,7 +6,7 @@ use stella_sessions::{Address, SessionRef};
 use stella_tendencies::Prices;
 
 use super::summary::StoreTime;
-use super::{Figures, Query, Request, Standing};
+use super::{Figures, Query, Request, Standing, history};
 use crate::error::Result;
 
 const DEFAULT_LIMIT: usize = 50;
@@ -19,6 +19,9 @@ pub struct SessionsQuery {
     /// Only sessions whose process runs now
     #[arg(long)]
     pub live: bool,
+    /// Only sessions that changed this file, or with a closing `/` a file in this folder
+    #[arg(long, value_name = "PATH")]
+    pub touching: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -102,7 +105,7 @@ impl Query for SessionsQuery {
         request.hint_at_scope();
         let mut candidates = request.newest_first();
         // Where every session qualifies, those past the limit need not be read to be counted.
-        let takes_all = !self.live && request.window.is_open();
+        let takes_all = !self.live && self.touching.is_none() && request.window.is_open();
         let unread = if takes_all { request.cut(&mut candidates, DEFAULT_LIMIT) } else { 0 };
         let rows = request.map(&candidates, |found| self.row(request, found));
         let mut sessions: Vec<_> = rows.into_iter().flatten().collect();
@@ -121,7 +124,8 @@ impl SessionsQuery {
             request.hint("sessions whose liveness the records cannot tell are left out");
         }
         let is_wanted = !self.live || session.liveness == Liveness::Live;
-        (is_wanted && request.window.saw(&session))
+        let touches = |path: &String| history::touches(request, found, &session, path);
+        (is_wanted && request.window.saw(&session) && self.touching.as_ref().is_none_or(touches))
             .then(|| SessionRow::of(&session, request.prices()))
     }
 }

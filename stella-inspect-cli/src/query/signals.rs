@@ -73,8 +73,13 @@ impl Query for SignalsQuery {
         sessions.retain(|row| row.signals.event_count >= min_count);
         sessions.sort_by_key(|row| Reverse(row.updated_at));
         let sessions_analyzed = sessions.len();
+        let omitted = request.cut(&mut sessions, ROWS);
+        let commits = super::commits::commit_counts(request, self.target.as_deref())?;
+        for row in &mut sessions {
+            row.commit_count = commits.get(&row.session_id).copied();
+        }
         Ok(SessionSignals {
-            omitted: request.cut(&mut sessions, ROWS),
+            omitted,
             sessions,
             sessions_analyzed,
             min_count,

@@ -75,6 +75,10 @@ pub struct LineTotals {
 pub enum LineSource {
     /// The agent's own, which can be wrong.
     Agent,
+    /// That of `inspect changes`, which is exact and complete.
+    Changes,
+    /// That of `inspect changes`, which is approximate or may lack files.
+    PartialChanges,
 }
 
 impl LineTotals {

@@ -1,10 +1,13 @@
 //! Hunks as text: by line as git prints them, or merged by word.
 
 use anstyle::Style;
+use stella_diff::Diff;
 
 use super::screen::Screen;
 use super::style;
 use crate::query::{Hunk, HunkLine, LineOp, Word};
+
+const NO_NEWLINE: &str = "\\ No newline at end of file";
 
 /// Writes each hunk under its header; merged by word if it was compared so.
 pub fn write(screen: &mut Screen<'_>, hunks: &[Hunk]) {
@@ -17,6 +20,23 @@ pub fn write(screen: &mut Screen<'_>, hunks: &[Hunk]) {
     }
 }
 
+/// Writes hunks that are part of a patch, whose bytes a pipe must get unchanged.
+pub fn write_exact(screen: &mut Screen<'_>, diff: &Diff<'_, [u8]>) {
+    for hunk in &diff.hunks {
+        screen.put_bytes(style::ACCENT, hunk.header().to_string().as_bytes());
+        screen.newline();
+        for line in &hunk.lines {
+            let text = line.text.strip_suffix(b"\n");
+            let whole = [&[line.op.sigil() as u8], text.unwrap_or(line.text)].concat();
+            screen.put_bytes(style_of(line.op.into()), &whole);
+            screen.newline();
+            if text.is_none() {
+                screen.line(style::FAINT, NO_NEWLINE);
+            }
+        }
+    }
+}
+
 pub fn write_line(screen: &mut Screen<'_>, line: &HunkLine) {
     let sigil = match line.op {
         LineOp::Equal => ' ',
@@ -25,7 +45,7 @@ pub fn write_line(screen: &mut Screen<'_>, line: &HunkLine) {
     };
     screen.line(style_of(line.op), format!("{sigil}{}", line.text));
     if line.no_newline {
-        screen.line(style::FAINT, "\\ No newline at end of file");
+        screen.line(style::FAINT, NO_NEWLINE);
     }
 }
 

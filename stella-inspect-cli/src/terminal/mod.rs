@@ -2,6 +2,14 @@
 
 mod cache;
 
+mod blame;
+
+mod cat;
+
+mod changes;
+
+mod commits;
+
 mod context;
 
 mod diff;

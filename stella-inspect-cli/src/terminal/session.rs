@@ -10,6 +10,12 @@ use super::{Render, Screen, Table, format, heads, residue, style};
 use crate::query::session::SessionDetail;
 use crate::query::{LineSource, LineTotals};
 
+/// The counts of changed lines that may be wrong, each with its mark.
+const MARKS: [(LineSource, &str, &str); 2] = [
+    (LineSource::Agent, "~", "the agent's own count of changed lines"),
+    (LineSource::PartialChanges, "*", "a count that is approximate or may lack some changes"),
+];
+
 impl Render for SessionDetail {
     fn text(&self, screen: &mut Screen<'_>) {
         let standing = &self.standing;
@@ -40,9 +46,13 @@ impl Render for SessionDetail {
             screen.newline();
             screen.omitted_of(&[(self.omitted, "earlier turn")]);
             screen.table(&self.rows());
-            let sources = self.turns.iter().map(|row| row.figures.lines.line_counts_source);
-            if sources.flatten().any(|source| source == LineSource::Agent) {
-                screen.line(style::FAINT, "~ marks the agent's own count of changed lines");
+            for (source, mark, meaning) in MARKS {
+                let has_it = |totals: &LineTotals| {
+                    totals.line_counts_source == Some(source) && changed_lines(totals).is_some()
+                };
+                if self.turns.iter().any(|row| has_it(&row.figures.lines)) {
+                    screen.line(style::FAINT, format!("{mark} marks {meaning}"));
+                }
             }
             residue::write(screen, &self.residue);
             let (turn, session) =
@@ -90,9 +100,12 @@ impl SessionDetail {
 }
 
 fn lines(totals: &LineTotals) -> Cell {
-    let mark = if totals.line_counts_source == Some(LineSource::Agent) { "~" } else { "" };
-    let counts = totals.lines_added.zip(totals.lines_removed).filter(|&counts| counts != (0, 0));
-    Cell::text(
-        counts.map(|(added, removed)| format!("{mark}+{added} -{removed}")).unwrap_or_default(),
-    )
+    let marked = MARKS.iter().find(|(source, ..)| totals.line_counts_source == Some(*source));
+    let mark = marked.map_or("", |(_, mark, _)| mark);
+    let text = changed_lines(totals).map(|(added, removed)| format!("{mark}+{added} -{removed}"));
+    Cell::text(text.unwrap_or_default())
+}
+
+fn changed_lines(totals: &LineTotals) -> Option<(u64, u64)> {
+    totals.lines_added.zip(totals.lines_removed).filter(|&counts| counts != (0, 0))
 }

@@ -1,0 +1,154 @@
+//! Gathering every recorded change to one file, from all of a workspace's sessions.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use stella_sessions::model::{Depth, Session, Turn};
+use stella_sessions::{Address, SessionRef};
+
+use super::Writer;
+use crate::query::Request;
+use crate::query::history::{self, Author, Delta, History, Place, Side};
+
+/// A chain of renames longer than this is not followed to its start.
+const MOST_RENAMES: usize = 16;
+const PROMPT_CHARS: usize = 240;
+
+/// One turn's change to the file.
+#[derive(Debug)]
+pub struct Revision {
+    pub delta: Delta,
+    /// The turn that it was found in.
+    pub address: Address,
+    /// The turn that made it, unless none did.
+    pub author: Option<Writer>,
+    /// The top of the work tree where it was made.
+    pub top: Option<PathBuf>,
+    /// When the turn last changed the file.
+    at: Option<Timestamp>,
+    renamed_from: Option<String>,
+}
+
+impl Revision {
+    /// Whether this revision's session had not looked at the file since `other` was made.
+    pub fn missed(&self, other: &Self) -> bool {
+        let seen = self.delta.seen_at.zip(other.at);
+        self.address.session != other.address.session
+            && seen.is_some_and(|(seen, made)| seen.as_second() < made.as_second())
+    }
+
+    fn order(&self) -> (Option<Timestamp>, &Address) {
+        (self.at, &self.address)
+    }
+}
+
+/// The changes to `path`, oldest first. Before a turn that renamed it, they are those to its old
+/// path.
+pub fn gather(request: &Request<'_>, here: &Place, path: &str) -> Vec<Revision> {
+    let mut revisions = of_path(request, here, path);
+    for _ in 0..MOST_RENAMES {
+        let Some(rename) = revisions.iter().rposition(|r| r.renamed_from.is_some()) else { break };
+        let later = revisions.split_off(rename);
+        let old_path = later[0].renamed_from.as_deref().unwrap_or_default();
+        revisions = of_path(request, here, old_path);
+        revisions.retain(|revision| revision.order() < later[0].order());
+        revisions.retain(|revision| revision.address != later[0].address);
+        let followed = |revision| Revision { renamed_from: None, ..revision };
+        revisions.extend(later.into_iter().map(followed));
+    }
+    revisions
+}
+
+fn of_path(request: &Request<'_>, here: &Place, path: &str) -> Vec<Revision> {
+    let in_session = |found: &&SessionRef| {
+        let place = Place::of(request, found.workspace.as_deref());
+        // With --all, another workspace's file of the same name is not this one.
+        if request.workspace().is_none() && place.top != here.top {
+            return Vec::new();
+        }
+        let totals = request.read(found, Depth::Totals);
+        if !request.window.saw(&totals) || !history::may_have_changed(found, &totals, &place, path)
+        {
+            return Vec::new();
+        }
+        let session = history::read(request, found);
+        of_session(&*history::open(request, &session, &place), &session, &place, path)
+    };
+    let sessions: Vec<&SessionRef> = request.found().sessions.iter().collect();
+    let mut revisions: Vec<_> = request.map(&sessions, in_session).into_iter().flatten().collect();
+    revisions.sort_by(|a, b| a.order().cmp(&b.order()));
+    revisions
+}
+
+fn of_session(
+    history: &dyn History,
+    session: &Session,
+    place: &Place,
+    path: &str,
+) -> Vec<Revision> {
+    let mut found = history.revisions(path);
+    found.extend(unrecorded(history, session, place, path, &found));
+    found.sort_by_key(|(turn, _)| turn.number);
+    let mut latest = None;
+    let revision = |(turn, mut delta): (&Turn, Delta)| {
+        let author = match delta.author {
+            Author::Turn => Some(turn),
+            Author::Earlier(number) => session.turn(number),
+            Author::Other => None,
+        };
+        let source = matches!(delta.before, Side::Absent).then(|| source(history, turn, path));
+        let renamed_from = source.flatten().map(|old| {
+            delta.before = old.before;
+            String::from_utf8_lossy(&old.path).into_owned()
+        });
+        // Whatever the clock did, a session's turns are in order.
+        latest =
+            latest.max(place.last_touched(turn, path).or(turn.finished_at).or(turn.started_at));
+        Revision {
+            delta,
+            address: Address::turn(&session.id, turn.number),
+            author: author.map(|turn| Writer {
+                address: Address::turn(&session.id, turn.number),
+                agent: session.agent.name,
+                started_at: turn.started_at,
+                prompt: turn.prompt.headline(PROMPT_CHARS),
+            }),
+            top: place.top.clone(),
+            at: latest,
+            renamed_from,
+        }
+    };
+    found.into_iter().map(revision).collect()
+}
+
+/// The turns whose tools edited the file, but whose changes were not kept.
+fn unrecorded<'a>(
+    history: &dyn History,
+    session: &'a Session,
+    place: &Place,
+    path: &str,
+    found: &[(&Turn, Delta)],
+) -> Vec<(&'a Turn, Delta)> {
+    let credited = |(turn, delta): &(&Turn, Delta)| match delta.author {
+        Author::Earlier(number) => [turn.number, number],
+        _ => [turn.number; 2],
+    };
+    let known: std::collections::HashSet<u32> = found.iter().flat_map(credited).collect();
+    let lost = |turn: &'a Turn| {
+        let touched = !known.contains(&turn.number) && place.touched(turn).any(|(_, p)| p == path);
+        let changes = touched.then(|| history.changes(std::slice::from_ref(turn), &|_| false))?;
+        // A replay knows of every edit, so there an edit that it leaves out had no net effect.
+        let reason = changes.gaps.into_iter().next();
+        (reason.is_some() && changes.source != Some(history::Source::Edits))
+            .then(|| (turn, Delta { reason, ..Delta::default() }))
+    };
+    session.own_turns().filter_map(lost).collect()
+}
+
+/// The deletion in `turn` that the new file at `path` is a rename of.
+fn source(history: &dyn History, turn: &Turn, path: &str) -> Option<Delta> {
+    let mut files = history.changes(std::slice::from_ref(turn), &|_| true).files;
+    let added = files.iter().position(|delta| delta.path == path.as_bytes())?;
+    let deleted = *history::renames(&files).get(&added)?;
+    Some(files.swap_remove(deleted))
+}

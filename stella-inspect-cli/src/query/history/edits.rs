@@ -1,0 +1,95 @@
+//! The history of a session whose agent records its edits.
+
+use stella_sessions::edits::{ChangedFile, Content, Replay};
+use stella_sessions::model::{self, Session, Turn};
+
+use super::{Blob, Changes, Delta, FileAt, History, Place, Side, Source};
+use crate::query::Request;
+
+pub struct Replayed<'a> {
+    session: &'a Session,
+    place: &'a Place,
+    replay: Replay<'a>,
+}
+
+impl<'a> Replayed<'a> {
+    pub fn new(request: &Request<'_>, session: &'a Session, place: &'a Place) -> Self {
+        let mut replay = Replay::new(session);
+        if let Some(folder) = place.folder() {
+            replay = replay.with_workspace(folder);
+        }
+        if let Some(repository) = place.repository(request) {
+            if let Some(head) = session.started_at.and_then(|at| repository.head_at(at)) {
+                replay = replay.with_starting_commit(head.to_string());
+            }
+            // A commit that has since been collected is one source fewer, and no problem.
+            replay = replay.with_blobs(move |commit, path| {
+                match repository.file(commit, place.at_top(path.as_bytes())) {
+                    Ok(Some(bytes)) => Content::Bytes(bytes.into()),
+                    Ok(None) => Content::Absent,
+                    Err(_) => Content::Unknown,
+                }
+            });
+        }
+        Self { session, place, replay }
+    }
+
+    /// The replay's name for a path from the top.
+    fn name(&self, path: &str) -> String {
+        let whole = || self.place.as_recorded(path).to_string_lossy().into_owned();
+        self.place.in_folder(path).map_or_else(whole, str::to_owned)
+    }
+
+    fn delta(&self, file: ChangedFile) -> Delta {
+        let from_top = match file.outside {
+            true => self.place.name(&file.path).map(String::into_bytes),
+            false => Some(self.place.at_top(file.path.as_bytes())),
+        };
+        Delta {
+            outside: from_top.is_none(),
+            path: from_top.unwrap_or_else(|| file.path.into_bytes()),
+            before: side(file.before),
+            after: side(file.after),
+            fidelity: file.fidelity,
+            reason: file.doubt.map(|doubt| doubt.to_string()),
+            hunks: file.hunks,
+            counts: file.counts,
+            ..Delta::default()
+        }
+    }
+}
+
+impl History for Replayed<'_> {
+    fn changes(&self, turns: &[Turn], wanted: &dyn Fn(&[u8]) -> bool) -> Changes {
+        let span = turns.first().zip(turns.last());
+        let found = span.map(|(first, last)| self.replay.turns(first.number..=last.number));
+        let found = found.unwrap_or_default();
+        let gaps = found.why_incomplete().into_iter().collect();
+        let deltas = found.files.into_iter().map(|file| self.delta(file));
+        let mut files: Vec<Delta> = deltas.filter(|delta| wanted(&delta.path)).collect();
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        Changes { source: Some(Source::Edits), files, gaps }
+    }
+
+    fn file_after(&self, turn: &Turn, path: &str) -> FileAt {
+        let found = self.replay.file_after(turn.number, &self.name(path));
+        let reason = found.doubt.map(|doubt| doubt.to_string());
+        FileAt { side: side(found.content), fidelity: found.fidelity, reason }
+    }
+
+    fn revisions(&self, path: &str) -> Vec<(&Turn, Delta)> {
+        let own = |(number, file)| {
+            let turn = self.session.turn(number)?;
+            (turn.history != model::History::Inherited).then(|| (turn, self.delta(file)))
+        };
+        self.replay.history(&self.name(path)).into_iter().filter_map(own).collect()
+    }
+}
+
+fn side(content: Content) -> Side {
+    match content {
+        Content::Bytes(bytes) => Side::Present(Blob { content: Some(bytes), ..Blob::default() }),
+        Content::Absent => Side::Absent,
+        Content::Unknown => Side::Unknown,
+    }
+}

@@ -1,0 +1,251 @@
+//! What a session did to files, in one shape whether it comes from a journal or from edits.
+
+mod authorship;
+mod counts;
+mod edits;
+mod journal;
+mod patches;
+mod place;
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use stella_diff::{FileMode, FileVersion};
+use stella_journal::ErrorKind;
+use stella_sessions::model::{Depth, EventKind, Fidelity, FileHistory, Session, Turn};
+use stella_sessions::{Problem, ProblemKind, SessionRef};
+
+pub use counts::line_totals;
+pub use patches::{Patched, patches, renames};
+pub use place::Place;
+
+use super::Request;
+
+/// What a session did to files. Paths are relative to the top of its [`Place`].
+pub trait History {
+    /// The net change of a run of turns, to the paths that are `wanted`.
+    fn changes(&self, turns: &[Turn], wanted: &dyn Fn(&[u8]) -> bool) -> Changes;
+
+    /// What was at `path` when `turn` ended.
+    fn file_after(&self, turn: &Turn, path: &str) -> FileAt;
+
+    /// Each own turn that changed `path`, with the change.
+    fn revisions(&self, path: &str) -> Vec<(&Turn, Delta)>;
+}
+
+/// Where changes were learnt from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    /// Snapshots of the workspace.
+    Journal,
+    /// A replay of what editing tools did.
+    Edits,
+}
+
+/// What a run of turns changed.
+#[derive(Debug, Default)]
+pub struct Changes {
+    /// `None` if there is no record at all.
+    pub source: Option<Source>,
+    /// Sorted by path.
+    pub files: Vec<Delta>,
+    /// Why other files may have changed too, a sentence each.
+    pub gaps: Vec<String>,
+}
+
+/// What happened at one path.
+#[derive(Clone, Debug, Default)]
+pub struct Delta {
+    pub path: Vec<u8>,
+    /// Whether it lies outside the workspace, and so has its whole path.
+    pub outside: bool,
+    pub before: Side,
+    pub after: Side,
+    pub fidelity: Fidelity,
+    /// Why it is not exact, or what else a reader should know of it.
+    pub reason: Option<String>,
+    /// Where a side is unknown, the agent's own hunks.
+    pub hunks: Option<String>,
+    /// Where a side is unknown, the agent's own count of lines added and removed.
+    pub counts: Option<(u64, u64)>,
+    pub author: Author,
+    /// When `before` was last seen to be true, if that was before the turn.
+    pub seen_at: Option<Timestamp>,
+}
+
+/// Who made a change that was found in a turn.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Author {
+    #[default]
+    Turn,
+    /// The turn with this number, whose own changes were not recorded.
+    Earlier(u32),
+    /// A person, or another session.
+    Other,
+}
+
+/// What was at a path.
+#[derive(Clone, Debug, Default)]
+pub enum Side {
+    Absent,
+    Present(Blob),
+    #[default]
+    Unknown,
+}
+
+impl Side {
+    /// The bytes, if they are known. A file that is absent has none.
+    pub fn bytes(&self) -> Option<&[u8]> {
+        match self {
+            Self::Absent => Some(&[]),
+            Self::Present(blob) => blob.content.as_deref(),
+            Self::Unknown => None,
+        }
+    }
+
+    fn version<'a>(&'a self, path: &'a [u8]) -> Option<FileVersion<'a>> {
+        let Self::Present(Blob { content, mode, id }) = self else { return None };
+        let unread = FileVersion::too_large(path);
+        let version = content.as_deref().map_or(unread, |bytes| FileVersion::new(path, bytes));
+        Some(id.as_deref().map_or(version, |id| version.with_id(id)).with_mode(*mode))
+    }
+}
+
+/// A file.
+#[derive(Clone, Debug, Default)]
+pub struct Blob {
+    /// `None` if it is too large to read.
+    pub content: Option<Arc<[u8]>>,
+    pub mode: FileMode,
+    pub id: Option<String>,
+}
+
+/// A file at the end of a turn.
+#[derive(Debug, Default)]
+pub struct FileAt {
+    pub side: Side,
+    pub fidelity: Fidelity,
+    /// Why it is not exact.
+    pub reason: Option<String>,
+}
+
+impl FileAt {
+    fn unknown(reason: &str) -> Self {
+        Self { reason: Some(reason.to_owned()), ..Self::default() }
+    }
+}
+
+/// Reads a session as deeply as its file history needs.
+pub fn read(request: &Request<'_>, found: &SessionRef) -> Session {
+    let outline = request.read(found, Depth::Outline);
+    if needs_whole_text(&outline) { request.read(found, Depth::Full) } else { outline }
+}
+
+/// Whether an outline of a session is too little to work out its changes from.
+fn needs_whole_text(outline: &Session) -> bool {
+    match &outline.file_history {
+        FileHistory::Journal(git_dir) => journal::needs_whole_patches(git_dir, outline),
+        FileHistory::Edits => outline
+            .turns
+            .iter()
+            .flat_map(|turn| &turn.events)
+            .any(|event| matches!(event.kind, EventKind::Edit(_) | EventKind::Sighting(_))),
+        _ => false,
+    }
+}
+
+/// The history of a session that was [`read`]. It is worked out once, however much is asked of it.
+pub fn open<'a>(
+    request: &'a Request<'a>,
+    session: &'a Session,
+    place: &'a Place,
+) -> Box<dyn History + 'a> {
+    match &session.file_history {
+        FileHistory::Journal(git_dir) => match stella_journal::Journal::open(git_dir) {
+            Ok(Some(found)) => Box::new(journal::Journalled::new(request, session, place, found)),
+            Ok(None) => Box::new(Unrecorded(format!(
+                "There is no work journal at {}, so no changes are known.",
+                git_dir.display()
+            ))),
+            Err(error) => {
+                request.report([problem(error)]);
+                Box::new(Unrecorded("The work journal cannot be read.".to_owned()))
+            }
+        },
+        FileHistory::Edits => Box::new(edits::Replayed::new(request, session, place)),
+        _ => Box::new(Unrecorded(format!(
+            "{} kept no work journal or edits for this session, so no changes are known.",
+            session.agent.title
+        ))),
+    }
+}
+
+/// Whether a session can have changed `path`, judged without reading its events. `session` may
+/// have been read at any depth.
+pub fn may_have_changed(found: &SessionRef, session: &Session, place: &Place, path: &str) -> bool {
+    // Records spell other characters in many ways.
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+    let name = path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+    let plain = name.split(|c| !is_plain(c)).max_by_key(|run| run.len()).unwrap_or_default();
+    let finder = memchr::memmem::Finder::new(plain);
+    let in_journal = || {
+        let FileHistory::Journal(git_dir) = &session.file_history else { return false };
+        let Ok(Some(journal)) = stella_journal::Journal::open(git_dir) else { return false };
+        place.in_folder(path).is_some_and(|path| journal.may_have_changed(&session.id, path))
+    };
+    found.any_raw(|records| finder.find(records).is_some()) || in_journal()
+}
+
+/// Whether one of a session's own turns changed the file at `typed`, or with a closing `/` a file
+/// in that folder. `totals` may have been read at any depth.
+pub fn touches(request: &Request<'_>, found: &SessionRef, totals: &Session, typed: &str) -> bool {
+    let place = Place::of(request, totals.workspace.as_deref());
+    let Ok(mut path) = place.typed(request, typed) else { return false };
+    let is_folder = typed.ends_with('/') || path.is_empty();
+    if is_folder && !path.is_empty() {
+        path.push('/');
+    }
+    if !may_have_changed(found, totals, &place, &path) {
+        return false;
+    }
+    let session = request.read(found, Depth::Outline);
+    let is_it = |other: String| if is_folder { other.starts_with(&path) } else { other == path };
+    // An old journal can hold a change that no event tells of.
+    let journalled = || {
+        matches!(session.file_history, FileHistory::Journal(_))
+            && !open(request, &session, &place).revisions(&path).is_empty()
+    };
+    session.own_turns().any(|turn| place.touched(turn).any(|(_, other)| is_it(other)))
+        || journalled()
+}
+
+/// The history of a session that has none, with the reason.
+struct Unrecorded(String);
+
+impl History for Unrecorded {
+    fn changes(&self, _: &[Turn], _: &dyn Fn(&[u8]) -> bool) -> Changes {
+        Changes { gaps: vec![self.0.clone()], ..Changes::default() }
+    }
+
+    fn file_after(&self, _: &Turn, _: &str) -> FileAt {
+        FileAt::unknown(&self.0)
+    }
+
+    fn revisions(&self, _: &str) -> Vec<(&Turn, Delta)> {
+        Vec::new()
+    }
+}
+
+/// Trouble with a git directory, as every reply lists it.
+pub fn problem(error: stella_journal::Error) -> Problem {
+    let kind = match error.kind {
+        ErrorKind::Corrupt => ProblemKind::Malformed,
+        ErrorKind::Missing => ProblemKind::Missing,
+        ErrorKind::TooLarge => ProblemKind::TooLarge,
+        ErrorKind::Unsafe => ProblemKind::Unsafe,
+        _ => ProblemKind::Unreadable,
+    };
+    Problem::new(kind, &error.path, error.message)
+}
