@@ -121,9 +121,20 @@ Examples:
   inspect sources --check --home /mnt/backup --all")]
     Sources(query::sources::SourcesQuery),
 
-    // serve
+    #[cfg(feature = "web")]
+    #[command(after_help = "\
+Examples:
+  inspect serve
+  inspect serve --token --port 0       on a shared machine")]
+    Serve(crate::web::Serve),
 
-    // mcp
+    /// Serve all of it to an agent, as MCP tools on standard input and output
+    #[cfg(feature = "mcp")]
+    #[command(after_help = "\
+Examples:
+  claude mcp add inspect -- inspect mcp
+  codex mcp add inspect -- inspect mcp --all")]
+    Mcp,
     /// Print a script that completes inspect's arguments
     #[command(after_help = "\
 Examples:

@@ -3,8 +3,14 @@
 mod args;
 mod drill;
 mod error;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod query;
+#[cfg(any(feature = "mcp", feature = "web"))]
+mod remote;
 mod terminal;
+#[cfg(feature = "web")]
+mod web;
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
@@ -66,9 +72,11 @@ fn run(cli: &Cli) -> Result<()> {
         Command::Search(query) => show(cli, query),
         Command::Sources(query) => show(cli, query),
 
-        // serve
+        #[cfg(feature = "web")]
+        Command::Serve(serve) => serve.run(Machine::current(cli.home.clone()), cli.filter.clone()),
 
-        // mcp
+        #[cfg(feature = "mcp")]
+        Command::Mcp => mcp::serve(Machine::current(cli.home.clone()), cli.filter.clone()),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Cli::command(), "inspect", &mut script);

@@ -8,6 +8,8 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use stella_sessions::Environment;
 
+use super::memo::Memo;
+
 /// The machine as queries see it. They consult nothing else, so every surface gets one answer.
 #[derive(Clone, Debug)]
 pub struct Machine {
@@ -19,6 +21,7 @@ pub struct Machine {
     /// Whether a question may name a file to read. One that comes over a socket may not.
     pub may_name_files: bool,
     pub progress: Option<Arc<dyn Progress>>,
+    pub memo: Option<Arc<Memo>>,
 }
 
 impl Machine {
@@ -30,6 +33,7 @@ impl Machine {
             zone: TimeZone::system(),
             may_name_files: true,
             progress: None,
+            memo: None,
         }
     }
 

@@ -39,11 +39,15 @@ pub mod tools;
 
 pub mod usage;
 
+#[cfg(feature = "web")]
+pub mod timeline;
+
 mod coordinates;
 mod filter;
 mod history;
 mod hunks;
 mod machine;
+mod memo;
 mod names;
 mod needle;
 mod prices;
@@ -65,6 +69,8 @@ pub use request::Request;
 pub use residue::Residue;
 pub use summary::{Figures, LineSource, LineTotals, Standing, TurnHead};
 pub use target::Focus;
+#[cfg(feature = "web")]
+pub use {memo::stamp, request::lock};
 
 use crate::error::Result;
 

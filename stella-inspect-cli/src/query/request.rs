@@ -26,6 +26,7 @@ pub struct Request<'a> {
     /// A transcript that was named by its path, and that path.
     pub(super) claimed: OnceLock<(SessionRef, String)>,
     pub(super) claimed_too: OnceLock<SessionRef>,
+    era: OnceLock<u64>,
     problems: Mutex<Vec<Problem>>,
     hints: Mutex<Vec<String>>,
 }
@@ -49,6 +50,7 @@ impl<'a> Request<'a> {
             everywhere: OnceLock::new(),
             claimed: OnceLock::new(),
             claimed_too: OnceLock::new(),
+            era: OnceLock::new(),
             problems: Mutex::default(),
             hints: Mutex::default(),
         })
@@ -99,9 +101,18 @@ impl<'a> Request<'a> {
 
     /// Reads one session, and notes its problems.
     pub fn read(&self, found: &SessionRef, depth: Depth) -> Session {
-        let session = found.read(depth);
+        let session = match &self.machine.memo {
+            Some(memo) => memo.read(found, depth, *self.era.get_or_init(|| self.registries())),
+            None => found.read(depth),
+        };
         self.report(session.problems.iter().cloned());
         session
+    }
+
+    /// The stamp of the places that bear on sessions without holding them.
+    fn registries(&self) -> u64 {
+        let beside = self.found().sources.iter().filter(|source| source.sessions.is_none());
+        super::memo::stamp(beside.map(|source| &source.path))
     }
 
     /// As [`read`](Self::read), ready to rebuild contexts.
@@ -265,7 +276,7 @@ impl<'a> Request<'a> {
     }
 }
 
-/// What is behind these locks is only ever added to, so a panic elsewhere leaves it usable.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+/// Locks a collection that is whole between any two steps, so a panic elsewhere leaves it usable.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

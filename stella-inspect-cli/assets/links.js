@@ -1,0 +1,49 @@
+// Places in the page, and their URLs: `#/WORKSPACE/ADDRESS?options`.
+
+import { encode } from "./api.js";
+
+/**
+ * @typedef {object} Place
+ * @property {string} workspace An id from the server, or `all`; empty for the list of workspaces.
+ * @property {string} address `SESSION[:TURN[:CALL]]`; empty for the workspace itself.
+ * @property {Record<string, string>} options
+ */
+
+/** @returns {Place} */
+export function here() {
+  const [path, query] = location.hash.slice(2).split("?");
+  const [workspace, address = ""] = path.split("/").map(decodeURIComponent);
+  return { workspace, address, options: Object.fromEntries(new URLSearchParams(query)) };
+}
+
+/** @param {string} workspace @param {string} [address] @param {import("./api.js").Params} [options] @returns {string} */
+export function url(workspace, address = "", options = {}) {
+  const path = [workspace, address].filter(Boolean).map(encodeURIComponent).join("/");
+  const query = encode(options);
+  return `#/${path.replaceAll("%3A", ":")}${query && "?"}${query}`;
+}
+
+/** The URL of an address in the workspace that is open.
+ * @param {string} address @param {import("./api.js").Params} [options] @returns {string} */
+export function to(address, options) {
+  return url(here().workspace, address, options);
+}
+
+/** The URL of this place with some options changed.
+ * @param {import("./api.js").Params} changes @returns {string} */
+export function withOptions(changes) {
+  const { workspace, address, options } = here();
+  return url(workspace, address, { ...options, ...changes });
+}
+
+/** The parameters that select a place's workspace.
+ * @param {Place} place @returns {import("./api.js").Params} */
+export function scope(place) {
+  return place.workspace === "all" ? { all: true } : { workspace: place.workspace };
+}
+
+/** @param {string} address @returns {{session: string, turn: string | undefined, call: string | undefined}} */
+export function split(address) {
+  const [session, turn, call] = address.split(":");
+  return { session, turn: turn || undefined, call };
+}

@@ -1,0 +1,66 @@
+//! Remembering, in memory, what was read from files that have not changed since.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
+use std::sync::Mutex;
+
+use stella_sessions::SessionRef;
+use stella_sessions::model::{Depth, Liveness, Session};
+
+use super::request::lock;
+
+/// Sessions are forgotten once they hold this many events in all, at some hundred bytes each.
+const MOST_EVENTS: usize = 400_000;
+
+/// Sessions as they were last read, for a server that is asked the same again and again.
+#[derive(Debug, Default)]
+pub struct Memo(Mutex<Remembered>);
+
+#[derive(Debug, Default)]
+struct Remembered {
+    /// By agent, id and whether it is only totals: the stamp of its files, and the session.
+    sessions: HashMap<(&'static str, String, bool), (u64, Session)>,
+    events: usize,
+}
+
+impl Memo {
+    /// Reads `found`, unless its files are as they were and `era` is the same. The era stands for
+    /// whatever else bears on a session, such as a registry of processes.
+    pub(super) fn read(&self, found: &SessionRef, depth: Depth, era: u64) -> Session {
+        if !matches!(depth, Depth::Totals | Depth::Outline) {
+            return found.read(depth);
+        }
+        let key = (found.agent.name, found.id.clone(), depth == Depth::Totals);
+        // Taken before the read, so that a write during it is noticed next time.
+        let now = stamp(found.files()) ^ era;
+        if let Some((_, session)) =
+            lock(&self.0).sessions.get(&key).filter(|(then, _)| *then == now)
+        {
+            return session.clone();
+        }
+        let session = found.read(depth);
+        // A process can die without touching a file.
+        if session.liveness != Liveness::Live {
+            let mut remembered = lock(&self.0);
+            remembered.events +=
+                session.turns.iter().map(|turn| 1 + turn.events.len()).sum::<usize>();
+            if remembered.events > MOST_EVENTS {
+                *remembered = Remembered::default();
+            } else {
+                remembered.sessions.insert(key, (now, session.clone()));
+            }
+        }
+        session
+    }
+}
+
+/// A value that changes when one of these files or folders does. None of them is opened.
+pub fn stamp<P: AsRef<Path>>(paths: impl IntoIterator<Item = P>) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    for path in paths {
+        let state = path.as_ref().metadata().ok().map(|file| (file.len(), file.modified().ok()));
+        (path.as_ref(), state).hash(&mut hasher);
+    }
+    hasher.finish()
+}

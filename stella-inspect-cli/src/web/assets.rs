@@ -1,0 +1,43 @@
+//! The page's files, built into the program.
+
+macro_rules! embed {
+    ($($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!("../../assets/", $name)))),*]
+    };
+}
+
+const FILES: &[(&str, &str)] = embed![
+    "index.html",
+    "icon.svg",
+    "base.css",
+    "parts.css",
+    "api.js",
+    "app.js",
+    "charts.js",
+    "dom.js",
+    "format.js",
+    "hunks.js",
+    "keys.js",
+    "links.js",
+    "parts.js",
+    "views/call.js",
+    "views/events.js",
+    "views/residue.js",
+    "views/session.js",
+    "views/turn.js",
+    "views/workspace.js",
+    "views/workspaces.js",
+];
+
+/// The content type and the body of the file at this path of the site.
+pub fn find(path: &str) -> Option<(&'static str, &'static str)> {
+    let wanted = if path == "/" { "index.html" } else { path.strip_prefix("/assets/")? };
+    let (name, body) = FILES.iter().find(|(name, _)| *name == wanted)?;
+    let content_type = match name.rsplit('.').next()? {
+        "html" => "text/html; charset=utf-8",
+        "css" => "text/css; charset=utf-8",
+        "svg" => "image/svg+xml",
+        _ => "text/javascript; charset=utf-8",
+    };
+    Some((content_type, body))
+}

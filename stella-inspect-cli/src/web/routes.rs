@@ -1,0 +1,119 @@
+//! Which query each route asks.
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::params::Params;
+use crate::error::{Error, Result};
+use crate::query::context::{ContextQuery, Only};
+use crate::query::diff::{Base, DiffQuery};
+use crate::query::replay::ReplayQuery;
+use crate::query::session::SessionQuery;
+use crate::query::{self, Coordinates, Query};
+
+/// A route under `/api/`.
+#[derive(Clone, Copy)]
+pub struct Route {
+    pub answer: fn(&Params<'_>) -> Result<Value>,
+    /// The lists in its answer, which are empty when what it names is not found.
+    pub lists: &'static [&'static str],
+}
+
+pub fn find(path: &str) -> Option<Route> {
+    let route = |answer, lists| Some(Route { answer, lists });
+    match path.strip_prefix("/api/")? {
+        "workspaces" => route(|params| params.ask(&params.site.workspaces), &["workspaces"]),
+        "revision" => route(|params| params.site.watches.revision(params), &[]),
+        "sessions" => route(plain::<query::sessions::SessionsQuery>, &["sessions"]),
+        "session" => route(session, &["turns"]),
+        "timeline" => route(plain::<query::timeline::TimelineQuery>, &["rows"]),
+        "turn" => route(plain::<ReplayQuery>, &["rows", "events"]),
+        "execution-tendencies" => route(tendencies, &["worst_turns"]),
+        "execution-context" => route(context, &["messages"]),
+        "execution-context-diff" => route(context_diff, &["hunks"]),
+        "tendencies" => route(plain::<query::tendencies::TendenciesQuery>, &["worst_turns"]),
+        "tools" => route(plain::<query::tools::ToolsQuery>, &["rows"]),
+        "usage" => route(plain::<query::usage::UsageQuery>, &["rows"]),
+        "cache" => route(plain::<query::cache::CacheQuery>, &["rows"]),
+        "signals" => route(plain::<query::signals::SignalsQuery>, &["sessions"]),
+        "search" => route(plain::<query::search::SearchQuery>, &["rows"]),
+        "sources" => route(plain::<query::sources::SourcesQuery>, &["sources"]),
+        _ => None,
+    }
+}
+
+/// A route whose parameters are its query's fields.
+fn plain<Q: Query + DeserializeOwned>(params: &Params<'_>) -> Result<Value> {
+    params.ask(&params.get::<Q>()?)
+}
+
+/// The parameters of the routes that Stella's dashboard has. `target` can stand for its `id` and
+/// its coordinates.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Named {
+    id: Option<String>,
+    target: Option<String>,
+    turn: Option<u32>,
+    step: Option<u32>,
+    call_seq: Option<u32>,
+    base: Base,
+    against: Option<String>,
+    only: Only,
+    context: Option<usize>,
+    word_diff: bool,
+}
+
+impl Named {
+    fn target(&self) -> Result<String> {
+        let named = self.target.as_ref().or(self.id.as_ref());
+        named.cloned().ok_or_else(|| Error::usage("the parameter `id` or `target` is missing"))
+    }
+
+    /// Whether it names an execution by its `id`, as Stella's routes do.
+    fn names_execution(&self) -> Result<bool> {
+        match self.id.as_deref().filter(|_| self.target.is_none()) {
+            Some(id) if id.parse::<u64>().is_ok() => Ok(true),
+            Some(id) if !id.contains(':') => {
+                Err(Error::usage(format!("`{id}` is not an execution id"))
+                    .hint("`target` takes a session, a turn or a call of any agent"))
+            }
+            _ => Ok(false),
+        }
+    }
+
+    fn coordinates(&self) -> Coordinates {
+        Coordinates { turn: self.turn, step: self.step, call_seq: self.call_seq }
+    }
+}
+
+fn session(params: &Params<'_>) -> Result<Value> {
+    params.ask(&SessionQuery { target: params.get::<Named>()?.target()? })
+}
+
+fn tendencies(params: &Params<'_>) -> Result<Value> {
+    let named: Named = params.get()?;
+    named.names_execution()?;
+    params.ask(&query::tendencies::TendenciesQuery { target: Some(named.target()?) })
+}
+
+/// As `inspect EXECUTION`, an execution without a step gives its calls.
+fn context(params: &Params<'_>) -> Result<Value> {
+    let named: Named = params.get()?;
+    let target = named.target()?;
+    if named.names_execution()? && named.step.is_none() {
+        return params.ask(&ReplayQuery { target });
+    }
+    params.ask(&ContextQuery { target, only: named.only, coordinates: named.coordinates() })
+}
+
+fn context_diff(params: &Params<'_>) -> Result<Value> {
+    let mut named: Named = params.get()?;
+    if named.names_execution()? {
+        named.step.get_or_insert(0);
+    }
+    let (target, coordinates) = (Some(named.target()?), named.coordinates());
+    let Named { base, against, only, context, word_diff, .. } = named;
+    params.ask(&DiffQuery { target, base, against, only, context, word_diff, coordinates })
+}
