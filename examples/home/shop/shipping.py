@@ -1,0 +1,8 @@
+"""What delivery costs, in cents."""
+
+FREE_FROM = 5000
+FLAT_RATE = 490
+
+
+def shipping(total: int) -> int:
+    return 0 if total >= FREE_FROM else FLAT_RATE
