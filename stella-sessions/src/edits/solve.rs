@@ -46,8 +46,20 @@ pub(super) fn solve(steps: &[Step<'_>], sources: &Sources<'_>) -> Vec<Point> {
 }
 
 fn sweep_both_ways(links: &[Link<'_>]) -> Vec<Point> {
-    let earlier = sweep(&links.iter().collect::<Vec<_>>(), apply::forwards);
-    let later = sweep(&links.iter().rev().collect::<Vec<_>>(), apply::backwards);
+    let forwards = |_, edit: &Edit, before: Option<&State>| apply::forwards(edit, before);
+    let earlier = sweep(&links.iter().collect::<Vec<_>>(), forwards);
+    // The way back mostly finds the same versions, which need not be held twice.
+    let backwards = |index: usize, edit: &Edit, after: Option<&State>| {
+        let mut outcome = apply::backwards(edit, after);
+        let known = &earlier[links.len() - 1 - index].state;
+        if let (Some(state), Some(known)) = (&mut outcome.state, known)
+            && state.same_bytes(known)
+        {
+            state.bytes.clone_from(&known.bytes);
+        }
+        outcome
+    };
+    let later = sweep(&links.iter().rev().collect::<Vec<_>>(), backwards);
     let meet = |(earlier, later): (Point, Point)| {
         let disputed = earlier.disputed || later.disputed;
         let state = match (earlier.state, later.state) {
@@ -59,18 +71,21 @@ fn sweep_both_ways(links: &[Link<'_>]) -> Vec<Point> {
     earlier.into_iter().zip(later.into_iter().rev()).map(meet).collect()
 }
 
-/// What each point owes to the links before it.
-fn sweep(links: &[&Link<'_>], cross: fn(&Edit, Option<&State>) -> Outcome) -> Vec<Point> {
+/// What each point owes to the links before it. `cross` is given an edit with its link's index.
+fn sweep(
+    links: &[&Link<'_>],
+    cross: impl Fn(usize, &Edit, Option<&State>) -> Outcome,
+) -> Vec<Point> {
     let mut points = Vec::with_capacity(links.len() + 1);
     let mut current = Point { state: None, disputed: false };
     // The points from here on have had no chance to be shown wrong.
     let mut unchecked = 0;
-    for link in links {
+    for (index, link) in links.iter().enumerate() {
         let state = current.state.as_ref();
         let outcome = match link {
             Link::Seen(None) => Outcome::to(state.cloned()),
             Link::Seen(Some(seen)) => observe(state, seen),
-            Link::Edit(edit) => cross(edit, state),
+            Link::Edit(edit) => cross(index, edit, state),
             Link::Hazard(Hazard::Eraser) => carry(state, Trust::Guess),
             Link::Hazard(_) => carry(state, Trust::Carried),
         };
