@@ -75,8 +75,11 @@ impl Finished<'_> {
         let shown = (edits.len() == 1 && !hunks.is_empty()).then(|| self.keep(&unified(&hunks)));
         if let Some(first) = edits.first_mut() {
             let before = ["originalFile", "originalFileContents"].map(|key| self.result.get(key));
-            let is_new = matches!(first.action, EditAction::Write { existed: Some(false), .. });
-            let before = before.into_iter().find_map(Raw::text).filter(|_| !is_new);
+            // A file that the call made is recorded as having been empty.
+            let may_be_new =
+                matches!(first.action, EditAction::Write { existed: Some(false) | None, .. });
+            let before = before.into_iter().find_map(Raw::text);
+            let before = before.filter(|text| !(may_be_new && text.is_empty()));
             first.before = before.map(|text| FileText::Folded(self.keep(&text)));
             (first.shown, first.counts) = (shown, counts(&hunks));
         }
