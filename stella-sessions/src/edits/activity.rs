@@ -138,6 +138,7 @@ impl<'a> Activity<'a> {
         let accounted = Accounted::among(events());
         let (mut ticks, mut outlives_until) = (Vec::new(), None);
         let mut now = turn.started_at.unwrap_or(Timestamp::MIN);
+        let mut has_called = false;
         for event in events() {
             now = event.at.unwrap_or(now);
             let of_sub_agent = |time| event.actor.is_some().then_some(time);
@@ -148,6 +149,10 @@ impl<'a> Activity<'a> {
                 }
                 EventKind::Sighting(seen) => {
                     ticks.push((now, Tick::Deed(Deed::Sighting(seen), event)));
+                }
+                EventKind::Call(_) => has_called = true,
+                EventKind::Disturbance(found) if has_called => {
+                    self.unsettle(GapKind::Disturbance, Some(&found.reason));
                 }
                 EventKind::Checkpoint(checkpoint) => self.checkpoints.push(checkpoint),
                 EventKind::Tool(tool) if self.may_write(tool, &accounted) => {

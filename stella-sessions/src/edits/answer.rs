@@ -177,6 +177,8 @@ pub enum GapKind {
     Edit,
     /// A file was written and removed again, and the record does not say that it was new.
     Overwrite,
+    /// A hook ran, or the agent found a file changed by something else.
+    Disturbance,
     /// A sub-agent ran whose work is not recorded.
     SubAgent,
     /// Work that an earlier turn started may still have been running.
@@ -192,6 +194,7 @@ impl GapKind {
             Self::Tool => ("other tool", "ran"),
             Self::Edit => ("edit", "left no result"),
             Self::Overwrite => ("temporary file", "may have replaced another"),
+            Self::Disturbance => ("outside change", "may have happened"),
             Self::SubAgent => ("sub-agent", "left no record"),
             Self::Background => ("turn", "overlapped earlier work"),
             Self::Damage => ("turn", "had unreadable records"),

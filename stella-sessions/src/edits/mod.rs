@@ -33,7 +33,8 @@
 //! read. Bytes that were carried over such a stretch are proved only if the same bytes arrive from
 //! the other direction. That is all the use that the starting commit and an older file in the
 //! workspace have, since the tree may have been dirty and may have changed since. Text in which
-//! CRLF was turned into LF proves everything but the line endings.
+//! CRLF was turned into LF proves everything but the line endings, and a file that a command
+//! printed confirms the bytes that it equals.
 //!
 //! Three things leave no trace, and are taken not to have happened:
 //!

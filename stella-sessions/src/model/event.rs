@@ -124,6 +124,9 @@ pub enum EventKind {
     Sighting(Box<Sighting>),
     /// The agent kept copies of files.
     Checkpoint(Box<Checkpoint>),
+    /// Something other than a tool changed files, or may have: a hook ran, or the agent found a
+    /// file changed. Ahead of a turn's first call, it tells of the time before the turn.
+    Disturbance(Incident),
     /// Anything else worth a line in a replay, such as a goal's verdict.
     Note(Note),
 }

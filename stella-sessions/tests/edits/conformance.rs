@@ -100,6 +100,12 @@ fn check(action: &Action, turns: &[&Turn], changes: &Changes, workspace: &Path) 
         assert!(is_by_shell(turns, path), "{name}: the edit of {path} is missing");
         assert!(!changes.is_complete(), "{name} is wrongly complete");
     }
+    let ran_no_tool_but_edits = turns.iter().flat_map(|turn| turn.tools()).all(|(_, tool)| {
+        matches!(tool.kind, ToolKind::Edit | ToolKind::Read) || tool.outcome == ToolOutcome::Denied
+    });
+    if ran_no_tool_but_edits && !changes.files.is_empty() {
+        assert_eq!(changes.why_incomplete(), None, "{name}");
+    }
     exact
 }
 
@@ -125,6 +131,10 @@ fn conforms(recording: &str, proved: usize, required: &[&str]) {
         };
         let changes = replay(session, &workspace).turns(first.number..=last.number);
         listed += changes.files.len();
+        let is_proved = changes.files.iter().all(|file| file.fidelity == Fidelity::Exact);
+        if changes.is_complete() && is_proved && !changes.files.is_empty() {
+            println!("  {} is complete and exact", action.turn);
+        }
         exact.extend(check(&action, &turns, &changes, &workspace));
     }
     println!("{recording}: {} of {listed} files are exact", exact.len());
@@ -151,22 +161,22 @@ const CHECKPOINTED: &[&str] = &[
 #[ignore = "needs the recordings"]
 fn claude_code() {
     let required = [CREATED, CHECKPOINTED, &["fork-1 src/discount.py"]].concat();
-    conforms("claude-code", 0, &required);
-    conforms("claude-code/older/2.1.112", 0, &required);
-    conforms("claude-code/older/2.0.77", 0, &required);
-    conforms("claude-code/older/1.0.128", 0, CREATED);
+    conforms("claude-code", 15, &required);
+    conforms("claude-code/older/2.1.112", 15, &required);
+    conforms("claude-code/older/2.0.77", 15, &required);
+    conforms("claude-code/older/1.0.128", 9, CREATED);
 }
 
 #[test]
 #[ignore = "needs the recordings"]
 fn codex() {
-    conforms("codex", 0, &[]);
-    conforms("codex/older/0.140.0", 0, &[]);
-    conforms("codex/older/0.63.0", 0, &[]);
+    conforms("codex", 8, &[]);
+    conforms("codex/older/0.140.0", 7, &[]);
+    conforms("codex/older/0.63.0", 9, &[]);
 }
 
 #[test]
 #[ignore = "needs the recordings"]
 fn gemini_cli() {
-    conforms("gemini-cli", 0, &["edits-3 tests/test_cart.py", "killed-1 NOTES.md"]);
+    conforms("gemini-cli", 6, &["edits-3 tests/test_cart.py", "killed-1 NOTES.md"]);
 }

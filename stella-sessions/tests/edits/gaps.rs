@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use stella_sessions::edits::{Doubt, GapKind};
-use stella_sessions::model::{EventKind, SubAgent, ToolKind, ToolOutcome, Trigger};
+use stella_sessions::model::{EventKind, Incident, SubAgent, ToolKind, ToolOutcome, Trigger};
 use stella_sessions::{Problem, ProblemKind};
 
 use crate::script::*;
@@ -90,6 +90,17 @@ fn a_command_left_running_unsettles_later_turns_until_it_ends() {
         assert_eq!(gaps(&script, 2), Vec::from_iter(lingers.then_some(GapKind::Background)));
         assert_eq!(script.change(2).doubt, lingers.then_some(Doubt::Command), "{command}");
     }
+}
+
+#[test]
+fn a_file_found_changed_matters_only_once_the_turn_is_under_way() {
+    let found = || EventKind::Disturbance(Incident::new("f"));
+    let mut script = Script::new();
+    script.turn().event(found()).event(EventKind::Call(Box::default())).edit(create("f", "a\n"));
+    assert_eq!((gaps(&script, 1), script.change(1).doubt), (vec![], None));
+    script.event(found());
+    assert_eq!(gaps(&script, 1), [GapKind::Disturbance]);
+    assert_eq!(script.change(1).doubt, Some(Doubt::Command));
 }
 
 #[test]

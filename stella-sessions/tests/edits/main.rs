@@ -8,6 +8,8 @@ mod conformance;
 mod gaps;
 mod hidden_changes;
 mod net;
+#[cfg(all(feature = "claude", feature = "codex"))]
+mod readers;
 mod script;
 #[path = "../support/mod.rs"]
 mod support;

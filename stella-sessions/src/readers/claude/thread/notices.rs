@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::{Ending, Thread};
-use crate::model::{Compaction, EventKind, Outcome, Retry, Steering, Text};
+use crate::model::{Compaction, EventKind, Incident, Outcome, Retry, Steering, Text};
 use crate::readers::claude::record::{Block, Key, Record};
 use crate::readers::claude::utterance::{Utterance, typed_text};
 use crate::records::scan::Raw;
@@ -91,6 +91,11 @@ impl Thread {
         if label == "queued_command" {
             return self.queued(attachment);
         }
+        if self.depth.wants_events()
+            && let Some(cause) = disturbance(&label, attachment)
+        {
+            self.emit(EventKind::Disturbance(Incident::new(cause)));
+        }
         let texts = injected_texts(record);
         if !texts.is_empty() {
             self.emit_text(EventKind::Injection, &label, &texts.join("\n"));
@@ -110,6 +115,17 @@ impl Thread {
             self.emit_text(EventKind::Injection, "notification", &text);
         }
     }
+}
+
+/// The file that was found changed, or the hook that ran where a formatter would.
+fn disturbance(label: &str, attachment: Raw<'_>) -> Option<String> {
+    let follows_edits = || matches!(attachment.get("hookEvent").word(), b"PostToolUse" | b"Stop");
+    let cause = match label {
+        "edited_text_file" => "filename",
+        _ if label.starts_with("hook_") && follows_edits() => "hookName",
+        _ => return None,
+    };
+    Some(attachment.get(cause).string().unwrap_or_default())
 }
 
 /// What an attachment added to the conversation: as it was sent if that is recorded, or else the

@@ -166,6 +166,9 @@ impl Thread {
         tool.result_origin = Some(origin);
         tool.output_bytes = Some(output.len() as u64);
         tool.output = depth.keep(record.at, without_error_tags(&output));
+        tool.left_running = tool.kind == ToolKind::Shell
+            && (record.tool_use_result.get("backgroundTaskId").is_present()
+                || output.starts_with("Command running in background"));
         tool.exit_code = exit_code(tool, &output, record.tool_use_result);
         tool.error_class = record.line.get("toolResultFileRefusal").get("reason").string();
         if outcome == ToolOutcome::Ok {
@@ -235,8 +238,8 @@ fn exit_code(tool: &ToolCall, output: &str, result: Raw<'_>) -> Option<i32> {
     match (tool.kind, tool.outcome) {
         // The program lets some statuses pass, such as that of a search with no match.
         (ToolKind::Shell, ToolOutcome::Ok) => {
-            let caveats = ["returnCodeInterpretation", "backgroundTaskId"];
-            (!caveats.iter().any(|key| result.get(key).is_present())).then_some(0)
+            let is_let_pass = result.get("returnCodeInterpretation").is_present();
+            (!is_let_pass && !tool.left_running).then_some(0)
         }
         (ToolKind::Shell, _) => Some(split_exit_code(output)?.0),
         _ => None,
