@@ -1,7 +1,7 @@
 //! Which calls missed the prompt cache, why, at what cost?
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use stella_sessions::Address;
@@ -42,6 +42,7 @@ pub struct Misses {
     /// The sums of all the misses by cause, in the same order.
     pub causes: Vec<CauseSum>,
     pub totals: Sum,
+    pub unpriced_models: Vec<String>,
     /// The calls that follow another, and so could have read from the cache.
     pub calls_compared: usize,
     pub min_lost: u64,
@@ -92,7 +93,10 @@ impl Query for CacheQuery {
         let calls_compared = found.iter().map(|(compared, _)| compared).sum();
         let mut rows: Vec<_> = found.into_iter().flat_map(|(_, rows)| rows).collect();
         rows.sort_by_key(|Row { miss, .. }| Reverse((miss.cost_usd, miss.lost_tokens, miss.at)));
+        let unpriced = rows.iter().filter(|row| row.miss.cost_usd.is_none());
+        let unpriced: BTreeSet<_> = unpriced.filter_map(|row| row.miss.model.clone()).collect();
         Ok(Misses {
+            unpriced_models: unpriced.into_iter().collect(),
             causes: by_cause(&rows),
             totals: Sum::of(&Vec::from_iter(rows.iter().map(|row| &row.miss))),
             omitted: request.cut(&mut rows, ROWS),

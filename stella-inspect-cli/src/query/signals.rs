@@ -8,6 +8,7 @@ use stella_sessions::Address;
 use stella_sessions::model::Depth;
 use stella_tendencies::signals::{Options, Signals};
 
+use super::commits::commit_counts;
 use super::{Focus, Query, Request};
 use crate::error::Result;
 
@@ -73,6 +74,10 @@ impl Query for SignalsQuery {
         sessions.retain(|row| row.signals.event_count >= min_count);
         sessions.sort_by_key(|row| Reverse(row.updated_at));
         let sessions_analyzed = sessions.len();
+        let commits = commit_counts(request, self.target.as_deref())?;
+        sessions
+            .iter_mut()
+            .for_each(|row| row.commit_count = commits.get(&row.session_id).copied());
         let omitted = request.cut(&mut sessions, ROWS);
         let commits = super::commits::commit_counts(request, self.target.as_deref())?;
         for row in &mut sessions {

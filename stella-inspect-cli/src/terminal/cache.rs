@@ -38,10 +38,7 @@ impl Render for Misses {
             screen.omitted(self.omitted, "call");
         }
         if self.totals.unpriced_tokens > 0 {
-            let unpriced = format::counted(self.totals.unpriced_tokens, "lost token");
-            screen.note(format!(
-                "the cost leaves out {unpriced} for want of a price; --prices FILE gives one"
-            ));
+            screen.note(super::usage::unpriced(self.totals.unpriced_tokens, &self.unpriced_models));
         }
     }
 
@@ -114,11 +111,12 @@ fn show(screen: &mut Screen<'_>, row: &Row) {
             LineOp::Remove => ('-', style::REMOVED),
             LineOp::Add => ('+', style::ADDED),
         };
-        screen.line(style, format!("{MARGIN}{MARGIN}{sigil}{}", line.text));
+        screen.put(style::FAINT, format!("{MARGIN}{:>4} ", line.line));
+        screen.line(style, format!("{sigil}{}", line.text));
     }
     if change.omitted_lines > 0 {
         let more = format::counted(change.omitted_lines, "more changed line");
-        screen.line(style::FAINT, format!("{MARGIN}{MARGIN}… {more} there"));
+        screen.line(style::FAINT, format!("{MARGIN}     … {more} there"));
     }
     if let Some(command) = row.command(|address| screen.address(address)) {
         screen.line(style::ACCENT, format!("{MARGIN}{command}"));

@@ -102,6 +102,7 @@ fn describe(gap: Gap, others_tell: bool) -> String {
     let place = place.unwrap_or_default();
     match gap.at_least {
         0 => format!("not recorded{place}"),
-        seen => format!("not always recorded{place}: at least {} there", format::grouped(seen)),
+        seen if others_tell => format!("at least {seen} more{place}, where not all are recorded"),
+        seen => format!("at least {seen}; not all are recorded"),
     }
 }

@@ -10,7 +10,7 @@ use crate::query::usage::{Detail, Grouping, Key, Row, Usage};
 const FIGURES: [Column; 8] = [
     Column::right("CALLS", "calls"),
     Column::right("INPUT", "input_tokens"),
-    Column::right("CACHE READ", "cache_read_tokens").spare(2),
+    Column::right("CACHE READ", "cache_read_tokens").spare(1),
     Column::right("CACHE WRITE", "cache_write_tokens").spare(3),
     Column::right("OUTPUT", "output_tokens"),
     Column::right("COST", "cost_usd"),
@@ -18,12 +18,24 @@ const FIGURES: [Column; 8] = [
     Column::csv("unpriced_tokens"),
 ];
 
+/// How much of the end of a record's path is shown where the width is limited.
+const PATH_BYTES: usize = 14;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    /// Text that must fit a terminal.
+    Fitted,
+    Text,
+    Csv,
+}
+
 impl Render for Usage {
     fn text(&self, screen: &mut Screen<'_>) {
         if self.rows.is_empty() {
             screen.line(style::PLAIN, "No calls.");
         } else {
-            let mut table = self.rows_table(false);
+            let mut table =
+                self.rows_table(if screen.width().is_some() { Form::Fitted } else { Form::Text });
             table.summary([Cell::text("total")].into_iter().chain(figures(&self.totals)));
             screen.table(&table);
             screen.omitted(self.omitted, "row");
@@ -32,19 +44,19 @@ impl Render for Usage {
     }
 
     fn table(&self, _: &Screen<'_>) -> Option<Table> {
-        Some(self.rows_table(true))
+        Some(self.rows_table(Form::Csv))
     }
 }
 
 impl Usage {
-    fn rows_table(&self, is_csv: bool) -> Table {
+    fn rows_table(&self, form: Form) -> Table {
         let (key, details) = columns(self.by);
         let mut table = Table::new([&[key], &FIGURES[..], &details].concat());
         for row in &self.rows {
             let mut cells = Vec::with_capacity(1 + FIGURES.len() + details.len());
-            cells.push(key_cell(&row.key, is_csv));
+            cells.push(key_cell(&row.key, form));
             cells.extend(figures(&row.spend));
-            cells.extend(detail_cells(row, is_csv));
+            cells.extend(detail_cells(row, form));
             table.row(cells);
         }
         table
@@ -61,11 +73,7 @@ impl Usage {
             caveats.push(format!("priced at {file}list prices of {date}, not by any subscription"));
         }
         if !self.unpriced_models.is_empty() {
-            caveats.push(format!(
-                "the cost leaves out {}, for want of a price for {}; --prices FILE gives one",
-                format::counted(totals.unpriced_tokens, "token"),
-                self.unpriced_models.join(", "),
-            ));
+            caveats.push(unpriced(totals.unpriced_tokens, &self.unpriced_models));
         }
         let counts = [
             (totals.calls_without_usage, "call", "left out, whose usage is not recorded"),
@@ -88,6 +96,14 @@ impl Usage {
     }
 }
 
+/// Says which tokens a cost leaves out, and how to price them.
+pub(super) fn unpriced(tokens: u64, models: &[String]) -> String {
+    let (tokens, models) = (format::counted(tokens, "token"), models.join(", "));
+    format!(
+        "the cost leaves out {tokens} for want of a price for {models}; --prices FILE gives one"
+    )
+}
+
 /// The column of the group, and those that follow the figures.
 fn columns(by: Grouping) -> (Column, Vec<Column>) {
     let (agent, at) =
@@ -106,8 +122,11 @@ fn columns(by: Grouping) -> (Column, Vec<Column>) {
             (Column::left("TURN", "address"), vec![at, agent, Column::prose("PROMPT", "prompt")])
         }
         Grouping::Call => {
-            let mut details =
-                vec![at, Column::left("MODEL", "model"), Column::left("RECORD", "").spare(7)];
+            let mut details = vec![
+                at,
+                Column::left("MODEL", "model").spare(2),
+                Column::left("RECORD", "").spare(1),
+            ];
             let keys = ["agent", "role", "response_id", "file", "line", "execution_id", "seq"];
             details.extend(keys.map(Column::csv));
             (Column::left("CALL", "address"), details)
@@ -115,9 +134,9 @@ fn columns(by: Grouping) -> (Column, Vec<Column>) {
     }
 }
 
-fn key_cell(key: &Key, is_csv: bool) -> Cell {
+fn key_cell(key: &Key, form: Form) -> Cell {
     match key {
-        Key::Address(None) if !is_csv => Cell::text("(no session)").styled(style::FAINT),
+        Key::Address(None) if form != Form::Csv => Cell::text("(no session)").styled(style::FAINT),
         Key::Address(address) => Cell::address(address),
         Key::Day(name)
         | Key::Week(name)
@@ -143,7 +162,7 @@ fn figures(spend: &Spend) -> [Cell; FIGURES.len()] {
     ]
 }
 
-fn detail_cells(row: &Row, is_csv: bool) -> Vec<Cell> {
+fn detail_cells(row: &Row, form: Form) -> Vec<Cell> {
     let text = |text: &Option<String>| Cell::text(text.as_deref().unwrap_or_default());
     let id = |id: Option<i64>| Cell::count(id.and_then(|id| u64::try_from(id).ok()));
     let at = Cell::time(row.at);
@@ -154,7 +173,7 @@ fn detail_cells(row: &Row, is_csv: bool) -> Vec<Cell> {
         ) => {
             vec![at, Cell::text(*agent), text(label)]
         }
-        Some(Detail::Call(call)) if is_csv => vec![
+        Some(Detail::Call(call)) if form == Form::Csv => vec![
             at,
             text(&call.model),
             Cell::text(""),
@@ -169,10 +188,16 @@ fn detail_cells(row: &Row, is_csv: bool) -> Vec<Cell> {
         Some(Detail::Call(call)) => {
             let place = match (call.line, call.execution_id.zip(call.seq)) {
                 (Some(line), _) => format!(":{line}"),
-                (None, Some((execution, seq))) => format!(" execution {execution} seq {seq}"),
+                (None, Some((execution, seq))) => format!(" e{execution} #{seq}"),
                 (None, None) => String::new(),
             };
-            let record = Cell::text(format!("{}{place}", call.file)).styled(style::FAINT);
+            let record = match call.file.len().checked_sub(PATH_BYTES) {
+                Some(cut @ 1..) if form == Form::Fitted => {
+                    format!("…{}{place}", &call.file[call.file.ceil_char_boundary(cut)..])
+                }
+                _ => format!("{}{place}", call.file),
+            };
+            let record = Cell::text(record).styled(style::FAINT);
             vec![at, Cell::known(call.model.as_deref()), record]
         }
     }

@@ -1,10 +1,12 @@
 //! The first lines that differ between two contexts, short enough to read at a glance.
 
 use serde::Serialize;
-use stella_diff::{DiffLine, Op, unified_diff};
+use stella_diff::{Hunk, Op, unified_diff};
 use stella_sessions::context::{Message, Role, ToolDefinition};
 
-/// The most removed lines that are kept, and the most added ones.
+/// No further run of changes is kept once this many changed lines are.
+const ENOUGH_LINES: usize = 5;
+/// The most removed lines that are kept of one run of changes, and the most added ones.
 const LINES_A_SIDE: usize = 4;
 /// The most bytes of a line that are kept.
 const LINE_BYTES: usize = 200;
@@ -41,8 +43,8 @@ pub struct Change {
     pub tool: Option<String>,
     /// The line of that message, definition or list of names, from 1.
     pub line: usize,
-    /// The first changed lines, after the unchanged one before them. A long one is cut to the
-    /// place where it differs, with `…` at each cut.
+    /// The first changed lines, each run after the unchanged line above it. A long one is cut to
+    /// the place where it differs, with `…` at each cut.
     pub lines: Vec<ChangedLine>,
     /// How many more lines of that message, definition or list changed.
     pub omitted_lines: usize,
@@ -54,6 +56,8 @@ pub struct Change {
 pub struct ChangedLine {
     /// Which call was sent it.
     pub op: LineOp,
+    /// Its number from 1: in the new text if it was added, and otherwise in the old.
+    pub line: usize,
     /// The line, without its line feed.
     pub text: String,
 }
@@ -101,44 +105,63 @@ impl Change {
         // Without this, adding a line at the end would show the line before it as changed.
         let ended = |text: &str| if text.is_empty() { String::new() } else { format!("{text}\n") };
         let (old, new) = (ended(old), ended(new));
-        let diff = unified_diff(&old, &new, 1);
-        let hunk = diff.hunks.first();
-        let body = hunk.map_or(&[][..], |hunk| &hunk.lines);
-        let (lead, body) = body.split_at(body.iter().take_while(|l| l.op == Op::Equal).count());
-        let side = |op| {
-            let run = body.iter().take_while(|line| line.op != Op::Equal);
-            run.filter(|line| line.op == op).take(LINES_A_SIDE).map(bare).collect::<Vec<_>>()
-        };
-        let (removed, added) = (side(Op::Remove), side(Op::Add));
-        let shown = |op, side: &[&str], other: &[&str]| {
-            let cut =
-                |(i, text): (usize, &&str)| ChangedLine { op, text: excerpt(text, other.get(i)) };
-            side.iter().enumerate().map(cut).collect::<Vec<_>>()
-        };
-        let lead_lines: Vec<_> = lead.iter().map(bare).filter(|text| !text.is_empty()).collect();
+        let diff = unified_diff(&old, &new, 0);
+        let (mut lines, mut changed) = (Vec::new(), 0);
+        for hunk in &diff.hunks {
+            if changed >= ENOUGH_LINES {
+                break;
+            }
+            let run = changed_lines(hunk);
+            changed += run.len();
+            lines.extend(line_before(hunk, &old).into_iter().chain(run));
+        }
         Self {
             section,
             message: None,
             role: None,
             tool: None,
-            line: hunk.map_or(1, |hunk| hunk.old_start.max(1) + lead.len()),
-            lines: [
-                shown(LineOp::Equal, &lead_lines, &[]),
-                shown(LineOp::Remove, &removed, &added),
-                shown(LineOp::Add, &added, &removed),
-            ]
-            .concat(),
-            omitted_lines: diff.added + diff.removed - added.len() - removed.len(),
+            line: diff.hunks.first().map_or(1, first_old_line),
+            lines,
+            omitted_lines: diff.added + diff.removed - changed,
         }
     }
 }
 
-fn bare<'a>(line: &DiffLine<'a>) -> &'a str {
-    line.text.strip_suffix('\n').unwrap_or(line.text)
+/// The old line that a hunk without context replaces, or that it goes before.
+fn first_old_line(hunk: &Hunk<'_>) -> usize {
+    hunk.old_start + usize::from(hunk.old_count == 0)
+}
+
+/// The unchanged line above a hunk, unless it is blank.
+fn line_before(hunk: &Hunk<'_>, old: &str) -> Option<ChangedLine> {
+    let line = first_old_line(hunk).checked_sub(1)?;
+    let text = old.split('\n').nth(line.checked_sub(1)?).filter(|text| !text.trim().is_empty())?;
+    Some(ChangedLine { op: LineOp::Equal, line, text: excerpt(text, None) })
+}
+
+/// The first lines that a hunk removes, and then the first that it adds.
+fn changed_lines(hunk: &Hunk<'_>) -> Vec<ChangedLine> {
+    let side = |op| {
+        let lines = hunk.lines.iter().filter(|line| line.op == op).take(LINES_A_SIDE);
+        lines.map(|line| line.text.strip_suffix('\n').unwrap_or(line.text)).collect::<Vec<_>>()
+    };
+    let (removed, added) = (side(Op::Remove), side(Op::Add));
+    let sides = [
+        (LineOp::Remove, hunk.old_start, &removed, &added),
+        (LineOp::Add, hunk.new_start, &added, &removed),
+    ];
+    let lines = sides.into_iter().flat_map(|(op, start, side, other)| {
+        side.iter().enumerate().map(move |(index, text)| ChangedLine {
+            op,
+            line: start + index,
+            text: excerpt(text, other.get(index).copied()),
+        })
+    });
+    lines.collect()
 }
 
 /// `line`, cut so that the place where it departs from its `counterpart` is in view.
-fn excerpt(line: &str, counterpart: Option<&&str>) -> String {
+fn excerpt(line: &str, counterpart: Option<&str>) -> String {
     let shared = counterpart
         .map_or(0, |other| line.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count());
     // A cut that saves less than it keeps only makes the line harder to place.

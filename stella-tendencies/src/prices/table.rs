@@ -48,7 +48,10 @@ fn price(raw: &RawValue) -> Result<Option<ModelPrice>, String> {
     let entry: Option<Entry> = serde_json::from_str(raw.get()).map_err(|error| {
         // The position is within this entry, and would mislead.
         let message = error.to_string();
-        message.rsplit_once(" at line ").map_or(message.as_str(), |(why, _)| why).to_owned()
+        message
+            .rsplit_once(" at line ")
+            .map_or(message.as_str(), |(why, _)| why)
+            .replace("f64", "a number")
     })?;
     let Some(entry) = entry else { return Ok(None) };
     let tiers = entry.tiers.iter().map(|(name, tier)| Ok((name.clone(), tier.card()?)));

@@ -197,3 +197,14 @@ fn a_new_tool_shows_by_name_and_a_changed_one_by_its_text() {
     assert_eq!(lines(&changed), [(LineOp::Remove, "Runs it."), (LineOp::Add, "Runs.")]);
     assert_eq!(changed.first_change.unwrap().tool.as_deref(), Some("bash"));
 }
+
+#[test]
+fn a_small_first_change_does_not_hide_the_next() {
+    let session = session("s", vec![vec![call(1000, 0)], vec![call(1000, 0)]]);
+    let contexts =
+        ["a\nmodel: m\nb\nc\nd", "a\nb\nc\nd\nRemember the tax."].map(|s| context(s, &[]));
+    let change = explain_last(&session, contexts.into()).first_change.unwrap();
+    let lines: Vec<_> = change.lines.iter().map(|line| (line.op, line.line)).collect();
+    use LineOp::*;
+    assert_eq!(lines, [(Equal, 1), (Remove, 2), (Equal, 5), (Add, 5)]);
+}
