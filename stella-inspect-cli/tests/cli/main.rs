@@ -5,7 +5,9 @@ mod support;
 
 // drill, sessions, search
 
-// tendencies, tools, usage, cache, signals
+#[cfg(feature = "claude")]
+mod folds;
+mod folds_conformance;
 
 // changes, commits
 

@@ -1,0 +1,6 @@
+//! `usage`, `cache`, `tendencies`, `tools` and `signals`, on transcripts written here.
+
+mod cache;
+mod counts;
+mod transcript;
+mod usage;

@@ -1,0 +1,138 @@
+use insta::assert_snapshot;
+use serde_json::{Value, json};
+
+use super::transcript::{OPUS, SONNET, Transcript};
+use crate::support::{Home, items};
+
+/// One session that runs over midnight UTC, and one on a model that has no price.
+fn home() -> Home {
+    let home = Home::new();
+    Transcript::new('a', "2026-03-01T23:30:00Z")
+        .prompt("Fix the cart")
+        .reply("1", SONNET, (0, 100_000))
+        .wait(60)
+        .prompt("=Now the menu")
+        .reply("2", OPUS, (100_000, 20_000))
+        .save(&home);
+    let unpriced = Transcript::new('b', "2026-03-02T12:00:00Z").prompt("Hello");
+    unpriced.reply("3", "in-house-1", (0, 9_900)).save(&home);
+    home
+}
+
+fn column(reply: &Value, key: &str) -> Value {
+    items(&reply["rows"]).iter().map(|row| row[key].clone()).collect()
+}
+
+#[test]
+fn an_unpriced_model_makes_the_cost_a_lower_bound() {
+    let mut settings = insta::Settings::clone_current();
+    settings.add_filter(r"prices of \d{4}-\d\d-\d\d", "prices of DATE");
+    let _bound = settings.bind_to_scope();
+    assert_snapshot!(home().run(&["usage", "--by", "model"]), @r"
+    MODEL              CALLS    INPUT  CACHE READ  CACHE WRITE  OUTPUT      COST  SOURCE
+    claude-sonnet-4-6      1  100,000           0      100,000     100   $0.3765  priced
+    claude-opus-4-6        1  120,000     100,000       20,000     100   $0.1775  priced
+    in-house-1             1    9,900           0        9,900     100         ?  unpriced
+    total                  3  229,900     100,000      129,900     300  ≥$0.5540  mixed
+    --- stderr
+    note: priced at list prices of DATE, not by any subscription
+    note: the cost leaves out 10,000 tokens for want of a price for in-house-1; --prices FILE gives one
+    ");
+}
+
+#[test]
+fn days_are_those_of_the_users_zone() {
+    let home = home();
+    let days = |zone| {
+        let run = home.finish(home.command().env("TZ", zone).args(["usage", "--format", "json"]));
+        column(&serde_json::from_str(&run.stdout).unwrap(), "calls")
+    };
+    assert_eq!(
+        [days("UTC"), days("PST8"), days("JST-9")],
+        [json!([1, 2]), json!([2, 1]), json!([3])]
+    );
+}
+
+#[test]
+fn a_window_keeps_calls_and_not_whole_sessions() {
+    let reply = home().json(&[
+        "usage",
+        "--by",
+        "call",
+        "--since",
+        "2026-03-02",
+        "--until",
+        "2026-03-02T06:00",
+    ]);
+    assert_eq!(column(&reply, "address"), json!(["aaaaaaaa-0000-4000-8000-000000000000:2:1"]));
+    assert_eq!(
+        (&reply["totals"]["calls"], &reply["totals"]["cost_usd"]),
+        (&json!(1), &json!(0.1775))
+    );
+}
+
+#[test]
+fn a_limit_cuts_the_oldest_rows_and_not_the_total() {
+    let reply = home().json(&["usage", "--limit", "1"]);
+    assert_eq!(
+        json!([column(&reply, "day"), reply["omitted"], reply["totals"]["calls"]]),
+        json!([["2026-03-02"], 1, 3])
+    );
+}
+
+#[test]
+fn csv_has_whole_figures_and_each_calls_file_and_line() {
+    let home = home();
+    assert_snapshot!(home.run(&["usage", "aaaaaaaa", "--by", "turn", "--format", "csv"]), @r"
+    address,calls,input_tokens,cache_read_tokens,cache_write_tokens,output_tokens,cost_usd,cost_source,unpriced_tokens,at,agent,prompt
+    aaaaaaaa-0000-4000-8000-000000000000:1,1,100000,0,100000,100,0.3765,priced,0,2026-03-01T23:30:02Z,claude,Fix the cart
+    aaaaaaaa-0000-4000-8000-000000000000:2,1,120000,100000,20000,100,0.1775,priced,0,2026-03-02T00:30:04Z,claude,'=Now the menu
+    ");
+    assert_snapshot!(home.run(&["usage", "aaaaaaaa:2:1", "--by", "call", "--format", "csv"]), @r"
+    address,calls,input_tokens,cache_read_tokens,cache_write_tokens,output_tokens,cost_usd,cost_source,unpriced_tokens,at,model,agent,role,response_id,file,line,execution_id,seq
+    aaaaaaaa-0000-4000-8000-000000000000:2:1,1,120000,100000,20000,100,0.1775,priced,0,2026-03-02T00:30:04Z,claude-opus-4-6,claude,worker,msg_2,$HOME/.claude/projects/-home-dev-shop/aaaaaaaa-0000-4000-8000-000000000000.jsonl,4,,
+    ");
+}
+
+#[test]
+fn a_reply_that_two_sessions_hold_counts_in_the_older() {
+    let home = home();
+    let copy = Transcript::new('c', "2026-03-05T00:00:00Z").prompt("Again").reply(
+        "1",
+        SONNET,
+        (0, 100_000),
+    );
+    copy.prompt("And more").reply("4", SONNET, (0, 500)).save(&home);
+    let reply = home.json(&["usage", "--by", "call"]);
+    assert_eq!(column(&reply, "response_id"), json!(["msg_1", "msg_2", "msg_3", "msg_4"]));
+    assert_eq!(reply["rows"][0]["address"], "aaaaaaaa-0000-4000-8000-000000000000:1:1");
+    assert_eq!(reply["duplicate_calls"], 1);
+}
+
+#[test]
+fn a_file_of_prices_overrides_model_by_model_in_utf_8_or_16() {
+    let home = home();
+    let rates = r#"{"rates": {"in-house-1": {"input": 1, "output": 1}, "claude-opus-4-6": null}}"#;
+    home.write("shop/8.json", rates);
+    let units =
+        format!("\u{feff}{rates}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    home.write("shop/16.json", units);
+    for file in ["8.json", "16.json"] {
+        let reply = home.json(&["usage", "--by", "call", "--prices", file]);
+        assert_eq!(column(&reply, "cost_usd"), json!([0.3765, null, 0.01]));
+    }
+}
+
+#[test]
+fn a_bad_file_of_prices_is_named_with_its_fault() {
+    let home = home();
+    home.write("shop/bad.json", r#"{"rates": {"m": {"input": "3", "output": 15}}}"#);
+    assert_snapshot!(home.run(&["usage", "--prices", "bad.json"]), @r#"
+    --- stderr
+    error: bad.json: the rates of `m` are wrong: invalid type: string "3", expected a number
+    hint: give USD per million tokens, as in {"rates": {"MODEL": {"input": 3, "cache_read": 0.3, "cache_write": 3.75, "output": 15}}}, or LiteLLM's table
+    --- exit 1
+    "#);
+    let missing = home.run(&["usage", "--prices", "none.json"]);
+    assert!(missing.stderr.starts_with("error: none.json: cannot read the prices"), "{missing}");
+}
