@@ -15,6 +15,9 @@ pub struct Turn {
     pub id: Option<String>,
     /// Its execution id in Stella's store, which also works as its address.
     pub execution: Option<i64>,
+    /// The number of its mark in Stella's work journal, which only some old stores record. Not
+    /// read at [`Depth::Totals`](super::Depth::Totals).
+    pub journal_turn: Option<u32>,
     /// The mode that it ran in, in the agent's word, such as `goal`.
     pub mode: Option<String>,
     /// What set it off.

@@ -185,11 +185,15 @@ impl StellaRecording {
         session: &mut Session,
     ) {
         let abilities = Abilities::of(store);
+        if !abilities.sessions && matches!(self.subject, Subject::Session(_)) {
+            return;
+        }
         session.records = abilities.facts;
         let mut reader = TurnReader::new(store, path, abilities, depth);
         self.subject.each_execution(store, |row| session.turns.extend(reader.turn(row)));
         if depth.wants_events() {
             session.lines = reader.tally;
+            residue::link_journal_turns(store, &session.id, &mut session.turns);
             session.residue = residue::read(store, &self.subject, &session.turns);
         }
     }

@@ -111,6 +111,15 @@ pub(super) fn read(store: &Transaction<'_>, subject: &Subject, turns: &[Turn]) -
     residue
 }
 
+/// Gives turns the numbers of their marks in the work journal, where the store has them.
+pub(super) fn link_journal_turns(store: &Transaction<'_>, session: &str, turns: &mut [Turn]) {
+    store.each(&tables::JOURNAL_TURNS, [session], |[execution, number]| {
+        if let Ok(index) = turns.binary_search_by_key(&execution.int(), |turn| turn.execution) {
+            turns[index].journal_turn = number.int();
+        }
+    });
+}
+
 fn memory_writes(turn: &Turn, number: u32) -> impl Iterator<Item = MemoryWrite> {
     let saves = turn
         .tools()

@@ -135,6 +135,9 @@ pub static TASKS: Query<5> = select(
     ["task_id", "subject", "status", "owner", "updated_at"],
     "WHERE session_id = ?1",
 );
+/// Only some old releases wrote these rows, so a store without the table lacks nothing.
+pub static JOURNAL_TURNS: Query<2> =
+    select("session_turn_diffs", ["execution_id", "turn"], "WHERE session_id = ?1");
 pub static PULL_REQUESTS: Query<6> = select(
     "pull_requests",
     ["session_id", "url", "number", "status", "ci_status", "updated_at"],
@@ -185,10 +188,8 @@ const NEEDS: [(&str, &[&str], &[Fact]); 12] = [
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Abilities {
     pub facts: Facts,
-    /// Whether calls have a table. Without one they are taken from the events.
-    pub call_rows: bool,
-    /// Whether tool calls have a table. Without one they are taken from the events.
-    pub tool_rows: bool,
+    /// Whether executions name their session.
+    pub sessions: bool,
     pub line_counts: bool,
 }
 
@@ -209,7 +210,8 @@ impl Abilities {
                 facts = facts.without(Fact::Cost);
             }
             let line_counts = store.lacks(&FILES).is_empty();
-            Self { facts, call_rows, tool_rows: facts.has(Fact::ToolCalls), line_counts }
+            let sessions = store.has("executions", &["id", "session_id"]);
+            Self { facts, sessions, line_counts }
         })
     }
 }

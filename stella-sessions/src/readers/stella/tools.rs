@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::tables;
 use super::turns::TurnReader;
-use crate::model::{Depth, Event, EventKind, Origin, ToolCall, ToolKind, ToolOutcome};
+use crate::model::{Depth, Event, EventKind, Fact, Origin, ToolCall, ToolKind, ToolOutcome};
 use crate::records::json;
 
 /// The name of a tool call of which only the result is recorded.
@@ -19,7 +19,7 @@ pub(super) fn rows(
     execution: i64,
     depth: Depth,
 ) -> Vec<(Option<i64>, Event)> {
-    if !reader.abilities.tool_rows {
+    if !reader.abilities.facts.has(Fact::ToolCalls) {
         return Vec::new();
     }
     let mut rows = reader.store.collect(&tables::TOOLS, [execution], |row| {

@@ -89,13 +89,16 @@ impl<'a> TurnReader<'a> {
         Some(turn)
     }
 
-    /// Whether the tables alone leave open whose a call is, or where a tool call stands.
+    /// Whether the tables alone leave open which calls there were, whose, or in what order.
     fn needs_events(&self, turn: &Turn, ledger: &Ledger) -> bool {
         let mut calls = ledger.calls.iter().filter_map(|(_, event)| event.call());
         let delegates =
             |event: &Event| event.tool().is_some_and(|tool| tool.kind == ToolKind::SubAgent);
-        !self.abilities.call_rows
-            || !self.abilities.tool_rows
+        // Old releases wrote the rows of tool calls only once a turn had ended, or never.
+        let answered_at_once =
+            ledger.calls.len() == 1 && turn.outcome.as_ref().is_some_and(Outcome::is_resolved);
+        ledger.calls.is_empty()
+            || ledger.tools.is_empty() && !answered_at_once
             || ledger.tools.iter().any(|(seq, event)| seq.is_none() || delegates(event))
             || turn.uses.iter().any(|used| used.kind == UseKind::SubAgent)
             || calls.any(|call| !OWN_ROLES.contains(&call.role.as_str()))

@@ -2,7 +2,7 @@
 
 use stella_sessions::model::{Depth, Fact, Fidelity, Trigger};
 
-use super::{Home, Writer};
+use super::{Home, SESSION, Writer};
 use crate::support::skeleton;
 
 /// What takes a store back from each version to the one before.
@@ -144,4 +144,25 @@ fn before_sessions_every_execution_stands_alone() {
         read,
         [(false, Trigger::Prompt), (false, Trigger::Housekeeping), (false, Trigger::Prompt)]
     );
+}
+
+#[test]
+fn an_execution_without_rows_is_read_from_its_events() {
+    let home = at_version(20);
+    let before = skeleton(&home.read(Depth::Full));
+    home.alter("DELETE FROM tool_calls WHERE execution_id = 1; DELETE FROM telemetry WHERE execution_id = 3");
+    for depth in [Depth::Totals, Depth::Full] {
+        assert_eq!(skeleton(&home.read(depth)), before);
+    }
+}
+
+#[test]
+fn a_stored_link_to_the_journal_is_kept() {
+    let home = at_version(21);
+    home.alter(&format!(
+        "CREATE TABLE session_turn_diffs (session_id, turn, execution_id);
+         INSERT INTO session_turn_diffs VALUES ('{SESSION}', 1, 3), ('{SESSION}', 2, NULL)"
+    ));
+    let turns = home.read(Depth::Outline).turns;
+    assert_eq!(turns.iter().map(|turn| turn.journal_turn).collect::<Vec<_>>(), [None, Some(1)]);
 }

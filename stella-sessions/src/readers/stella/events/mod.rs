@@ -1,18 +1,20 @@
 //! Walking an execution's events, and placing its calls and tool calls among them.
 
+mod raw;
+mod tool_calls;
+
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
+pub(super) use raw::any_raw;
+
 use super::payload::Payload;
-use super::sqlite::Transaction;
+use super::tables;
 use super::turns::{TurnReader, usage};
-use super::{tables, tools};
 use crate::ProblemKind;
-use crate::model::{
-    Call, Depth, Event, EventKind, Note, Origin, Steering, SubAgent, ToolKind, ToolOutcome,
-};
+use crate::model::{Call, Depth, Event, EventKind, Note, Origin, Steering, SubAgent, ToolKind};
 use crate::records::json;
 
 /// The events that a walk reads.
@@ -87,6 +89,9 @@ pub(super) struct Walk<'a, 'r> {
     /// The rows that are not among the events yet.
     calls: VecDeque<(i64, Event)>,
     tools: VecDeque<(Option<i64>, Event)>,
+    /// Whether the execution has such rows at all. If not, they are made from its events.
+    call_rows: bool,
+    tool_rows: bool,
     /// Whether some of those rows do not say which event started them.
     has_unnumbered_tools: bool,
     /// For each id, where the tool calls that await their result are among the events.
@@ -113,6 +118,8 @@ impl<'a, 'r> Walk<'a, 'r> {
             execution,
             depth,
             events: Vec::new(),
+            call_rows: !ledger.calls.is_empty(),
+            tool_rows: !ledger.tools.is_empty(),
             has_unnumbered_tools: ledger.tools.iter().any(|(seq, _)| seq.is_none()),
             calls: ledger.calls.into(),
             tools: ledger.tools.into(),
@@ -142,11 +149,10 @@ impl<'a, 'r> Walk<'a, 'r> {
         if self.depth.wants_events() {
             return READ.contains(&name);
         }
-        let abilities = self.reader.abilities;
         match name {
             "sub_agent" => true,
-            "step_usage" | "usage_incomplete" => !abilities.call_rows,
-            "tool_start" | "tool_result" => !abilities.tool_rows || self.has_unnumbered_tools,
+            "step_usage" | "usage_incomplete" => !self.call_rows,
+            "tool_start" | "tool_result" => !self.tool_rows || self.has_unnumbered_tools,
             _ => false,
         }
     }
@@ -257,8 +263,7 @@ impl<'a, 'r> Walk<'a, 'r> {
     fn call(&mut self, mark: Mark, payload: &Payload<'_>, partial: Option<Payload<'_>>) {
         let row = self.calls.pop_front_if(|(seq, _)| *seq == mark.seq).map(|(_, event)| event);
         let from_event = || self.event(mark, EventKind::Call(Box::new(call_of(payload, partial))));
-        let Some(mut event) = row.or_else(|| (!self.reader.abilities.call_rows).then(from_event))
-        else {
+        let Some(mut event) = row.or_else(|| (!self.call_rows).then(from_event)) else {
             return;
         };
         let mut summarises = false;
@@ -275,75 +280,6 @@ impl<'a, 'r> Walk<'a, 'r> {
                 self.push(mark, EventKind::Reply(Note::new(self.depth.keep(mark.at, &text))))
             }
             None => {}
-        }
-    }
-
-    /// Places the row of the tool call that the event at `mark` starts, or makes up for the lack
-    /// of a table, and says where the call is.
-    fn open_tool(&mut self, mark: Mark, id: &str, name: &str) -> Option<usize> {
-        if !self.reader.abilities.tool_rows {
-            self.push(mark, EventKind::Tool(Box::new(tools::named(id, name))));
-            return Some(self.events.len() - 1);
-        }
-        let is_it = |(seq, event): &(Option<i64>, Event)| match (seq, event.tool()) {
-            (None, Some(tool)) => tool.id == id && tool.name == name,
-            _ => *seq == Some(mark.seq),
-        };
-        // Rows stay in their order, so one whose start is lost goes ahead of this one.
-        let ahead = self.tools.iter().take(LOOK_AHEAD).position(is_it)?;
-        let index = (0..=ahead).filter_map(|_| self.place_tool()).last()?;
-        self.events[index].origin = Origin::row(self.reader.path, self.execution, mark.seq);
-        Some(index)
-    }
-
-    fn start_tool(&mut self, mark: Mark, call: &Payload<'_>) {
-        let Some(index) = self.open_tool(mark, &call.call_id.text(), &call.name.text()) else {
-            return;
-        };
-        if let (EventKind::Tool(tool), Some(input)) =
-            (&mut self.events[index].kind, call.input.raw())
-            && self.depth.wants_events()
-            && tool.input.whole_len() != input.len()
-        {
-            tools::set_input(tool, self.depth, mark.at, input);
-        }
-    }
-
-    /// The oldest call with this id that awaits its result. A sub-agent can reuse the id of the
-    /// very call that started it, so the current actor's calls come first.
-    fn take_awaited(&mut self, id: &str) -> Option<usize> {
-        let actor = self.actor().cloned();
-        let awaited = self.awaited.get_mut(id).filter(|awaited| !awaited.is_empty())?;
-        let own = awaited.iter().position(|&index| self.events[index].actor == actor);
-        Some(awaited.remove(own.unwrap_or(0)))
-    }
-
-    fn finish_tool(&mut self, mark: Mark, payload: &Payload<'_>) {
-        let id = payload.call_id.text();
-        let Some(index) = self.take_awaited(&id).or_else(|| {
-            self.open_tool(mark, &id, tools::UNKNOWN)?;
-            self.take_awaited(&id)
-        }) else {
-            return;
-        };
-        let EventKind::Tool(tool) = &mut self.events[index].kind else { return };
-        tool.finished_at = mark.at;
-        tool.result_origin = Some(Origin::row(self.reader.path, self.execution, mark.seq));
-        if payload.output.raw().is_none()
-            || !self.depth.wants_events() && self.reader.abilities.tool_rows
-        {
-            return;
-        }
-        let output = payload.output.object();
-        let (text, failed) = output.result();
-        tool.output = self.depth.keep(mark.at, &text);
-        tool.exit_code = tools::exit_code(&text).filter(|_| tool.kind == ToolKind::Shell);
-        if !self.reader.abilities.tool_rows {
-            tool.error_class = output.error.object().class.string();
-            tool.outcome =
-                if failed { tools::failure(tool.error_class.as_deref()) } else { ToolOutcome::Ok };
-            (tool.duration_ms, tool.output_bytes) =
-                (payload.duration_ms.get(), Some(text.len() as u64));
         }
     }
 
@@ -409,34 +345,4 @@ fn call_of(payload: &Payload<'_>, partial: Option<Payload<'_>>) -> Call {
         output_is_partial: partial.is_some(),
         ..Call::default()
     }
-}
-
-/// Whether `test` holds for something that a walk of this execution would read.
-pub(super) fn any_raw(
-    store: &Transaction<'_>,
-    execution: i64,
-    test: &mut dyn FnMut(&[u8]) -> bool,
-) -> bool {
-    // Reasoning is stored in pieces, which can split a word.
-    let mut reasoning = String::new();
-    let in_events = store.search(&tables::EVENTS, [execution], |[seq, _, name]| {
-        let name = name.text();
-        READ.contains(&&*name).then_some(())?;
-        store.search(&tables::PAYLOAD, [execution, seq.int()?], |[payload]| {
-            let bytes = payload.bytes()?;
-            if name == "reasoning" {
-                reasoning
-                    .push_str(&json::parse::<Payload<'_>>(bytes, &mut Vec::new()).ok()?.text());
-            }
-            test(bytes).then_some(())
-        })
-    });
-    let in_rows = |test: &mut dyn FnMut(&[u8]) -> bool| {
-        store.search(&tables::TOOL_TEXTS, [execution], |texts| {
-            texts.iter().filter_map(|text| text.bytes()).any(&mut *test).then_some(())
-        })
-    };
-    in_events.is_some()
-        || !reasoning.is_empty() && test(reasoning.as_bytes())
-        || in_rows(test).is_some()
 }

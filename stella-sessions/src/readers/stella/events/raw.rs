@@ -1,0 +1,37 @@
+//! An execution's records as they are stored, for a search to pass over quickly.
+
+use super::super::payload::Payload;
+use super::super::sqlite::Transaction;
+use super::super::tables;
+use super::READ;
+use crate::records::json;
+
+/// Whether `test` holds for something that a walk of this execution would read.
+pub(crate) fn any_raw(
+    store: &Transaction<'_>,
+    execution: i64,
+    test: &mut dyn FnMut(&[u8]) -> bool,
+) -> bool {
+    // Reasoning is stored in pieces, which can split a word.
+    let mut reasoning = String::new();
+    let in_events = store.search(&tables::EVENTS, [execution], |[seq, _, name]| {
+        let name = name.text();
+        READ.contains(&&*name).then_some(())?;
+        store.search(&tables::PAYLOAD, [execution, seq.int()?], |[payload]| {
+            let bytes = payload.bytes()?;
+            if name == "reasoning" {
+                reasoning
+                    .push_str(&json::parse::<Payload<'_>>(bytes, &mut Vec::new()).ok()?.text());
+            }
+            test(bytes).then_some(())
+        })
+    });
+    let in_rows = |test: &mut dyn FnMut(&[u8]) -> bool| {
+        store.search(&tables::TOOL_TEXTS, [execution], |texts| {
+            texts.iter().filter_map(|text| text.bytes()).any(&mut *test).then_some(())
+        })
+    };
+    in_events.is_some()
+        || !reasoning.is_empty() && test(reasoning.as_bytes())
+        || in_rows(test).is_some()
+}
