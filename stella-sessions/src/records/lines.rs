@@ -20,7 +20,7 @@ const FIRST_READ: usize = 8 << 10;
 const BUFFER: usize = 128 << 10;
 /// A file of garbage gets this many problems, and one more that counts the rest.
 const MOST_PROBLEMS: usize = 20;
-const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+pub(super) const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 thread_local! {
     /// Zeroing a new buffer for each of thousands of small files would cost more than reading them.
@@ -67,9 +67,13 @@ impl Lines {
     /// Opens a transcript. Anything but a regular file is refused, without waiting on it.
     pub fn open(path: &Path) -> Result<Self, Problem> {
         let source = open_regular(path).and_then(|(file, _)| decoded(path, file));
-        Ok(Self {
+        Ok(Self::over(path, source.map_err(|error| unreadable(path, &error))?))
+    }
+
+    fn over(path: &Path, source: Box<dyn Read + Send>) -> Self {
+        Self {
             path: path.into(),
-            source: source.map_err(|error| unreadable(path, &error))?,
+            source,
             buffer: SPARE.take(),
             unread: 0..0,
             base: 0,
@@ -77,7 +81,7 @@ impl Lines {
             ended: false,
             repaired: Vec::new(),
             log: Log::default(),
-        })
+        }
     }
 
     /// The file.
@@ -297,3 +301,6 @@ impl<R: Read> Read for Bounded<R> {
         Ok(count)
     }
 }
+
+#[cfg(test)]
+mod tests;

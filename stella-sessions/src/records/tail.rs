@@ -3,7 +3,7 @@
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
-use super::lines::is_compressed;
+use super::lines::{BYTE_ORDER_MARK, is_compressed};
 use super::open_regular;
 
 /// The answer of `pick` for the latest line that has one, among those near the end of the file.
@@ -27,8 +27,46 @@ pub(crate) fn last_lines<T>(path: &Path, mut pick: impl FnMut(&[u8]) -> Option<T
         }
         // Only at the start of the file is the text before the first newline a whole line.
         if start == 0 {
-            return pick(&tail[..end]);
+            let first = &tail[..end];
+            return pick(first.strip_prefix(BYTE_ORDER_MARK).unwrap_or(first));
         }
     }
     None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The latest line of `text` that starts with `!`.
+    fn latest_marked(name: &str, text: &str) -> Option<String> {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join(name);
+        std::fs::write(&path, text).unwrap();
+        last_lines(&path, |line| {
+            line.starts_with(b"!").then(|| String::from_utf8_lossy(line).into())
+        })
+    }
+
+    #[test]
+    fn the_latest_line_with_an_answer_wins() {
+        for (text, found) in [
+            ("!a\n!b\nc\n", Some("!b")),
+            ("!a\n!b", Some("!b")),
+            ("\u{FEFF}!a\nb\n", Some("!a")),
+            ("a\n", None),
+            ("", None),
+        ] {
+            assert_eq!(latest_marked("t", text).as_deref(), found, "{text:?}");
+        }
+        assert_eq!(latest_marked("t.zst", "!a\n"), None);
+    }
+
+    #[test]
+    fn the_end_of_a_long_line_is_never_taken_for_a_line() {
+        for (length, found) in [(10 << 10, Some("!a")), (300 << 10, Some("!a")), (9 << 20, None)] {
+            let text = format!("!a\nb{}\n", "!".repeat(length));
+            assert_eq!(latest_marked("t", &text).as_deref(), found, "{length}");
+        }
+    }
 }
