@@ -146,17 +146,25 @@ fn calls_and_their_contexts_are_those_that_the_server_got() {
                 if !request.is_completed_work() {
                     continue;
                 }
-                let system = request.request.system.filter(|_| context.system_recorded);
                 let mut messages = context.messages.iter();
-                if let Some(system) = system {
-                    assert_eq!(messages.next().unwrap().content, sent[&system], "{place}");
-                }
                 let items = request.request.messages.iter().map(|hash| &sent[hash]);
-                let (tools, items): (Vec<_>, Vec<_>) =
+                let (tools, mut items): (Vec<_>, Vec<_>) =
                     items.partition(|item| item["type"] == "additional_tools");
                 assert_eq!(context.tools.is_some(), !tools.is_empty(), "{place}");
+                if context.system_recorded && tools.is_empty() {
+                    let mut recorded = messages.next().unwrap().content.lines();
+                    // The ledger has its text only where it was sent as an item. Codex then leaves out the lines
+                    // about a tool that it does not offer.
+                    if request.request.system.is_none() {
+                        let mut lines =
+                            items.remove(0)["content"][0]["text"].as_str().unwrap().lines();
+                        assert!(lines.all(|line| recorded.any(|other| other == line)), "{place}");
+                    }
+                }
                 assert_eq!(messages.len(), items.len(), "{place}");
-                for (message, item) in messages.zip(items) {
+                // After such a compaction, Codex sent an `AGENTS.md` that it had read afresh.
+                let unrecorded = usize::from(context.notes.concat().contains("compaction kept"));
+                for (message, item) in messages.zip(items).skip(unrecorded) {
                     assert!(is_item(message, item), "{place}: {message:?} is not {item}");
                 }
             }

@@ -5,4 +5,12 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod branches;
+mod build;
 mod conformance;
+mod contexts;
+mod damage;
+mod discovery;
+mod tools;
+mod turns;
+mod usage;

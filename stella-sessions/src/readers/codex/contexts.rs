@@ -66,7 +66,10 @@ impl Rebuilder {
                 Change::Summarise => {
                     history = kept_beside_summary(history);
                     history.extend(self.entries(version, step, context));
-                    note(context, "What compaction kept is not recorded, and is worked out.");
+                    note(
+                        context,
+                        "What compaction kept is worked out; its instructions may differ.",
+                    );
                 }
                 Change::RollBack(count) => roll_back(&mut history, count),
                 Change::Gap => {
@@ -165,6 +168,10 @@ impl Contexts for Rebuilder {
         if let (false, Some(instructions)) = (context.system_recorded, instructions) {
             context.system_recorded = true;
             context.messages.push(Message::new(Role::System, instructions));
+            note(
+                &mut context,
+                "The system prompt is the thread's first; Codex can trim it when sending.",
+            );
         }
         context.messages.extend(messages(&history));
         context.tools = tools(&history);

@@ -5,6 +5,7 @@ use serde_json::value::RawValue;
 
 use super::head::ItemKind;
 use super::item::{Item, text_of};
+use super::output::Wrapped;
 use crate::context::{Message, Role, ToolDefinition};
 use crate::records::json;
 
@@ -92,7 +93,13 @@ fn message(item: &Item<'_>) -> Option<Message> {
             message.push_tool_call(item.call_id(), &item.tool_name(), &item.input());
             message
         }
-        ItemKind::Output => tool_result(item.call_id(), &item.output_text()),
+        ItemKind::Output => {
+            let text = item.output_text();
+            // Older versions record a patch's result as JSON, and send it as plain text.
+            let is_custom = &*item.r#type == "custom_tool_call_output";
+            let plain = is_custom.then(|| Some(Wrapped::read(&text)?.unwrapped())).flatten();
+            tool_result(item.call_id(), plain.as_deref().unwrap_or(&text))
+        }
         ItemKind::Compaction => placeholder(Role::Assistant, "encrypted summary"),
         ItemKind::Unknown => placeholder(Role::Assistant, &format!("{} item", &*item.r#type)),
     })

@@ -41,7 +41,8 @@ pub(super) struct Output<'a> {
     error_class: Option<&'static str>,
     exit_code: Option<i32>,
     duration_ms: Option<u64>,
-    is_running: bool,
+    /// The id by which a command that is still running can be polled.
+    pub running_as: Option<u64>,
     /// The result, without the header.
     pub body: Cow<'a, str>,
     /// The size of all that the model got.
@@ -91,7 +92,7 @@ impl<'a> Output<'a> {
         tool.outcome = worse(tool.outcome, self.outcome);
         tool.exit_code = self.exit_code.or(tool.exit_code);
         tool.duration_ms = self.duration_ms.max(tool.duration_ms);
-        tool.left_running = self.is_running && tool.kind == ToolKind::Shell;
+        tool.left_running = self.running_as.is_some() && tool.kind == ToolKind::Shell;
         tool.error_class = self.error_class.map(str::to_owned);
         (tool.finished_at, tool.result_origin) = (at, Some(origin.clone()));
         if depth.wants_events() {
@@ -130,8 +131,8 @@ impl<'a> Output<'a> {
                 outcome = ToolOutcome::Failed;
             } else if line == "Script terminated" {
                 outcome = ToolOutcome::Abandoned;
-            } else if line.starts_with("Process running") {
-                self.is_running = true;
+            } else if let Some(id) = after(&["Process running with session ID "]) {
+                self.running_as = Some(id.parse().ok()?);
             } else {
                 after(&["Chunk ID", "Script ", "Original token", "Total output"])?;
             }
@@ -142,20 +143,10 @@ impl<'a> Output<'a> {
 
     /// Takes in the JSON that older versions wrap a command's result in, and gives the result.
     fn take_metadata(&mut self, text: &str, kind: ToolKind) -> Option<String> {
-        #[derive(Deserialize)]
-        struct Wrapped {
-            output: String,
-            metadata: Metadata,
-        }
-        #[derive(Deserialize)]
-        struct Metadata {
-            exit_code: i32,
-            duration_seconds: Option<f64>,
-        }
-        if !text.starts_with('{') || !matches!(kind, ToolKind::Shell | ToolKind::Edit) {
+        if !matches!(kind, ToolKind::Shell | ToolKind::Edit) {
             return None;
         }
-        let Wrapped { output, metadata } = json::parse_owned(text.as_bytes()).ok()?;
+        let Wrapped { output, metadata } = Wrapped::read(text)?;
         self.exit_code = Some(metadata.exit_code);
         self.duration_ms = metadata.duration_seconds.map(milliseconds);
         Some(output)
@@ -182,6 +173,32 @@ impl<'a> Output<'a> {
         read.body = result[read.take_header(result).unwrap_or(0)..].into();
         let failed = read.exit_code.is_some_and(|code| code != 0);
         Self { outcome: if failed { ToolOutcome::Failed } else { ToolOutcome::Ok }, ..read }
+    }
+}
+
+/// A command's result as older versions record it.
+#[derive(Deserialize)]
+pub(super) struct Wrapped {
+    output: String,
+    metadata: Metadata,
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    exit_code: i32,
+    duration_seconds: Option<f64>,
+}
+
+impl Wrapped {
+    pub fn read(text: &str) -> Option<Self> {
+        text.starts_with('{').then(|| json::parse_owned(text.as_bytes()).ok())?
+    }
+
+    /// As plain text under a header.
+    pub fn unwrapped(&self) -> String {
+        let Metadata { exit_code, duration_seconds } = self.metadata;
+        let seconds = duration_seconds.unwrap_or(0.0);
+        format!("Exit code: {exit_code}\nWall time: {seconds} seconds\nOutput:\n{}", self.output)
     }
 }
 

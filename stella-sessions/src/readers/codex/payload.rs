@@ -207,6 +207,7 @@ impl Counts {
 #[derive(Debug, Deserialize)]
 pub(super) struct UsageRecord {
     pub response_id: Option<String>,
+    pub turn_id: Option<String>,
     pub model: Option<String>,
     pub usage: Tokens,
 }

@@ -57,6 +57,9 @@ pub(super) struct Arguments {
     /// A patch, where the tool takes JSON.
     #[serde(deserialize_with = "lenient")]
     input: Option<String>,
+    /// The running command that is polled.
+    #[serde(deserialize_with = "lenient")]
+    pub session_id: Option<u64>,
     /// A sub-agent's brief.
     #[serde(deserialize_with = "lenient")]
     pub message: Option<String>,

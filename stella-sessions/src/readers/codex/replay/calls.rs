@@ -28,6 +28,8 @@ pub(super) struct Calls {
     is_requested: bool,
     /// The fingerprints of the counts and response ids so far.
     seen: HashSet<u64>,
+    /// The calls that ended with no usage, in order.
+    uncounted: Vec<Place>,
     /// The latest usage record, until a count has repeated it.
     awaits_echo: Option<Tokens>,
     /// The size of the context after the latest call, and after the one before it.
@@ -45,7 +47,7 @@ impl Calls {
 }
 
 /// What has been seen of one call.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Step {
     place: Place,
     has_usage: bool,
@@ -104,6 +106,11 @@ impl Replay<'_> {
         if record.response_id.as_ref().is_some_and(|id| !self.calls.seen.insert(fingerprint(id))) {
             return;
         }
+        let named = record.turn_id.as_deref().and_then(|id| self.turns.find(id));
+        self.calls.awaits_echo = Some(record.usage);
+        if let Some(turn) = named.filter(|&turn| !self.turns.is_open(turn)) {
+            return self.trailing_record(turn, record, stamp);
+        }
         // A count that came first may have been of the same call.
         if let (None, Some(step)) = (self.calls.open, self.calls.previous)
             && self.turns.open.as_ref().is_some_and(|open| !open.has_usage_records)
@@ -116,8 +123,26 @@ impl Replay<'_> {
             call.model = record.model.or(call.model.take());
         }
         self.turns.open.iter_mut().for_each(|open| open.has_usage_records = true);
-        self.calls.awaits_echo = Some(record.usage);
         self.close_call();
+    }
+
+    /// Usage that arrived after its `turn` had ended is that of the call which the end cut short.
+    fn trailing_record(&mut self, turn: usize, record: UsageRecord, stamp: &Stamp) {
+        let mut call = self.new_call();
+        let events = &mut self.turns.list[turn].events;
+        let last = events.iter().rposition(|event| event.call().is_some());
+        let waiting = last.filter(|&at| events[at].call().is_some_and(|call| call.usage.is_none()));
+        if let Some(earlier) = waiting.and_then(|at| events[at].call()) {
+            call = Call { cut: false, ..earlier.clone() };
+        }
+        call.usage = Some(record.usage.into());
+        call.response_id = record.response_id;
+        call.model = record.model.or(call.model);
+        let event = stamp.event(EventKind::Call(Box::new(call)));
+        match waiting {
+            Some(at) => events[at] = Event { at: events[at].at, ..event },
+            None => events.push(event),
+        }
     }
 
     pub(super) fn token_count(&mut self, count: TokenCount, stamp: &Stamp) {
@@ -137,7 +162,7 @@ impl Replay<'_> {
             self.close_call();
         }
         self.count(tokens, stamp);
-        self.copies.count(self.turns.list.len() - 1, key);
+        self.copies.count(self.calls.open.map(|step| step.place), key);
         // Where turns are not announced, a call's items can follow its count. Where lines are
         // numbered, its usage record can.
         let awaits_more = self.calls.is_paginated || !self.turns.is_announced();
@@ -182,9 +207,16 @@ impl Replay<'_> {
     }
 
     fn begin_call(&mut self, stamp: &Stamp) -> Step {
+        // Only a prompt can be answered: work that has none goes on in the same turn.
+        self.turns.open.iter_mut().for_each(|open| open.is_answered &= open.has_prompt);
         self.ensure_turn(stamp);
         (self.calls.is_requested, self.calls.compaction) = (false, None);
-        let call = Call {
+        let event = stamp.event(EventKind::Call(Box::new(self.new_call())));
+        Step { place: self.turns.add_to(self.turns.list.len() - 1, event), ..Step::default() }
+    }
+
+    fn new_call(&self) -> Call {
+        Call {
             number: self.version.number(),
             role: Call::WORKER.to_owned(),
             provider: self.settings.provider.clone(),
@@ -193,16 +225,6 @@ impl Replay<'_> {
             context_window: self.settings.context_window,
             has_context: true,
             ..Call::default()
-        };
-        let event = stamp.event(EventKind::Call(Box::new(call)));
-        Step {
-            place: self.turns.add_to(self.turns.list.len() - 1, event),
-            has_usage: false,
-            has_items: false,
-            has_reply: false,
-            has_tools: false,
-            has_outputs: false,
-            is_broken: false,
         }
     }
 
@@ -212,13 +234,7 @@ impl Replay<'_> {
         let lacks_usage = !step.has_usage && self.session.records.has(Fact::Usage);
         let is_cut = lacks_usage && (step.is_broken || !step.has_items);
         self.call_at(step.place)?.cut = is_cut;
-        if lacks_usage {
-            let Event { at, origin, .. } = self.turns.event(step.place)?;
-            let kind =
-                EventKind::UsageIncomplete(Incident::new("it ended before its usage arrived"));
-            let event = Event::new(*at, origin.clone(), kind);
-            self.turns.add_to(step.place.turn, event);
-        }
+        self.calls.uncounted.extend(lacks_usage.then_some(step.place));
         self.turns.open.as_mut()?.is_answered = step.has_reply && !step.has_tools && !is_cut;
         Some(())
     }
@@ -227,6 +243,18 @@ impl Replay<'_> {
     pub(super) fn leave_call_open(&mut self) {
         if self.session.records.has(Fact::Usage) {
             self.calls.open.take_if(|step| !step.has_usage && !step.is_broken);
+        }
+    }
+
+    /// Adds an event for each call whose usage never came, not even after its turn's end.
+    pub(super) fn report_uncounted(&mut self) {
+        for place in std::mem::take(&mut self.calls.uncounted).into_iter().rev() {
+            let Some(call) = self.turns.event(place) else { continue };
+            if call.call().is_some_and(|call| call.usage.is_none()) {
+                let incident = Incident::new("it ended before its usage arrived");
+                let event = Event { kind: EventKind::UsageIncomplete(incident), ..call.clone() };
+                self.turns.list[place.turn].events.insert(place.event + 1, event);
+            }
         }
     }
 

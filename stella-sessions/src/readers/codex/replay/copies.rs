@@ -2,10 +2,12 @@
 //!
 //! The copy comes first in the file. It has new timestamps, but keeps its turn ids and its counts.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use super::Replay;
+use super::turns::Place;
 use crate::model::{History, LineTally};
 use crate::readers::codex::fingerprint;
 use crate::readers::codex::head::Kind;
@@ -17,16 +19,19 @@ use crate::readers::codex::rollout::{Rollout, is_older};
 pub(super) struct Copies {
     /// The thread that was copied.
     parent: Option<String>,
-    /// Each turn that was read since, with the fingerprint of its first count.
-    first_counts: Vec<(usize, u64)>,
+    /// Each call that was counted since, with the fingerprint of its count.
+    counts: Vec<(Place, u64)>,
 }
 
 impl Copies {
-    /// Notes a count of the turn with this index.
-    pub fn count(&mut self, turn: usize, fingerprint: u64) {
-        if self.parent.is_some() && self.first_counts.last().is_none_or(|(last, _)| *last != turn) {
-            self.first_counts.push((turn, fingerprint));
-        }
+    /// Notes the count of the call at `place`.
+    pub fn count(&mut self, place: Option<Place>, fingerprint: u64) {
+        self.counts.extend(self.parent.as_ref().and(place).map(|place| (place, fingerprint)));
+    }
+
+    fn counts_of(&self, turn: usize) -> &[(Place, u64)] {
+        let from = &self.counts[self.counts.partition_point(|(place, _)| place.turn < turn)..];
+        &from[..from.partition_point(|(place, _)| place.turn == turn)]
     }
 }
 
@@ -44,20 +49,25 @@ impl Replay<'_> {
     /// are looked for in that file.
     pub(super) fn mark_copies(&mut self) {
         let Some(parent) = &self.copies.parent else { return };
-        let mut in_parent = None;
-        let (mut copied, mut counts) = (0, self.copies.first_counts.iter().peekable());
-        for (index, turn) in self.turns.list.iter().enumerate() {
-            while counts.next_if(|(of, _)| *of < index).is_some() {}
-            let count = counts.peek().filter(|(of, _)| *of == index).map(|(_, count)| *count);
-            let id = turn.id.as_deref();
-            let is_copy = id.and_then(|id| is_older(id, &self.identity.thread)).or_else(|| {
-                let known = in_parent.get_or_insert_with(|| fingerprints(self.home.thread(parent)));
-                // Some versions count their turn ids from 0 in each thread.
-                count.or(id.map(fingerprint)).map(|key| known.contains(&key))
-            });
-            match is_copy {
+        let in_parent = LazyCell::new(|| fingerprints(self.home.thread(parent)));
+        let mut copied = 0;
+        for (index, turn) in self.turns.list.iter_mut().enumerate() {
+            let (id, counts) = (turn.id.as_deref(), self.copies.counts_of(index));
+            let by_time = id.and_then(|id| is_older(id, &self.identity.thread));
+            // A count is the better evidence: some versions number turns from 0 in each thread.
+            let key = counts.last().map(|(_, key)| *key).or(id.map(fingerprint));
+            match by_time.or_else(|| key.map(|key| in_parent.contains(&key))) {
                 Some(true) => copied = index + 1,
-                Some(false) => break,
+                Some(false) if by_time.is_some() => break,
+                Some(false) => {
+                    // The copy can end within a turn.
+                    let known =
+                        counts.iter().take_while(|(_, key)| in_parent.contains(key)).count();
+                    if let Some((own, _)) = counts.get(known).filter(|_| known > 0) {
+                        turn.events.iter_mut().take(own.event).for_each(|e| e.inherited = true);
+                    }
+                    break;
+                }
                 None => {}
             }
         }

@@ -127,6 +127,7 @@ impl<'a> Replay<'a> {
         let in_mid_turn = self.turns.is_announced();
         self.end_records();
         self.mark_copies();
+        self.report_uncounted();
         let is_own = self.turns.last().is_some_and(|turn| turn.history != History::Inherited);
         let root_turns = self.turns.finish(&mut self.session);
         Thread {

@@ -22,6 +22,8 @@ pub(super) struct Tools {
     places: HashMap<u64, Place>,
     /// What calls asked for, until it is known whether they got it.
     wishes: HashMap<Place, Wish>,
+    /// The commands that were left running, by the ids that poll them.
+    running: HashMap<u64, Place>,
     /// The id of the latest script, whose own tool calls name no parent.
     script: Option<String>,
 }
@@ -29,6 +31,8 @@ pub(super) struct Tools {
 enum Wish {
     Edits(Vec<Edit>),
     Plan(Vec<Task>),
+    /// News of the running command with this id.
+    News(u64),
     /// A sub-agent with this brief.
     SubAgent(Option<Text>),
 }
@@ -71,6 +75,7 @@ impl Replay<'_> {
                 arguments.message.as_ref().map(|brief| self.keep(brief, stamp)),
             )),
             ToolKind::Plan => arguments.tasks(stamp.at).map(Wish::Plan),
+            ToolKind::Wait => arguments.session_id.map(Wish::News),
             // These versions report every patch, and the report is exact.
             _ if self.calls.is_paginated => None,
             ToolKind::Edit => Some(asked(arguments.patch(input), "")),
@@ -97,11 +102,13 @@ impl Replay<'_> {
         if is_timed {
             tool.duration_ms = tool.duration_ms.or_else(|| elapsed(called_at?, stamp.at?));
         }
-        let succeeded = tool.outcome == ToolOutcome::Ok;
-        if self.tools.wishes.is_empty() {
-            return Some(());
+        let (succeeded, exit_code) = (tool.outcome == ToolOutcome::Ok, tool.exit_code);
+        if tool.left_running {
+            self.tools.running.extend(output.running_as.map(|id| (id, place)));
         }
-        match self.tools.wishes.remove(&place).filter(|_| succeeded)? {
+        match self.tools.wishes.remove(&place)? {
+            Wish::News(id) => self.command_ended(id, exit_code?, stamp)?,
+            _ if !succeeded => {}
             Wish::Edits(edits) if output.body.starts_with(edits::APPLIED) => {
                 self.add_edits(place, edits, stamp);
             }
@@ -160,6 +167,16 @@ impl Replay<'_> {
             self.tools.wishes.remove(&place);
             self.add_edits(place, edits, stamp);
         }
+        Some(())
+    }
+
+    /// A poll found that the command with this id has exited. Older versions have no event for it.
+    fn command_ended(&mut self, id: u64, exit_code: i32, stamp: &Stamp) -> Option<()> {
+        let place = self.tools.running.remove(&id)?;
+        let called_at = self.turns.event(place)?.at;
+        let command = self.tool_at(place).filter(|command| command.exit_code.is_none())?;
+        command.exit_code = Some(exit_code);
+        command.duration_ms = elapsed(called_at?, stamp.at?);
         Some(())
     }
 

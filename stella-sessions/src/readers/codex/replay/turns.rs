@@ -44,7 +44,7 @@ struct Link {
 }
 
 /// Where an event is.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct Place {
     pub turn: usize,
     pub event: usize,
@@ -59,6 +59,10 @@ impl Turns {
     /// once it is answered.
     pub fn is_running(&self) -> bool {
         self.open.as_ref().is_some_and(|open| open.is_announced || !open.is_answered)
+    }
+
+    pub fn is_open(&self, turn: usize) -> bool {
+        self.open.is_some() && turn + 1 == self.list.len()
     }
 
     pub fn last(&mut self) -> Option<&mut Turn> {
@@ -164,7 +168,9 @@ impl Turns {
         if let [.., before, rest] = &mut self.list[..] {
             before.events.append(&mut rest.events);
             before.uses.append(&mut rest.uses);
-            (before.outcome, before.finished_at) = (rest.outcome.take(), rest.finished_at);
+            if before.id.is_none() {
+                (before.outcome, before.finished_at) = (rest.outcome.take(), rest.finished_at);
+            }
             self.list.pop();
             self.tip = self.links.pop().and_then(|link| link.follows);
         }
@@ -286,7 +292,7 @@ impl Replay<'_> {
     fn ending_turn(&mut self, end: &TurnEnd) -> Option<usize> {
         let open = self.turns.open.as_ref().map(|_| self.turns.list.len() - 1);
         let index = end.turn_id.as_deref().and_then(|id| self.turns.find(id)).or(open)?;
-        if Some(index) == open {
+        if self.turns.is_open(index) {
             self.close_call();
         }
         Some(index)
