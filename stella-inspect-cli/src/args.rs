@@ -90,7 +90,12 @@ Examples:
   inspect blame src/cart.py -L 10,20")]
     Blame(query::blame::BlameQuery),
 
-    // digest
+    #[command(after_help = "\
+Examples:
+  inspect digest                       the last session
+  inspect digest last:3 --focus errors
+  inspect digest --format json         the findings, and Astra's v2 digest")]
+    Digest(query::digest::DigestQuery),
     #[command(after_help = "\
 Examples:
   inspect cache last                   what broke the cache in the last session

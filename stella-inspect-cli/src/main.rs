@@ -64,7 +64,7 @@ fn run(cli: &Cli) -> Result<()> {
         Command::Cat(query) => show(cli, query),
         Command::Blame(query) => show(cli, query),
 
-        // digest
+        Command::Digest(query) => show(cli, query),
         Command::Cache(query) => show(cli, query),
         Command::Signals(query) => show(cli, query),
 

@@ -25,6 +25,7 @@
 //! | how often it retried, looped or compacted | [`Tendencies`] | `Depth::Outline` |
 //! | which tools ran, failed or were slow | [`tools`] | `Depth::Outline` |
 //! | which calls missed the prompt cache, and why | [`cache`] | `Depth::Outline` |
+//! | what went wrong, and where first | [`digest`], [`stalls`] | `Depth::Outline` |
 //! | raw counts of a session | [`signals`] | `Depth::Outline` |
 //!
 //! # What every fold keeps to
@@ -42,10 +43,12 @@
 
 pub mod cache;
 mod coverage;
+pub mod digest;
 mod money;
 mod prices;
 pub mod signals;
 mod spend;
+pub mod stalls;
 mod tendencies;
 pub mod tools;
 mod totals;

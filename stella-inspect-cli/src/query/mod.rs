@@ -19,6 +19,8 @@ pub mod context;
 
 pub mod diff;
 
+pub mod digest;
+
 pub mod recent;
 
 pub mod replay;

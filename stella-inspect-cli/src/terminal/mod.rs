@@ -14,6 +14,8 @@ mod context;
 
 mod diff;
 
+mod digest;
+
 mod recent;
 
 mod replay;

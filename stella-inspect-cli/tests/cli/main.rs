@@ -11,6 +11,6 @@ mod folds_conformance;
 
 // changes, commits
 
-// digest
+mod digest;
 
 // serve

@@ -177,8 +177,6 @@ pub struct Coverage {
     pub starts: u64,
     /// How often one closed it.
     pub ends: u64,
-    /// The calls that no turn's report accounts for.
-    pub unclaimed_calls: u64,
     /// The calls that are left out because their records contradict each other.
     pub conflicting_calls: u64,
     /// The events that the agent says it dropped before it could write them.

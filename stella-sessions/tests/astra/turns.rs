@@ -71,7 +71,7 @@ fn rounds_of_a_turn_that_never_ended_are_a_turn() {
     let session = Home::with(&[turn(1, json!({"tokens_in": 1})), round(2, 0, 9)]).read();
     assert_eq!(inputs(&session), [[1], [9]]);
     assert_eq!((&session.turns[1].outcome, session.liveness), (&None, Liveness::Unknown));
-    assert_eq!(session.coverage.unwrap().unclaimed_calls, 1);
+    assert!(session.turns[1].events[0].report.as_ref().unwrap().unclaimed);
 }
 
 #[test]

@@ -3,9 +3,11 @@
 
 mod build;
 mod cache;
+mod digest;
 mod laws;
 mod prices;
 mod signals;
+mod stalls;
 mod tendencies;
 mod tools;
 mod usage;

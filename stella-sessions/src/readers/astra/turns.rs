@@ -28,7 +28,6 @@ pub(super) fn assemble(journal: Journal, session: &mut Session) -> JournalContex
     for mut round in roots {
         let claimant = drafts.claimant(&round);
         round.report.unclaimed = claimant.is_none();
-        coverage.unclaimed_calls += u64::from(claimant.is_none());
         match claimant.or_else(|| drafts.home(round.report.turn, round.at)) {
             Some(index) => drafts.all[index].rounds.push(round),
             None => {

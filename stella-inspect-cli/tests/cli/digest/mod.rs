@@ -1,0 +1,5 @@
+//! `inspect digest`.
+
+#[cfg(feature = "astra")]
+mod astra;
+mod conformance;

@@ -1,0 +1,257 @@
+//! Findings about calls, the context, sub-agents and how turns ended.
+
+use std::collections::{BTreeSet, HashMap};
+
+use stella_sessions::Address;
+use stella_sessions::model::{Call, Event, EventKind, Liveness, Outcome, SubAgent, Text};
+use stella_sessions::model::{ToolOutcome, Trigger, Turn};
+
+use super::attempts::{error_of, fatal_error, has_failed};
+use super::finding::{Finding, FindingKind, quoting};
+use super::tool_trouble::label;
+use super::{Extent, Options, Seen, counted};
+
+pub(super) fn findings(extent: &Extent<'_>, options: &Options) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (turn, _) in &extent.turns {
+        let view = View::new(extent, turn);
+        let fatal = fatal_error(turn);
+        let others = view
+            .events
+            .iter()
+            .filter(|seen| !fatal.is_some_and(|fatal| std::ptr::eq(fatal, seen.event)));
+        findings.extend(others.filter_map(|seen| lone_event(extent, seen)));
+        findings.extend(
+            [view.retries(), view.compactions(), view.pressure(options), view.ending()]
+                .into_iter()
+                .flatten(),
+        );
+        findings.extend(view.cut_replies().chain(view.sub_agents()));
+    }
+    findings.extend(extent.loose().filter_map(|seen| lone_event(extent, &seen)));
+    findings
+}
+
+/// The finding that one event is by itself.
+fn lone_event(extent: &Extent<'_>, seen: &Seen<'_>) -> Option<Finding> {
+    let (kind, message) = match &seen.event.kind {
+        EventKind::Error(incident) => (FindingKind::Error, quoting("", &incident.reason)),
+        EventKind::BudgetDenied(denial) => {
+            let figures = denial.spent_usd.zip(denial.limit_usd);
+            let figures = figures.map(|(spent, limit)| format!("${spent:.4} spent of ${limit:.4}"));
+            (
+                FindingKind::BudgetDenial,
+                figures.unwrap_or_else(|| "the budget was spent".to_owned()),
+            )
+        }
+        // In a turn, these are told together with what they belong to.
+        EventKind::Loop(found) if seen.turn.is_none() => {
+            (FindingKind::Stall, quoting(&found.kind, &found.evidence))
+        }
+        EventKind::Interrupt(incident) if seen.turn.is_none() => {
+            (FindingKind::Interruption, quoting("stopped", &incident.reason))
+        }
+        _ => return None,
+    };
+    Some(Finding::new(kind, extent.address_of(seen), Some(seen.event), message))
+}
+
+struct View<'a> {
+    extent: &'a Extent<'a>,
+    turn: &'a Turn,
+    events: Vec<Seen<'a>>,
+}
+
+impl<'a> View<'a> {
+    fn new(extent: &'a Extent<'a>, turn: &'a Turn) -> Self {
+        Self { extent, turn, events: Seen::in_turn(turn).collect() }
+    }
+
+    fn finding(&self, kind: FindingKind, seen: Option<&Seen<'_>>, message: String) -> Finding {
+        let address = self.extent.address(Some(self.turn), seen.and_then(|seen| seen.call));
+        let finding = Finding::new(kind, address, seen.map(|seen| seen.event), message);
+        Finding { at: finding.at.or(self.turn.finished_at), ..finding }
+    }
+
+    /// The calls among `events` that the actor of `event` made.
+    fn calls_by(event: &Event, events: &[Seen<'a>]) -> impl DoubleEndedIterator<Item = &'a Call> {
+        let same = events.iter().filter(move |seen| seen.event.actor == event.actor);
+        same.filter_map(|seen| seen.event.call())
+    }
+
+    /// A finding that starts at the first of these events, each with the call that it led to.
+    fn leading_to(
+        &self,
+        kind: FindingKind,
+        events: &[(&Event, Option<u32>)],
+        message: String,
+    ) -> Option<Finding> {
+        let place = |(_, call): &(&Event, Option<u32>)| -> Address {
+            self.extent.address(Some(self.turn), *call)
+        };
+        let first = events.first()?;
+        Some(
+            Finding::new(kind, place(first), Some(first.0), message)
+                .across(events.iter().map(place)),
+        )
+    }
+
+    fn retries(&self) -> Option<Finding> {
+        let (mut retried, mut statuses, mut first_reason) = (Vec::new(), BTreeSet::new(), None);
+        for (index, seen) in self.events.iter().enumerate() {
+            if let EventKind::Retry(retry) = &seen.event.kind {
+                let next = Self::calls_by(seen.event, &self.events[index..]).next();
+                retried.push((seen.event, next.map(|call| call.number)));
+                statuses.extend(retry.status.map(|status| status.to_string()));
+                first_reason.get_or_insert(&retry.reason);
+            }
+        }
+        let statuses = Vec::from_iter(statuses).join(", ");
+        let after = if statuses.is_empty() { statuses } else { format!(" (HTTP {statuses})") };
+        let message = quoting(
+            format!("{} sent again{after}", counted(retried.len(), "request")),
+            first_reason?,
+        );
+        self.leading_to(FindingKind::Retries, &retried, message)
+    }
+
+    /// Compactions with work before and after them, each at the first call to see the result.
+    fn compactions(&self) -> Option<Finding> {
+        let (mut compacted, mut first_sizes) = (Vec::new(), None);
+        let is_work = |call: &&Call| call.role != Call::COMPACTION;
+        for (index, seen) in self.events.iter().enumerate() {
+            let (before, after) = self.events.split_at(index);
+            if let EventKind::Compaction(compaction) = &seen.event.kind
+                && Self::calls_by(seen.event, before).any(|call| is_work(&call))
+                && let Some(next) = Self::calls_by(seen.event, after).find(is_work)
+            {
+                compacted.push((seen.event, Some(next.number)));
+                let last = Self::calls_by(seen.event, before).rfind(is_work);
+                let measured = last.and_then(prompt_size).zip(prompt_size(next));
+                first_sizes.get_or_insert(
+                    measured.or(compaction.before_tokens.zip(compaction.after_tokens)),
+                );
+            }
+        }
+        let sizes = first_sizes?.map(|(before, after)| format!("from {before} to {after} tokens"));
+        let sizes = sizes.unwrap_or_else(|| "before this call".to_owned());
+        let message = match compacted.len() {
+            1 => format!("compacted {sizes}"),
+            count => format!("compacted {count} times, first {sizes}"),
+        };
+        self.leading_to(FindingKind::MidTurnCompaction, &compacted, message)
+    }
+
+    /// The call that came nearest to its window, or else the agent's own measure.
+    fn pressure(&self, options: &Options) -> Option<Finding> {
+        let shares = self.events.iter().filter_map(|seen| {
+            let call = seen.event.call()?;
+            let (size, window) =
+                (prompt_size(call)?, call.context_window.filter(|&window| window > 0)?);
+            Some((seen, size, window, size as f64 / window as f64))
+        });
+        let pressed: Vec<_> =
+            shares.filter(|(.., share)| *share >= options.context_share).collect();
+        if let Some((seen, size, window, share)) = pressed.iter().max_by(|a, b| a.3.total_cmp(&b.3))
+        {
+            let message = format!("{:.0}% of the window: {size} of {window} tokens", share * 100.0);
+            let finding = self.finding(FindingKind::ContextPressure, Some(seen), message);
+            return Some(
+                finding.across(pressed.iter().map(|(seen, ..)| self.extent.address_of(seen))),
+            );
+        }
+        let pressure =
+            self.turn.report.as_ref()?.budget_pressure.filter(|&p| p >= options.budget_pressure)?;
+        let message = format!("the agent's budget pressure was {pressure}");
+        Some(self.finding(FindingKind::ContextPressure, None, message))
+    }
+
+    /// Replies that ended early, other than the one that a person stopped.
+    fn cut_replies(&self) -> impl Iterator<Item = Finding> {
+        let last = self.turn.calls().next_back().map(|(_, call)| call.number);
+        let stopped = last.filter(|_| self.turn.outcome == Some(Outcome::Cancelled));
+        let is_cut = move |seen: &&Seen<'_>| {
+            seen.event.call().is_some_and(|call| call.cut) && seen.call != stopped
+        };
+        self.events.iter().filter(is_cut).map(|seen| {
+            self.finding(
+                FindingKind::CutReply,
+                Some(seen),
+                "the reply ended before it was complete".to_owned(),
+            )
+        })
+    }
+
+    fn sub_agents(&self) -> impl Iterator<Item = Finding> {
+        let mut last_calls = HashMap::new();
+        for seen in self.events.iter().filter(|seen| seen.event.call().is_some()) {
+            last_calls.extend(seen.event.actor.as_deref().map(|actor| (actor, seen.event.at)));
+        }
+        self.events.iter().filter_map(move |seen| {
+            let EventKind::SubAgent(sub) = &seen.event.kind else { return None };
+            let SubAgent { id, name, status, finished_at, .. } = &**sub;
+            let end = self.turn.finished_at?;
+            let latest = finished_at.max(last_calls.get(id.as_str()).unwrap_or(&None));
+            let facts = match latest.filter(|latest| *latest > end) {
+                Some(latest) => format!(
+                    "ran for {:.1}s after its turn ended",
+                    latest.duration_since(end).as_secs_f64()
+                ),
+                None if status.is_none() && finished_at.is_none() => {
+                    "has no recorded end".to_owned()
+                }
+                None => return None,
+            };
+            let message = quoting(format!("{} {facts}", name.as_ref().unwrap_or(id)), &sub.brief);
+            let finding = self.finding(FindingKind::UnfinishedSubAgent, Some(seen), message);
+            Some(Finding { actor: Some(id.clone()), ..finding })
+        })
+    }
+
+    /// How the turn ended, unless it ran to its end or still runs.
+    fn ending(&self) -> Option<Finding> {
+        let Self { turn, extent, events } = self;
+        let with_tool = |outcome| {
+            events
+                .iter()
+                .rfind(|seen| seen.event.tool().is_some_and(|tool| tool.outcome == outcome))
+        };
+        let during = |seen: Option<&Seen<'_>>| {
+            seen.and_then(|seen| seen.event.tool()).map(|tool| format!(" during {}", label(tool)))
+        };
+        let interrupt =
+            events.iter().find(|seen| matches!(seen.event.kind, EventKind::Interrupt(_)));
+        if has_failed(turn) {
+            let word = turn.outcome.as_ref().map(Outcome::as_str).unwrap_or_default();
+            let message = quoting(word, &Text::from(error_of(turn).unwrap_or_default()));
+            return Some(self.finding(FindingKind::TurnError, None, message));
+        }
+        if interrupt.is_some() || turn.outcome == Some(Outcome::Cancelled) {
+            let stopped = with_tool(ToolOutcome::Abandoned);
+            let message = format!("a person stopped it{}", during(stopped).unwrap_or_default());
+            return Some(self.finding(FindingKind::Interruption, stopped.or(interrupt), message));
+        }
+        let is_last = extent.session.turns.last().is_some_and(|last| last.number == turn.number);
+        let may_run =
+            extent.session.liveness == Liveness::Live && (is_last || turn.trigger == Trigger::Lane);
+        if turn.outcome.is_some() || may_run {
+            return None;
+        }
+        let waiting = with_tool(ToolOutcome::Unfinished);
+        let crashed = is_last && extent.session.liveness == Liveness::Crashed;
+        let lead = if crashed { "the process died" } else { "the records stop" };
+        let message = format!(
+            "{lead}{}",
+            during(waiting).unwrap_or_else(|| " before the turn's end".to_owned())
+        );
+        Some(self.finding(FindingKind::UnfinishedTurn, waiting, message))
+    }
+}
+
+/// The size of the one prompt that `call` was sent.
+pub(super) fn prompt_size(call: &Call) -> Option<u64> {
+    call.usage
+        .filter(|_| !call.is_aggregate)
+        .map(|usage| usage.input_tokens)
+        .filter(|&size| size > 0)
+}
