@@ -5,4 +5,15 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod build;
 mod conformance;
+mod contexts;
+mod damage;
+mod discovery;
+mod edits;
+mod forks;
+mod liveness;
+mod sub_agents;
+mod tools;
+mod turns;
+mod usage;

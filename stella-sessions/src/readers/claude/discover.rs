@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::head::{Head, sub_agent_id};
+use super::key::Key;
 use super::lineage::{Member, Project};
-use super::record::Key;
 use super::registry::Registry;
 use super::transcript::{Installation, Transcript};
 use super::{AGENT, side_calls};
-use crate::records::{Entry, is_safe_id, list_folder};
+use crate::records::{Entry, is_compressed, is_safe_id, list_folder};
 use crate::{Environment, Found, Problem, Scope, SessionRef, Source, map_parallel};
 
 /// Sub-agents' files lie at most this many folders below `subagents`.
@@ -69,7 +69,7 @@ fn keep_one_copy(
 }
 
 pub(super) fn claim(environment: &Environment, file: &Path) -> Option<SessionRef> {
-    if file.extension().is_some_and(|extension| extension == "zst") {
+    if is_compressed(file) {
         return None;
     }
     let head = Head::read(file).ok().filter(|head| head.is_unmistakable)?;

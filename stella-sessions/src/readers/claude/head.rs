@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::record::{Key, Kind, Reach, Record};
+use super::key::Key;
+use super::record::{Kind, Reach, Record};
 use super::residue::Labels;
 use crate::Problem;
 use crate::model::LineTally;
@@ -79,7 +80,6 @@ pub(super) fn sub_agent_id(path: &Path) -> Option<&str> {
 /// The time of a transcript's last message.
 pub(super) fn last_message_at(path: &Path) -> Option<Timestamp> {
     last_lines(path, |line| {
-        let line = line.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(line);
         Record::parse(line, Reach::Messages).filter(|record| record.kind.is_message())?.at
     })
 }

@@ -1,10 +1,10 @@
 //! Sorting out sub-agents' lines that are written into the main transcript.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::record::{Key, Record};
+use super::key::{Key, KeyMap};
+use super::record::Record;
 use super::thread::Thread;
 use crate::model::Depth;
 
@@ -12,7 +12,7 @@ use crate::model::Depth;
 #[derive(Debug, Default)]
 pub(super) struct InlineSubAgents {
     pub threads: Vec<(String, Thread)>,
-    by_line: HashMap<Key, usize>,
+    by_line: KeyMap<usize>,
 }
 
 impl InlineSubAgents {

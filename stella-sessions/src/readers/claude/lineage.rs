@@ -3,7 +3,7 @@
 //! One rule makes each call count once: a line is inherited if an older transcript holds it too.
 //! Only a transcript that shows a sign of being a copy pays for a look at the others.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -11,7 +11,8 @@ use jiff::Timestamp;
 use memchr::memmem;
 
 use super::head::{Head, last_message_at};
-use super::record::{Key, Kind, Reach, Record};
+use super::key::{Key, KeyMap, KeySet};
+use super::record::{Kind, Reach, Record};
 use crate::model::{Event, History, Turn};
 use crate::records::scan::Scanner;
 use crate::records::{Lines, is_safe_id, list_folder};
@@ -21,16 +22,23 @@ use crate::records::{Lines, is_safe_id, list_folder};
 pub(super) struct Project {
     pub members: Vec<Member>,
     /// The members that begin with each message.
-    by_first: HashMap<Key, Vec<usize>>,
+    by_first: KeyMap<Vec<usize>>,
     /// The titles at the top of the folder's files, by the line that each belongs to.
-    pub summaries: HashMap<Key, String>,
+    pub summaries: KeyMap<String>,
 }
 
 impl Project {
-    pub fn add(&mut self, member: Member) -> usize {
+    pub fn add(&mut self, mut member: Member) -> usize {
         let index = self.members.len();
         if let Some(first) = member.first {
-            self.by_first.entry(first).or_default().push(index);
+            let twins = self.by_first.entry(first).or_default();
+            for &twin in &*twins {
+                let twin = &mut self.members[twin];
+                let is_shared = twin.queued_at == member.queued_at;
+                twin.is_queue_copied |= is_shared;
+                member.is_queue_copied |= is_shared;
+            }
+            twins.push(index);
         }
         self.members.push(member);
         index
@@ -45,6 +53,8 @@ pub(super) struct Member {
     first: Option<Key>,
     first_at: Option<Timestamp>,
     queued_at: Option<Timestamp>,
+    /// Whether another file has the same queue operation, as after copying a whole file.
+    is_queue_copied: bool,
     birth: OnceLock<(Option<Timestamp>, bool)>,
     last_at: OnceLock<Option<Timestamp>>,
 }
@@ -58,9 +68,15 @@ impl Member {
             first,
             first_at,
             queued_at,
+            is_queue_copied: false,
             birth: OnceLock::new(),
             last_at: OnceLock::new(),
         }
+    }
+
+    /// When it was started, if it says. A fork does not copy queue operations.
+    fn started_at(&self) -> Option<Timestamp> {
+        self.queued_at.filter(|_| !self.is_queue_copied)
     }
 
     /// The order of transcripts by age, which is the same whichever of them asks.
@@ -69,12 +85,12 @@ impl Member {
         self.birth().cmp(&other.birth()).then_with(|| tie(self).cmp(&tie(other)))
     }
 
-    /// When its own work began, and whether it says that it is a copy. Queue operations are not
-    /// copied. Without one, the time is that of the first reply after any marked lines.
+    /// When its own work began, and whether it says that it is a copy. Unless it says when it
+    /// was started, the time is that of the first reply after any marked lines.
     fn birth(&self) -> (Option<Timestamp>, bool) {
         *self.birth.get_or_init(|| {
-            let mut birth = (self.queued_at.or(self.first_at), false);
-            let lines = self.queued_at.is_none().then(|| Lines::open(&self.path).ok());
+            let mut birth = (self.started_at().or(self.first_at), false);
+            let lines = self.started_at().is_none().then(|| Lines::open(&self.path).ok());
             let Some(mut lines) = lines.flatten() else { return birth };
             while let Some(line) = lines.next_line() {
                 let Some(record) = Record::parse(line.bytes, Reach::Messages) else { continue };
@@ -103,7 +119,7 @@ impl Member {
 
     /// Takes from `wanted` the ids of the lines and replies that this transcript holds. Within a
     /// string a quotation mark is escaped, so a plain search finds only real keys.
-    fn strike(&self, wanted: &mut HashSet<Key>) {
+    fn strike(&self, wanted: &mut KeySet) {
         let Ok(lines) = Lines::open(&self.path) else { return };
         let finder = memmem::Finder::new(b"id\"");
         lines.any_raw(&mut |text| {
@@ -135,6 +151,7 @@ pub(super) struct Lineage<'a> {
     member: &'a Member,
     /// The lines that can be copies: their numbers, identities and replies.
     lines: Vec<(u64, [Option<Key>; 2])>,
+    has_messages: bool,
     /// Whether the lines have reached the time when the transcript was started.
     is_past_copies: bool,
     /// The sessions that lines say they came from, the nearest last.
@@ -147,14 +164,22 @@ impl<'a> Lineage<'a> {
     pub fn new(project: &'a Project, member: usize) -> Option<Self> {
         let member = project.members.get(member)?;
         let (lines, named) = (Vec::new(), Vec::new());
-        Some(Self { project, member, lines, is_past_copies: false, named, looks_copied: false })
+        Some(Self {
+            project,
+            member,
+            lines,
+            has_messages: false,
+            is_past_copies: false,
+            named,
+            looks_copied: false,
+        })
     }
 
     pub fn take(&mut self, record: &Record<'_>, line: u64) {
         if !record.kind.is_chained() || !record.uuid.is_present() && !record.kind.is_message() {
             return;
         }
-        let queued_at = self.member.queued_at;
+        let queued_at = self.member.started_at();
         if record.kind.is_message() {
             let source = record.copied_from(&self.member.id);
             let is_later = queued_at.is_some() && record.at > queued_at;
@@ -162,8 +187,9 @@ impl<'a> Lineage<'a> {
             let source = source.filter(|id| self.named.iter().all(|n| n.as_bytes() != id.word()));
             self.named.extend(source.and_then(|id| id.string()).filter(|_| self.named.len() < 64));
             let resumes = record.is_compact_summary || record.is_system("compact_boundary");
-            self.looks_copied |= self.lines.is_empty() && resumes
+            self.looks_copied |= !self.has_messages && resumes
                 || record.is_from_model() && record.at.is_some() && record.at < queued_at;
+            self.has_messages = true;
         }
         if !self.is_past_copies {
             let reply = Key::of(record.message.id).filter(|_| record.kind == Kind::Assistant);
@@ -218,14 +244,14 @@ fn elsewhere(projects: &Path, id: &str) -> Option<Member> {
 struct Search<'a> {
     lineage: &'a Lineage<'a>,
     /// The ids that no older transcript is known to hold. Filled when there is one to look in.
-    wanted: HashSet<Key>,
+    wanted: KeySet,
     searched: HashSet<String>,
     ancestors: Vec<Ancestor>,
 }
 
 impl<'a> Search<'a> {
     fn new(lineage: &'a Lineage<'a>) -> Self {
-        Self { lineage, wanted: HashSet::new(), searched: HashSet::new(), ancestors: Vec::new() }
+        Self { lineage, wanted: KeySet::default(), searched: HashSet::new(), ancestors: Vec::new() }
     }
 
     fn among<'b>(&mut self, candidates: impl IntoIterator<Item = &'b Member>) {

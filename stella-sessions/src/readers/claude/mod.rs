@@ -10,6 +10,7 @@ mod discover;
 mod edits;
 mod head;
 mod inline;
+mod key;
 mod lineage;
 mod record;
 mod registry;

@@ -1,31 +1,15 @@
 //! One line of a transcript, with its bodies left as they are written.
 
 use std::borrow::Cow;
-use std::hash::{DefaultHasher, Hasher};
+use std::collections::HashMap;
 
 use jiff::Timestamp;
 use serde::de::IgnoredAny;
 
+use super::key::Key;
 use super::usage::WireUsage;
 use crate::records::Line;
 use crate::records::scan::{Raw, Scanner, Stop, Walk};
-
-/// Stands for an id, of which a long session has too many to keep as strings.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Key(u64);
-
-impl Key {
-    pub fn new(id: &[u8]) -> Self {
-        let mut hasher = DefaultHasher::new();
-        hasher.write(id);
-        Self(hasher.finish())
-    }
-
-    /// The key of a string that is not empty.
-    pub fn of(id: Raw<'_>) -> Option<Self> {
-        Some(id.word()).filter(|id| !id.is_empty()).map(Self::new)
-    }
-}
 
 /// A record's `type`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -138,7 +122,7 @@ impl<'a> Record<'a> {
         let record = Self::parse(line.bytes, reach);
         if record.is_none() {
             // The full parser words the problem.
-            line.parse::<std::collections::HashMap<String, IgnoredAny>>();
+            line.parse::<HashMap<String, IgnoredAny>>();
         }
         record
     }

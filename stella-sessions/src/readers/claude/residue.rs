@@ -1,12 +1,12 @@
 //! What a session leaves beside its turns: titles, pull requests and the task board.
 
-use std::collections::HashMap;
 use std::path::Path;
 
 use serde::Deserialize;
 
 use super::edits::Finished;
-use super::record::{Key, Record};
+use super::key::{Key, KeyMap};
+use super::record::Record;
 use crate::model::{PullRequest, Task};
 use crate::records::{json, list_folder, read_small, unreadable};
 use crate::{Problem, ProblemKind};
@@ -18,7 +18,7 @@ pub(super) struct Labels {
     generated_title: Option<String>,
     agent_name: Option<String>,
     /// Older titles, by the last line of the conversation that each is of, in any file.
-    pub summaries: HashMap<Key, String>,
+    pub summaries: KeyMap<String>,
     /// Newest first.
     pub pull_requests: Vec<PullRequest>,
 }

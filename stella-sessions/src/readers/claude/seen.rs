@@ -1,8 +1,7 @@
 //! Knowing a record that has been read before.
 
-use std::collections::{HashMap, HashSet};
-
-use super::record::{Key, Record};
+use super::key::{Key, KeyMap, KeySet};
+use super::record::Record;
 
 /// The messages of a session so far. A line can be written twice, and a sub-agent's file can begin
 /// by replaying its parent's.
@@ -11,10 +10,10 @@ pub(super) struct Seen {
     /// Counts the files.
     pub file: u32,
     /// Where in its file each message first stood.
-    lines: HashMap<Key, u64>,
-    attachments: HashSet<Key>,
+    lines: KeyMap<u64>,
+    attachments: KeySet,
     /// The file that each reply was first seen in.
-    replies: HashMap<Key, u32>,
+    replies: KeyMap<u32>,
 }
 
 impl Seen {
@@ -30,10 +29,7 @@ impl Seen {
     }
 
     /// Those of `summaries` that are of this conversation, each with the line that it reaches to.
-    pub fn summaries_among<'a>(
-        &self,
-        summaries: &'a HashMap<Key, String>,
-    ) -> Vec<(u64, &'a String)> {
+    pub fn summaries_among<'a>(&self, summaries: &'a KeyMap<String>) -> Vec<(u64, &'a String)> {
         if summaries.len() < self.lines.len() {
             summaries
                 .iter()

@@ -1,10 +1,11 @@
 //! Calls that the program makes for itself, such as to compact, and files apart from the rest.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use jiff::Timestamp;
 
-use super::record::{Key, Record};
+use super::key::{Key, KeySet};
+use super::record::Record;
 use super::thread::elapsed_ms;
 use super::usage::WireUsage;
 use crate::model::{Call, Event, EventKind, Origin};
@@ -18,7 +19,7 @@ pub(super) struct SideCalls {
     /// The calls that have no answer yet, by the latest line of each.
     open: HashMap<Option<Key>, Sent>,
     latest: Option<Key>,
-    requests: HashSet<Key>,
+    requests: KeySet,
     pub events: Vec<Event>,
 }
 

@@ -6,7 +6,8 @@ use super::recent::Recent;
 use super::render::{self, Preamble};
 use crate::context::{Context, Message, Role};
 use crate::model::Fidelity;
-use crate::readers::claude::record::{Key, Kind, Record};
+use crate::readers::claude::key::Key;
+use crate::readers::claude::record::{Kind, Record};
 use crate::readers::claude::thread::injected_texts;
 
 /// What one line adds to a context.

@@ -1,11 +1,11 @@
 //! Where in a transcript each piece of a context is. Bodies are read when they are asked for.
 
-use std::collections::HashMap;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::readers::claude::record::{Key, Kind, Reach, Record};
+use crate::readers::claude::key::{Key, KeyMap};
+use crate::readers::claude::record::{Kind, Reach, Record};
 use crate::records::{Excerpts, Lines, Span};
 
 /// What a line of the chain is to a context.
@@ -40,13 +40,13 @@ pub(in crate::readers::claude) struct Index {
     pub(super) path: Arc<Path>,
     /// In the order of the file.
     pub(super) nodes: Vec<Node>,
-    by_uuid: HashMap<Key, usize>,
+    by_uuid: KeyMap<usize>,
     /// The lines of each reply and of its tools' results.
-    steps: HashMap<Key, Vec<usize>>,
+    steps: KeyMap<Vec<usize>>,
     /// The reply of each tool call that has no result yet.
-    running: HashMap<Key, Key>,
+    running: KeyMap<Key>,
     /// Requests by their ids, and their shapes and messages by their hashes.
-    pieces: HashMap<Key, Span>,
+    pieces: KeyMap<Span>,
 }
 
 impl Index {
@@ -54,10 +54,10 @@ impl Index {
         Self {
             path: Arc::clone(path),
             nodes: Vec::new(),
-            by_uuid: HashMap::new(),
-            steps: HashMap::new(),
-            running: HashMap::new(),
-            pieces: HashMap::new(),
+            by_uuid: KeyMap::default(),
+            steps: KeyMap::default(),
+            running: KeyMap::default(),
+            pieces: KeyMap::default(),
         }
     }
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::index::{Sort, Source};
-use crate::readers::claude::record::Key;
+use crate::readers::claude::key::Key;
 
 /// The lines that lead up to a call, oldest first.
 #[derive(Debug, Default)]

@@ -1,6 +1,6 @@
 //! A context from the record of its request, which lists the hash of every message.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ops::Range;
 
 use serde::Deserialize;
@@ -11,7 +11,8 @@ use super::recent::Recent;
 use super::render::{self, Preamble};
 use crate::context::{Context, Message, Role};
 use crate::model::Fidelity;
-use crate::readers::claude::record::{Block, Key};
+use crate::readers::claude::key::{Key, KeyMap};
+use crate::readers::claude::record::Block;
 use crate::records::scan::Raw;
 
 /// An `api-request`. Its messages are the first `keep` of the request `base`, and then `tail`.
@@ -160,7 +161,7 @@ fn blob(source: &Source<'_>, hash: &str) -> Option<Named<Vec<Message>>> {
 /// The hashes of the chain's own messages. One that was sent as it is written there has no blob.
 #[derive(Debug, Default)]
 struct ChainHashes {
-    nodes: HashMap<Key, usize>,
+    nodes: KeyMap<usize>,
     /// The nodes that have been hashed.
     done: Range<usize>,
 }

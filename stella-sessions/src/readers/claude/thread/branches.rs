@@ -4,10 +4,9 @@
 //! by the turn and not by the line. An attachment is known only as the parent that the next line
 //! names, since its own id comes after its body.
 
-use std::collections::HashMap;
-
 use crate::model::{Follows, History, Turn};
-use crate::readers::claude::record::{Key, Kind, Record};
+use crate::readers::claude::key::{Key, KeyMap};
+use crate::readers::claude::record::{Kind, Record};
 
 /// The index of a turn; `None` is the start of the conversation.
 type Home = Option<usize>;
@@ -15,7 +14,7 @@ type Home = Option<usize>;
 #[derive(Debug, Default)]
 pub(super) struct Branches {
     /// The turn that each line is in.
-    homes: HashMap<Key, Home>,
+    homes: KeyMap<Home>,
     /// The turn that the current line continues.
     current: Home,
     /// The turn that each turn continues, which is always an earlier one.

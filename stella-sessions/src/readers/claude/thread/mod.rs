@@ -19,7 +19,8 @@ use self::replies::Step;
 use self::retries::Attempts;
 pub(super) use self::tools::Spawn;
 use self::tools::Started;
-use super::record::{Key, Kind, Record};
+use super::key::{Key, KeyMap};
+use super::record::{Kind, Record};
 use super::residue::Board;
 use crate::model::{Depth, Event, EventKind, Note, Origin, Outcome, Text, Trigger, Turn};
 
@@ -75,10 +76,10 @@ pub(super) struct Thread {
     /// Events that wait for the turn that they lead into.
     held: Vec<Event>,
     branches: Branches,
-    steps: HashMap<Key, Step>,
+    steps: KeyMap<Step>,
     /// The step that may still get more lines.
     latest_step: Option<Key>,
-    tools: HashMap<Key, Started>,
+    tools: KeyMap<Started>,
     compaction: Option<Place>,
     attempts: Attempts,
 }
@@ -97,9 +98,9 @@ impl Thread {
             command: None,
             held: Vec::new(),
             branches: Branches::default(),
-            steps: HashMap::new(),
+            steps: KeyMap::default(),
             latest_step: None,
-            tools: HashMap::new(),
+            tools: KeyMap::default(),
             compaction: None,
             attempts: Attempts::default(),
         }

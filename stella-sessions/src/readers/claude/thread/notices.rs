@@ -4,7 +4,8 @@ use serde::Deserialize;
 
 use super::{Ending, Thread};
 use crate::model::{Compaction, EventKind, Incident, Outcome, Retry, Steering, Text};
-use crate::readers::claude::record::{Block, Key, Record};
+use crate::readers::claude::key::Key;
+use crate::readers::claude::record::{Block, Record};
 use crate::readers::claude::utterance::{Utterance, typed_text};
 use crate::records::scan::Raw;
 

@@ -2,7 +2,8 @@
 
 use super::{Ending, Place, Thread, elapsed_ms};
 use crate::model::{Call, Event, EventKind, Incident, Note, Outcome, Retry};
-use crate::readers::claude::record::{Block, Key, Record, prose};
+use crate::readers::claude::key::Key;
+use crate::readers::claude::record::{Block, Record, prose};
 
 /// What is known of a call while its lines come in.
 #[derive(Debug)]

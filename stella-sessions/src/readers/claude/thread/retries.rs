@@ -1,13 +1,13 @@
 //! Failed attempts that left no error behind, only a request that no reply names.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use crate::model::{Event, EventKind, Origin, Retry, Turn};
-use crate::readers::claude::record::{Key, Record};
+use crate::readers::claude::key::{Key, KeyMap};
+use crate::readers::claude::record::Record;
 use crate::readers::claude::weave::turn_at;
 use crate::records::scan::Raw;
 
@@ -15,7 +15,7 @@ use crate::records::scan::Raw;
 #[derive(Debug, Default)]
 pub(super) struct Attempts {
     all: Vec<Attempt>,
-    by_id: HashMap<Key, usize>,
+    by_id: KeyMap<usize>,
 }
 
 #[derive(Debug)]
