@@ -6,6 +6,7 @@
 mod context;
 mod discover;
 mod events;
+mod extras;
 mod payload;
 mod places;
 mod recording;

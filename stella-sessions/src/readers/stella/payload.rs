@@ -60,9 +60,6 @@ pub(super) struct Payload<'a> {
     pub name: Field<'a>,
     pub input: Field<'a>,
     pub output: Field<'a>,
-    pub ok: Field<'a>,
-    pub error: Field<'a>,
-    pub class: Field<'a>,
     pub duration_ms: Field<'a>,
     // Model calls.
     pub role: Field<'a>,
@@ -118,14 +115,6 @@ impl<'a> Payload<'a> {
     /// The text of a message. Old releases wrote it as `delta`.
     pub fn text(&self) -> Cow<'a, str> {
         self.text.or(self.delta).text()
-    }
-
-    /// The text of a tool's `output` object, and whether it is an error.
-    pub fn result(&self) -> (Cow<'a, str>, bool) {
-        match self.error.raw() {
-            Some(_) => (self.error.object().message.text(), true),
-            None => (self.ok.object().content.text(), false),
-        }
     }
 
     /// The event of type `name`, if it is one that needs no other to be understood.
@@ -208,6 +197,41 @@ impl<'a> Payload<'a> {
             patch: (!patch.is_empty()).then(|| keep(&patch)),
         })
     }
+}
+
+/// What a tool gave back.
+#[derive(Deserialize)]
+pub(super) struct Output<'a> {
+    #[serde(borrow)]
+    ok: Option<Body<'a>>,
+    #[serde(borrow)]
+    error: Option<Body<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Body<'a> {
+    #[serde(borrow, default, alias = "message")]
+    content: Cow<'a, str>,
+    #[serde(borrow, default)]
+    class: Field<'a>,
+}
+
+impl<'a> Output<'a> {
+    /// Reads the JSON of an output. One of an unknown shape is its own text.
+    pub fn read(json: &'a str) -> (Cow<'a, str>, Option<Failure>) {
+        match serde_json::from_str(json) {
+            Ok(Self { error: Some(body), .. }) => {
+                (body.content, Some(Failure { class: body.class.string() }))
+            }
+            Ok(Self { ok: Some(body), .. }) => (body.content, None),
+            _ => (json.into(), None),
+        }
+    }
+}
+
+/// That a tool failed.
+pub(super) struct Failure {
+    pub class: Option<String>,
 }
 
 /// The two ids on the `index` line of a patch's header.

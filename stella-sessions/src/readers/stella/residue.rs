@@ -1,4 +1,4 @@
-//! What a session used and left behind.
+//! What a session left behind.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -8,32 +8,10 @@ use jiff::Timestamp;
 use super::recording::Subject;
 use super::sqlite::Transaction;
 use super::tables;
-use crate::model::{
-    Citation, Lesson, MemoryWrite, PullRequest, Residue, Task, ToolOutcome, Turn, Use, UseKind,
-};
+use crate::model::{Citation, Lesson, MemoryWrite, PullRequest, Residue, Task, ToolOutcome, Turn};
 
-/// The skills and sub-agents of each execution. Their tables have no index by execution, so they
-/// are read once for all sessions.
-struct UsesByExecution(HashMap<i64, Vec<Use>>);
-
-impl UsesByExecution {
-    fn read(store: &Transaction<'_>) -> Self {
-        let mut uses: HashMap<i64, Vec<Use>> = HashMap::new();
-        for (kind, query) in
-            [(UseKind::Skill, &tables::SKILL_USES), (UseKind::SubAgent, &tables::AGENT_USES)]
-        {
-            store.each(query, [], |[execution, name, version, at]| {
-                if let (Some(execution), Some(name)) = (execution.int(), name.string()) {
-                    let used = Use { version: version.int(), ..Use::new(kind, name, at.time()) };
-                    uses.entry(execution).or_default().push(used);
-                }
-            });
-        }
-        Self(uses)
-    }
-}
-
-/// The lessons of each execution and the pull requests of each session, likewise.
+/// The lessons of each execution and the pull requests of each session. Their tables have no
+/// index for that, so they are read once for all sessions.
 #[derive(Default)]
 struct Unindexed {
     lessons: HashMap<i64, Vec<Lesson>>,
@@ -69,19 +47,6 @@ impl Unindexed {
         );
         all
     }
-}
-
-/// The skills, sub-agents and MCP tools that an execution used.
-pub(super) fn uses(store: &Transaction<'_>, execution: i64) -> Vec<Use> {
-    let mut uses =
-        store.derived(UsesByExecution::read).0.get(&execution).cloned().unwrap_or_default();
-    store.each(&tables::MCP_USES, [execution], |[server, tool, at]| {
-        uses.push(Use {
-            tool: tool.string(),
-            ..Use::new(UseKind::Mcp, server.text(), at.time_ms())
-        });
-    });
-    uses
 }
 
 /// The residue of the session that has these turns.

@@ -75,8 +75,8 @@ pub static TOOLS: Query<9> = select(
     IN_SEQUENCE,
 );
 pub static TOOL_TEXTS: Query<2> = select("tool_calls", ["args_json", "error"], IN_SEQUENCE);
-pub static FILES: Query<3> =
-    select("files_touched", ["ops", "lines_added", "lines_removed"], OF_EXECUTION);
+pub static FILES: Query<4> =
+    select("files_touched", ["execution_id", "ops", "lines_added", "lines_removed"], "");
 pub static REVIEW: Query<2> =
     select("execution_reflection", ["delivered", "self_rating"], OF_EXECUTION);
 
@@ -124,8 +124,8 @@ pub static SKILL_USES: Query<4> =
     select("skill_usage", ["execution_id", "skill", "version", "ts"], "");
 pub static AGENT_USES: Query<4> =
     select("agent_uses", ["execution_id", "agent", "version", "ts"], "");
-pub static MCP_USES: Query<3> =
-    select("mcp_usage", ["server", "tool", "called_at_ms"], IN_SEQUENCE);
+pub static MCP_USES: Query<4> =
+    select("mcp_usage", ["execution_id", "server", "tool", "called_at_ms"], "");
 pub static LESSONS: Query<5> =
     select("reflections", ["execution_id", "kind", "content", "domains", "occurred_at"], "");
 pub static CITATIONS: Query<3> =
@@ -161,7 +161,7 @@ const NEEDS: [(&str, &[&str], &[Fact]); 12] = [
     ("tool_calls", &["duration_ms"], &[Fact::ToolDurations]),
     ("tool_calls", &["error_class"], &[Fact::Denials]),
     ("skill_usage", &["execution_id", "skill"], &[Fact::Skills]),
-    ("mcp_usage", &["execution_id", "seq", "server"], &[Fact::McpCalls]),
+    ("mcp_usage", &["execution_id", "server"], &[Fact::McpCalls]),
     ("executions", &["outcome"], &[Fact::Interrupts]),
     ("context_blocks", &["content_digest"], &[Fact::Requests]),
     ("context_blocks", &["content"], &[Fact::SystemPrompt]),

@@ -5,11 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::events::{Ledger, Walk};
+use super::extras::Extras;
 use super::sqlite::{Cell, Transaction};
 use super::tables::{self, Abilities};
-use super::{residue, tools};
+use super::tools;
 use crate::ProblemKind;
-use crate::model::{Call, Depth, Event, EventKind, Incident, LineCounts, LineTally, Origin};
+use crate::model::{Call, Depth, Event, EventKind, Incident, LineTally, Origin};
 use crate::model::{Outcome, Reflection, ToolKind, Trigger, Turn, Usage, UseKind};
 
 /// The kinds of execution that are Stella's own housekeeping. Newer stores have only the first.
@@ -32,6 +33,7 @@ pub(super) struct TurnReader<'a> {
     pub tally: LineTally,
     /// How many sub-agents have had each name.
     pub sub_agents: HashMap<String, u32>,
+    extras: Arc<Extras>,
     depth: Depth,
 }
 
@@ -48,6 +50,7 @@ impl<'a> TurnReader<'a> {
             abilities,
             tally: LineTally::default(),
             sub_agents: HashMap::new(),
+            extras: store.derived(Extras::read),
             depth,
         }
     }
@@ -71,8 +74,8 @@ impl<'a> TurnReader<'a> {
             finished_at: finished.time(),
             outcome: outcome.string().map(|word| Outcome::from(word.as_str())),
             cost_usd: cost.real(),
-            line_counts: self.line_counts(execution),
-            uses: residue::uses(self.store, execution),
+            line_counts: self.abilities.line_counts.then(|| self.extras.line_counts(execution)),
+            uses: self.extras.uses(execution),
             ..Turn::default()
         };
         let ledger =
@@ -144,17 +147,6 @@ impl<'a> TurnReader<'a> {
     fn is_failed_attempt(&self, execution: i64, seq: i64) -> bool {
         let failed = |[kind]: [Cell<'_>; 1]| Some(kind.text() == "usage_incomplete");
         self.store.search(&tables::EVENT_TYPE, [execution, seq], failed).unwrap_or(false)
-    }
-
-    fn line_counts(&self, execution: i64) -> Option<LineCounts> {
-        let mut counts = self.abilities.line_counts.then(LineCounts::default)?;
-        self.store.each(&tables::FILES, [execution], |[operations, added, removed]| {
-            // Old stores also list the files that were only read.
-            counts.files += u64::from(operations.text() != "R");
-            counts.added = counts.added.saturating_add(added.int().unwrap_or(0));
-            counts.removed = counts.removed.saturating_add(removed.int().unwrap_or(0));
-        });
-        Some(counts)
     }
 
     fn add_ending(&self, execution: i64, turn: &mut Turn) {

@@ -14,6 +14,11 @@ use super::{Home, SESSION, STORE};
 /// Set, to the store's path, in the copy of this program that is the writer.
 const WRITE_TO: &str = "STELLA_TEST_WRITE_TO";
 const CYCLES: usize = 400;
+const ADD_A_CALL: &str = "
+    PRAGMA synchronous = OFF; BEGIN IMMEDIATE;
+    UPDATE executions SET cost_usd = cost_usd + 1;
+    INSERT INTO telemetry (execution_id, step, cost_usd) SELECT 1, cost_usd, 1 FROM executions;
+    COMMIT";
 
 /// Opens the store, adds a call and its cost in one transaction, and closes it, over and over.
 fn write(store: &Path) {
@@ -21,13 +26,7 @@ fn write(store: &Path) {
         let db = Connection::open(store).unwrap();
         // Any wait for a reader is an error.
         db.busy_timeout(Duration::ZERO).unwrap();
-        db.execute_batch(
-            "PRAGMA synchronous = OFF; BEGIN IMMEDIATE;
-             UPDATE executions SET cost_usd = cost_usd + 1;
-             INSERT INTO telemetry (execution_id, step, cost_usd) SELECT 1, cost_usd, 1 FROM executions;
-             COMMIT",
-        )
-        .unwrap();
+        db.execute_batch(ADD_A_CALL).unwrap();
         let mode = ["PASSIVE", "TRUNCATE", "RESTART"][cycle % 3];
         db.query_row(&format!("PRAGMA wal_checkpoint({mode})"), [], |_| Ok(())).unwrap();
         db.close().unwrap();
@@ -91,11 +90,24 @@ fn a_session_that_is_kept_sees_later_writes_and_holds_no_writer_up() {
     let home = Home::with_store(|store| _ = store.turn("Go"));
     let found = home.session();
     for written in 1..=3 {
-        home.alter(&format!(
-            "UPDATE executions SET cost_usd = {written};
-             INSERT INTO telemetry (execution_id, step, cost_usd) VALUES (1, {written}, 1)"
-        ));
+        home.alter(ADD_A_CALL);
         assert!(!home.path(&format!("{STORE}-wal")).exists());
         assert_eq!(calls(&found), written);
+    }
+}
+
+#[test]
+fn a_connection_to_a_quiet_store_notices_a_writer() {
+    for writer_stays in [false, true] {
+        let home = Home::with_store(|store| _ = store.turn("Go"));
+        // Only a connection to a file that has long been unchanged is kept.
+        let store = std::fs::File::options().write(true).open(home.path(STORE)).unwrap();
+        store.set_modified(std::time::UNIX_EPOCH + Duration::from_secs(1_700_000_000)).unwrap();
+        let found = home.session();
+        assert_eq!(calls(&found), 0);
+        let writer = Connection::open(home.path(STORE)).unwrap();
+        writer.execute_batch(ADD_A_CALL).unwrap();
+        let _open = writer_stays.then_some(writer);
+        assert_eq!(calls(&found), 1);
     }
 }

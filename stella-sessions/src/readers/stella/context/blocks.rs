@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Deserialize;
 
-use super::super::payload::Payload;
+use super::super::payload::{Output, Payload};
 use super::super::sqlite::Transaction;
 use super::super::tables;
 use super::digest;
@@ -80,19 +80,18 @@ impl Block {
         let Some(content) = &self.content else {
             return message.push_placeholder(&format!("{} {id} is not in the records", self.kind));
         };
-        let object = || serde_json::from_str::<Payload<'_>>(content).ok();
         match self.kind.as_str() {
             "attachment" => {}
-            "tool_call" if let Some(call) = object() => {
+            "tool_call" if let Ok(call) = serde_json::from_str::<Payload<'_>>(content) => {
                 let input = call.input.raw().unwrap_or("null");
                 message.push_tool_call(&call.call_id.text(), &call.name.text(), input);
             }
-            "tool_result" if let Some(output) = object() => {
-                let (text, failed) = output.result();
+            "tool_result" => {
+                let (text, failure) = Output::read(content);
                 message.push_tool_result(
                     call_id.or(self.call_id.as_deref()).unwrap_or(""),
                     &text,
-                    failed,
+                    failure.is_some(),
                 );
             }
             _ => message.content.push_str(content),

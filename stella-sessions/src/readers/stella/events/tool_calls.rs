@@ -1,6 +1,6 @@
 //! Pairing the starts and results of tool calls with their rows.
 
-use super::super::payload::Payload;
+use super::super::payload::{Output, Payload};
 use super::super::tools;
 use super::{LOOK_AHEAD, Mark, Walk};
 use crate::model::{Event, EventKind, Origin, ToolKind, ToolOutcome};
@@ -57,17 +57,18 @@ impl Walk<'_, '_> {
         let EventKind::Tool(tool) = &mut self.events[index].kind else { return };
         tool.finished_at = mark.at;
         tool.result_origin = Some(Origin::row(self.reader.path, self.execution, mark.seq));
-        if payload.output.raw().is_none() || !self.depth.wants_events() && self.tool_rows {
+        let wanted = self.depth.wants_events() || !self.tool_rows;
+        let Some((text, failure)) = payload.output.raw().filter(|_| wanted).map(Output::read)
+        else {
             return;
-        }
-        let output = payload.output.object();
-        let (text, failed) = output.result();
+        };
         tool.output = self.depth.keep(mark.at, &text);
         tool.exit_code = tools::exit_code(&text).filter(|_| tool.kind == ToolKind::Shell);
         if !self.tool_rows {
-            tool.error_class = output.error.object().class.string();
-            tool.outcome =
-                if failed { tools::failure(tool.error_class.as_deref()) } else { ToolOutcome::Ok };
+            tool.outcome = failure
+                .as_ref()
+                .map_or(ToolOutcome::Ok, |failure| tools::failure(failure.class.as_deref()));
+            tool.error_class = failure.and_then(|failure| failure.class);
             (tool.duration_ms, tool.output_bytes) =
                 (payload.duration_ms.get(), Some(text.len() as u64));
         }

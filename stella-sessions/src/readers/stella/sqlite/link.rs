@@ -186,6 +186,27 @@ impl Link {
         matches!(self.layout, Some(Layout::Unindexed(..)))
     }
 
+    /// Runs `read` without the lock, on a connection that was left open to a file with no log.
+    /// The answer stands if there was no log at the start, and the file is the same at the end.
+    /// Lists read thousands of sessions this way, at two system calls each.
+    pub fn read_unchanged<T>(
+        &mut self,
+        files: &Files,
+        path: &Path,
+        read: &mut impl FnMut(&Transaction<'_>) -> T,
+    ) -> Option<(T, Vec<Problem>)> {
+        let (Some(Layout::Alone(main)), Some(open)) = (self.layout, &self.open) else {
+            return None;
+        };
+        if !matches!(Stamp::of(&files.log), Ok(None)) {
+            return None;
+        }
+        let answer = Transaction::run_known(&open.connection, open.knowledge.as_ref()?, path, read);
+        let unchanged = Stamp::of(&files.main).is_ok_and(|now| now == Some(main));
+        self.open.take_if(|_| !unchanged);
+        unchanged.then_some(answer)
+    }
+
     /// Runs `read` in a transaction. The link must be [locked](Self::lock).
     pub fn read<T>(
         &mut self,

@@ -60,6 +60,13 @@ impl Database {
         let (mut waited, mut pause) = (Duration::ZERO, SHORTEST_PAUSE);
         // Kept between attempts: while its lock is held, a writer cannot come and go again.
         let mut link = locked(&self.idle).pop();
+        if let Some((answer, more)) =
+            link.as_mut().and_then(|link| link.read_unchanged(&self.files, &self.path, &mut read))
+        {
+            locked(&self.idle).extend(link);
+            problems.extend(more);
+            return Some(answer);
+        }
         loop {
             match self.attempt(&mut link, &mut read) {
                 Ok((answer, more)) => {

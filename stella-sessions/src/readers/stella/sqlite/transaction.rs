@@ -40,7 +40,8 @@ impl<const N: usize> Query<N> {
     fn sql(&self, present: &HashSet<String>) -> Option<Arc<str>> {
         let columns = self.columns.map(|name| match name {
             _ if !present.contains(name) => "NULL".to_owned(),
-            // The length is in the row's header, so an oversized value is never loaded.
+            // The length is in the row's header, so an oversized value is never loaded. An
+            // empty blob stands for it.
             _ if UNBOUNDED.contains(&name) => {
                 format!("iif(octet_length({name}) > {RECORD_LIMIT}, x'', {name})")
             }
@@ -87,12 +88,22 @@ impl Transaction<'_> {
         }
         let knowledge =
             knowledge.get_or_insert_with(|| Knowledge { version, ..Knowledge::default() });
-        let transaction = Transaction { connection, knowledge, path, problems: RefCell::default() };
-        let answer = read(&transaction);
+        let answer = Self::run_known(connection, knowledge, path, read);
         if !connection.is_autocommit() {
             connection.prepare_cached("ROLLBACK")?.execute([])?;
         }
-        Ok((answer, transaction.problems.into_inner()))
+        Ok(answer)
+    }
+
+    /// Runs `read` on a connection whose view cannot have changed since `knowledge` was made.
+    pub(super) fn run_known<T>(
+        connection: &Connection,
+        knowledge: &Knowledge,
+        path: &Path,
+        read: &mut impl FnMut(&Transaction<'_>) -> T,
+    ) -> (T, Vec<Problem>) {
+        let transaction = Transaction { connection, knowledge, path, problems: RefCell::default() };
+        (read(&transaction), transaction.problems.into_inner())
     }
 
     /// Gives `visit` each row.
@@ -129,7 +140,11 @@ impl Transaction<'_> {
     ) -> Option<T> {
         let sql = self.statement(query)?;
         let step = |row: &rusqlite::Row<'_>| {
-            let cells = std::array::from_fn(|index| self.cell(query.table, row, index));
+            let mut cells = std::array::from_fn(|index| Cell::of(row, index));
+            for cell in cells.iter_mut().filter(|cell| matches!(cell.0, ValueRef::Blob([]))) {
+                self.report_oversized(query.table);
+                cell.0 = ValueRef::Null;
+            }
             map(cells).map_or(ControlFlow::Continue(()), ControlFlow::Break)
         };
         self.rows(&sql, params, step)
@@ -174,16 +189,10 @@ impl Transaction<'_> {
         }
     }
 
-    fn cell<'r>(&self, table: &str, row: &'r rusqlite::Row<'_>, index: usize) -> Cell<'r> {
-        match row.get_ref(index) {
-            Ok(ValueRef::Blob([])) => {
-                let why =
-                    format!("a value in `{table}` is over the limit of 128 MiB, and was skipped");
-                self.report(ProblemKind::TooLarge, why);
-                Cell(ValueRef::Null)
-            }
-            value => Cell(value.unwrap_or(ValueRef::Null)),
-        }
+    #[cold]
+    fn report_oversized(&self, table: &str) {
+        let why = format!("a value in `{table}` is over the limit of 128 MiB, and was skipped");
+        self.report(ProblemKind::TooLarge, why);
     }
 
     fn rows<T>(
@@ -226,7 +235,7 @@ impl Transaction<'_> {
         let probe = || {
             let mut names = HashSet::new();
             self.rows(COLUMNS, [table], |row| {
-                names.extend(self.cell(table, row, 0).string());
+                names.extend(Cell::of(row, 0).string());
                 ControlFlow::<()>::Continue(())
             });
             (!names.is_empty()).then(|| Arc::new(names))
