@@ -97,16 +97,16 @@ pub struct Usage {
 }
 
 impl Usage {
-    /// A call's usage, with a cost and a duration that fit its size.
+    /// A call's usage, at the model's list prices, with a duration that fits its size.
     pub fn new(role: &'static str, step: u32, [input, cached, output]: [u32; 3]) -> Self {
-        let hundredths_of_microdollars = (input - cached) * 140 + cached * 26 + output * 440;
+        let nanodollars = (input - cached) * 1750 + cached * 175 + output * 14_000;
         Self {
             step,
             role,
             input_tokens: input,
             cached_input_tokens: cached,
             output_tokens: output,
-            cost_usd: f64::from(hundredths_of_microdollars) / 1e8,
+            cost_usd: f64::from(nanodollars) / 1e9,
             duration_ms: 700 + (input - cached) / 4 + output * 18,
             retries: 0,
         }

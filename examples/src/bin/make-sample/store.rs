@@ -12,8 +12,8 @@ use crate::event::{Event, Output, ToolCall, Usage};
 use crate::journal::FileChange;
 
 const SCHEMA: &str = include_str!("../../../../stella-sessions/tests/stella/store/schema.sql");
-const PROVIDER: &str = "zai";
-const MODEL: &str = "glm-5.2";
+const PROVIDER: &str = "openai";
+const MODEL: &str = "gpt-5.2";
 
 pub struct Store(Connection);
 
