@@ -47,6 +47,13 @@ pub enum Question {
 }
 
 impl Drill {
+    /// The one of `commands` that the target may be a misspelling of.
+    pub fn misspelt<'a>(&self, commands: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+        let target = self.target.as_deref()?;
+        let distances = commands.map(|name| (strsim::damerau_levenshtein(name, target), name));
+        distances.min().filter(|(distance, name)| *distance <= name.len() / 3).map(|(_, name)| name)
+    }
+
     pub fn question(self) -> Result<Question> {
         let Self { mut target, diff, against, only, context, word_diff, coordinates } = self;
         if diff.is_some() || against.is_some() || word_diff {

@@ -28,7 +28,12 @@ fn main() -> ExitCode {
     let cli = Cli::parse();
     match run(&cli) {
         Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
+        Err(mut error) => {
+            let program = Cli::command();
+            if let Some(name) = cli.drill.misspelt(program.get_subcommands().map(|c| c.get_name()))
+            {
+                error.hints = vec![format!("did you mean the command `inspect {name}`?")];
+            }
             terminal::print_error(&cli.output, &error);
             ExitCode::from(if error.kind == ErrorKind::Usage { 2 } else { 1 })
         }

@@ -34,10 +34,13 @@ pub fn serve(machine: Machine, defaults: Filter) -> Result<()> {
         Entry::of::<query::replay::ReplayQuery>("turn"),
         Entry::of::<query::context::ContextQuery>("context"),
         Entry::of::<query::diff::DiffQuery>("context_diff"),
+        Entry::of::<query::digest::DigestQuery>("digest"),
         Entry::of::<query::tools::ToolsQuery>("tools"),
         Entry::of::<query::usage::UsageQuery>("usage"),
         Entry::of::<query::cache::CacheQuery>("cache"),
         Entry::of::<query::signals::SignalsQuery>("signals"),
+        Entry::of::<query::changes::ChangesQuery>("changes"),
+        Entry::of::<query::commits::CommitsQuery>("commits"),
         Entry::of::<query::search::SearchQuery>("search"),
     ];
     let server = Server { machine: Arc::new(machine), defaults: Arc::new(defaults), tools };

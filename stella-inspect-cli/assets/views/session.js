@@ -19,7 +19,7 @@ export async function sessionView(place) {
     get("session", { ...target, limit: place.options.limit }),
     get("timeline", target),
     get("cache", { ...target, limit: 0 }),
-    get("digest", { ...target, focus: "summary" }),
+    get("digest", target),
     get("commits", target),
   ]);
   if (!session.found) return parts.absent(session);
@@ -106,7 +106,7 @@ function turns(session) {
 /** @param {Reply} digest @returns {Child} */
 function findings(digest) {
   const items = digest.findings.map((/** @type {Row} */ finding) =>
-    h("li", null, parts.badge(format.words(finding.kind), "warn"), " ", parts.addressLink(finding.address), " ", finding.summary));
+    h("li", null, parts.badge(format.words(finding.kind), "warn"), " ", parts.addressLink(finding.address), " ", finding.message));
   return parts.card("Findings",
     items.length > 0 ? h("ul.plain", null, items) : h("p.faint", null, "Nothing stands out in the records."),
     parts.rest(digest, "/findings"));

@@ -53,6 +53,8 @@ pub struct ContextDiff {
     pub address: Address,
     pub agent: &'static str,
     pub execution_id: Option<i64>,
+    /// The sub-agent that made the call.
+    pub actor: Option<String>,
     pub found: bool,
     /// The baseline that was really used.
     pub base: Base,
@@ -115,6 +117,7 @@ impl Query for DiffQuery {
             address: call.address(),
             agent: session.agent.name,
             execution_id: call.turn.execution,
+            actor: call.event.actor.as_deref().map(str::to_owned),
             found: true,
             base,
             base_address: old.address,
@@ -188,15 +191,12 @@ impl DiffQuery {
 
 /// The prompt as it was submitted: no heading, and no filter.
 fn prompt_side(request: &Request<'_>, found: &SessionRef, target: CallRef<'_>) -> Result<Side> {
-    let mut prompt = target.prompt().as_str().to_owned();
-    // Totals hold neither a sub-agent's brief nor the end of a long prompt.
-    if target.event.actor.is_some() || !target.prompt().is_whole() {
-        let [turn, call] = [target.turn.number, target.call.number].map(Position::Number).map(Some);
-        let located = Located { turn, call, ..Located::session(found) };
+    let mut prompt = target.turn.prompt.as_str().to_owned();
+    if !target.turn.prompt.is_whole() {
+        let turn = Some(Position::Number(target.turn.number));
+        let located = Located { turn, ..Located::session(found) };
         let session = with_turn_whole(request, &located)?;
-        if let Some(call) = located.focus(&session)?.call {
-            call.prompt().as_str().clone_into(&mut prompt);
-        }
+        located.turn_in(&session)?.prompt.as_str().clone_into(&mut prompt);
     }
     // In a context every message ends its line, and that is no change to the prompt.
     if !prompt.is_empty() && !prompt.ends_with('\n') {
@@ -226,10 +226,7 @@ fn label(call: CallRef<'_>, target: CallRef<'_>) -> String {
         }
         _ => format!("turn {} · call {}", call.turn.number, call.call.number),
     };
-    match &call.event.actor {
-        Some(actor) => format!("{place} ({role}, sub-agent {actor})"),
-        None => format!("{place} ({role})"),
-    }
+    format!("{place} ({role})")
 }
 
 type Opened = (Session, Box<dyn Contexts>);

@@ -30,7 +30,7 @@ impl Request<'_> {
         let file = self.machine.folder.join(target);
         match target.parse() {
             Ok(Target::Execution(id)) => {
-                let found = self.execution(id)?;
+                let found = self.execution(id, target)?;
                 Ok(Located { found, execution: Some(id), turn: None, call: None })
             }
             Ok(Target::Session { name, turn, call }) => {
@@ -93,7 +93,7 @@ impl Request<'_> {
     }
 
     /// The session that holds an execution. Ids repeat across stores, so the nearest store wins.
-    fn execution(&self, id: i64) -> Result<&SessionRef> {
+    fn execution(&self, id: i64, typed: &str) -> Result<&SessionRef> {
         let sessions = &self.found().sessions;
         let mut holders: Vec<_> = sessions.iter().filter(|s| s.executions.contains(&id)).collect();
         if holders.len() > 1 {
@@ -106,23 +106,32 @@ impl Request<'_> {
             let nearest = holders.iter().map(|found| nearness(found)).max().flatten();
             holders.retain(|found| nearness(found) == nearest);
         }
-        let ids = || sessions.iter().flat_map(|found| &found.executions);
-        match (&holders[..], ids().min().zip(ids().max())) {
-            ([found], _) => Ok(found),
-            ([], Some((first, last))) => Err(Error::not_found(format!(
-                "there is no execution {id}"
-            ))
-            .hint(format!("they run from {first} to {last} here; `inspect` lists the latest"))),
-            ([], None) => Err(Error::not_found(format!("there is no execution {id}")).hint(
-                "a bare number names an execution in this workspace's Stella store; \
-                 `inspect last:TURN` names a turn of any agent",
-            )),
-            (several, _) => Err(Error::not_found(format!(
+        match holders[..] {
+            [found] => Ok(found),
+            [] => Err(self.no_execution(id, typed)),
+            _ => Err(Error::not_found(format!(
                 "{} workspaces have an execution {id}",
-                several.len()
+                holders.len()
             ))
             .hint("name one with -C DIR")),
         }
+    }
+
+    fn no_execution(&self, id: i64, typed: &str) -> Error {
+        let ids = || self.found().sessions.iter().flat_map(|found| &found.executions);
+        let names_session = typed.len() >= 4 && self.found().named(typed).is_ok();
+        let hint = match ids().min().zip(ids().max()) {
+            _ if names_session => {
+                format!("digits name a session only before a colon: try `{typed}:`")
+            }
+            Some((first, last)) => {
+                format!("they run from {first} to {last}; `inspect` lists the latest")
+            }
+            None => "a bare number names an execution in this workspace's Stella store; \
+                     `inspect last:TURN` names a turn of any agent"
+                .to_owned(),
+        };
+        Error::not_found(format!("there is no execution {id}")).hint(hint)
     }
 }
 

@@ -9,7 +9,8 @@ use crate::query::diff::{Base, ContextDiff};
 impl Render for ContextDiff {
     fn text(&self, screen: &mut Screen<'_>) {
         side(screen, "---", self.base_address.as_ref(), &self.base_label);
-        side(screen, "+++", Some(&self.address), &self.target_label);
+        let actor = self.actor.as_ref().map(|id| format!(" of sub-agent {id}")).unwrap_or_default();
+        side(screen, "+++", Some(&self.address), &format!("{}{actor}", self.target_label));
         let scope = &self.scope;
         let summary = match self.added.zip(self.removed) {
             None => format!("{scope}: not recorded, so the records cannot tell what changed"),

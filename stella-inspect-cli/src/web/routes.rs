@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::params::Params;
 use crate::error::{Error, Result};
+use crate::query::changes::ChangesQuery;
 use crate::query::context::{ContextQuery, Only};
 use crate::query::diff::{Base, DiffQuery};
 use crate::query::replay::ReplayQuery;
@@ -32,6 +33,10 @@ pub fn find(path: &str) -> Option<Route> {
         "execution-tendencies" => route(tendencies, &["worst_turns"]),
         "execution-context" => route(context, &["messages"]),
         "execution-context-diff" => route(context_diff, &["hunks"]),
+        "session-turn-diff" => route(turn_diff, &["files"]),
+        "changes" => route(plain::<ChangesQuery>, &["files"]),
+        "digest" => route(plain::<query::digest::DigestQuery>, &["findings"]),
+        "commits" => route(plain::<query::commits::CommitsQuery>, &["commits"]),
         "tendencies" => route(plain::<query::tendencies::TendenciesQuery>, &["worst_turns"]),
         "tools" => route(plain::<query::tools::ToolsQuery>, &["rows"]),
         "usage" => route(plain::<query::usage::UsageQuery>, &["rows"]),
@@ -90,6 +95,15 @@ impl Named {
 
 fn session(params: &Params<'_>) -> Result<Value> {
     params.ask(&SessionQuery { target: params.get::<Named>()?.target()? })
+}
+
+/// Here `turn` is the turn's number in the session.
+fn turn_diff(params: &Params<'_>) -> Result<Value> {
+    let named: Named = params.get()?;
+    let turn = named.turn.ok_or_else(|| Error::usage("the parameter `turn` is missing"))?;
+    let mut query: ChangesQuery = params.get()?;
+    query.target = Some(format!("{}:{turn}", named.target()?));
+    params.ask(&query)
 }
 
 fn tendencies(params: &Params<'_>) -> Result<Value> {

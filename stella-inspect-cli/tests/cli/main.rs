@@ -3,7 +3,13 @@
 
 mod support;
 
-// drill, sessions, search
+#[cfg(feature = "claude")]
+mod drill;
+#[cfg(feature = "claude")]
+mod hardening;
+mod stella_conformance;
+mod transcript;
+mod untouched;
 
 #[cfg(feature = "claude")]
 mod folds;
@@ -13,4 +19,5 @@ mod folds_conformance;
 
 mod digest;
 
-// serve
+#[cfg(all(feature = "claude", feature = "mcp", feature = "web"))]
+mod surfaces;

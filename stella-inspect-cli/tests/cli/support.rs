@@ -39,7 +39,12 @@ impl Home {
 
     /// `inspect --home HOME` in the workspace, with a fixed zone and width and nothing else set.
     pub fn command(&self) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_inspect"));
+        self.command_of(Path::new(env!("CARGO_BIN_EXE_inspect")))
+    }
+
+    /// As [`command`](Self::command), for a copy of the program.
+    pub fn command_of(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
         command.env_clear().envs([("TZ", "UTC"), ("COLUMNS", "100")]);
         command.current_dir(self.path.join("shop")).arg("--home").arg(&self.path);
         command

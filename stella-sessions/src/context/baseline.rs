@@ -4,7 +4,7 @@ use std::iter::successors;
 
 use serde::Serialize;
 
-use crate::model::{CallRef, EventKind, Follows, History, Session, Text, Trigger, Turn};
+use crate::model::{CallRef, Follows, History, Session, Trigger, Turn};
 
 /// What to compare a call's context with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -21,8 +21,8 @@ pub enum Baseline {
 }
 
 impl Baseline {
-    /// The call that this baseline names for `target`. With `None`, compare with its
-    /// [prompt](CallRef::prompt).
+    /// The call that this baseline names for `target`. With `None`, compare with its turn's
+    /// [prompt](Turn::prompt).
     ///
     /// Only calls with a recorded context count, among its [predecessors](CallRef::predecessors).
     pub fn resolve(self, target: CallRef<'_>) -> Option<CallRef<'_>> {
@@ -44,17 +44,6 @@ impl<'a> CallRef<'a> {
             .flat_map(move |turn| session.calls_of(turn).rev())
             .filter(move |other| other.turn.number < turn.number || other.call.number < call.number)
             .filter(move |other| other.call.role == call.role && other.event.actor == event.actor)
-    }
-
-    /// What set this call's work off: its turn's prompt, or its sub-agent's brief.
-    pub fn prompt(self) -> &'a Text {
-        let brief = self.turn.events.iter().find_map(|event| match &event.kind {
-            EventKind::SubAgent(sub) if Some(&*sub.id) == self.event.actor.as_deref() => {
-                Some(&sub.brief)
-            }
-            _ => None,
-        });
-        brief.unwrap_or(&self.turn.prompt)
     }
 }
 

@@ -1,8 +1,8 @@
 use insta::assert_snapshot;
 use serde_json::{Value, json};
 
-use super::transcript::{OPUS, SONNET, Transcript};
 use crate::support::{Home, items};
+use crate::transcript::{OPUS, SONNET, Transcript};
 
 /// A hit, a model switch, a pause of twenty minutes, and a compaction.
 fn home() -> Home {

@@ -1,8 +1,8 @@
 use insta::assert_snapshot;
 use serde_json::json;
 
-use super::transcript::{SONNET, Transcript};
 use crate::support::Home;
+use crate::transcript::{SONNET, Transcript};
 
 /// A turn of edits and tests, a clean turn, and a turn with a denial and a compaction.
 fn home() -> Home {

@@ -2,5 +2,4 @@
 
 mod cache;
 mod counts;
-mod transcript;
 mod usage;

@@ -1,8 +1,8 @@
 use insta::assert_snapshot;
 use serde_json::{Value, json};
 
-use super::transcript::{OPUS, SONNET, Transcript};
 use crate::support::{Home, items};
+use crate::transcript::{OPUS, SONNET, Transcript};
 
 /// One session that runs over midnight UTC, and one on a model that has no price.
 fn home() -> Home {

@@ -1,4 +1,4 @@
-//! Claude Code transcripts with just what the folds read.
+//! Claude Code transcripts with just what the tests need.
 
 use jiff::{Timestamp, ToSpan};
 use serde_json::{Value, json};
@@ -8,9 +8,32 @@ use crate::support::Home;
 pub const SONNET: &str = "claude-sonnet-4-6";
 pub const OPUS: &str = "claude-opus-4-6";
 
+/// A home with two sessions: `aaaa…` has two turns and tool calls, and `bbbb…` is the later.
+pub fn shop() -> Home {
+    let home = Home::new();
+    let cart = "def total(lines):\n    return sum(cents * count for cents, count in lines)\n";
+    Transcript::new('a', "2026-03-01T08:00:00Z")
+        .prompt("Add a total to the cart")
+        .tool("Bash", json!({"command": "pytest"}), Some("Exit code 1\nNo module named cart"))
+        .create("/home/dev/shop/cart.py", cart)
+        .tool("Read", json!({"file_path": "/home/dev/shop/cart.py", "limit": 5}), None)
+        .reply("a-first", SONNET, (1000, 400))
+        .wait(2)
+        .prompt("Is it tested?")
+        .reply("a-second", SONNET, (1400, 50))
+        .save(&home);
+    Transcript::new('b', "2026-03-02T09:00:00Z")
+        .prompt("Say hello")
+        .reply("b", OPUS, (0, 900))
+        .save(&home);
+    home.write("shop/cart.py", cart);
+    home
+}
+
 /// A transcript whose records are a second apart.
 pub struct Transcript {
     id: String,
+    folder: &'static str,
     now: Timestamp,
     lines: Vec<String>,
 }
@@ -19,7 +42,12 @@ impl Transcript {
     /// A session whose id starts with `letter` eight times.
     pub fn new(letter: char, start: &str) -> Self {
         let id = format!("{}-0000-4000-8000-000000000000", letter.to_string().repeat(8));
-        Self { id, now: start.parse().unwrap(), lines: Vec::new() }
+        Self { id, folder: "shop", now: start.parse().unwrap(), lines: Vec::new() }
+    }
+
+    /// The same, started in another folder under the home.
+    pub fn within(self, folder: &'static str) -> Self {
+        Self { folder, ..self }
     }
 
     pub fn wait(mut self, minutes: i64) -> Self {
@@ -38,6 +66,16 @@ impl Transcript {
 
     /// A reply that calls a tool, and the result: an error, if one is given.
     pub fn tool(self, name: &str, input: Value, error: Option<&str>) -> Self {
+        self.tool_with(name, input, error, Value::Null)
+    }
+
+    /// A reply that makes a new file, and the result.
+    pub fn create(self, path: &str, content: &str) -> Self {
+        let details = json!({"type": "create", "filePath": path, "content": content});
+        self.tool_with("Write", json!({"file_path": path, "content": content}), None, details)
+    }
+
+    fn tool_with(self, name: &str, input: Value, error: Option<&str>, details: Value) -> Self {
         let id = format!("{}{}", &self.id[..1], self.lines.len());
         let call = json!({"type": "tool_use", "id": id, "name": name, "input": input});
         let result = json!({
@@ -45,7 +83,7 @@ impl Transcript {
             "content": error.unwrap_or("ok"), "is_error": error.is_some(),
         });
         self.assistant(&id, SONNET, (1000, 0), call, "tool_use")
-            .record(json!({"type": "user", "message": {"role": "user", "content": [result]}}))
+            .record(json!({"type": "user", "message": {"role": "user", "content": [result]}, "toolUseResult": details}))
     }
 
     pub fn compact(self, before: u64, after: u64) -> Self {
@@ -62,8 +100,12 @@ impl Transcript {
     }
 
     pub fn save(self, home: &Home) {
-        let path = format!(".claude/projects/-home-dev-shop/{}.jsonl", self.id);
-        home.write(&path, self.lines.concat());
+        let slug = self.folder.replace('/', "-");
+        home.write(&format!(".claude/projects/-home-dev-{slug}/{}.jsonl", self.id), self.text());
+    }
+
+    pub fn text(&self) -> String {
+        self.lines.concat()
     }
 
     fn assistant(self, id: &str, model: &str, cache: (u64, u64), block: Value, stop: &str) -> Self {
@@ -85,7 +127,7 @@ impl Transcript {
         self.now += 1.second();
         let mut record = json!({
             "parentUuid": self.uuid(self.lines.len()), "uuid": self.uuid(self.lines.len() + 1),
-            "sessionId": self.id, "cwd": "/home/dev/shop", "version": "2.1.112",
+            "sessionId": self.id, "cwd": format!("/home/dev/{}", self.folder), "version": "2.1.112",
             "isSidechain": false, "timestamp": self.now,
         });
         record.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());

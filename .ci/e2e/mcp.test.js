@@ -1,0 +1,48 @@
+// The protocol's own client calls every tool.
+
+import assert from "node:assert/strict";
+import { after, test } from "node:test";
+
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+
+import { inspect, sample } from "./support.js";
+
+const client = new Client({ name: "test", version: "0" });
+await client.connect(new StdioClientTransport({ command: inspect, args: [...sample().args, "mcp"] }));
+after(() => client.close());
+
+const CALLS = {
+  sessions: [{}, (reply) => assert.equal(reply.sessions.filter((session) => session.crashed).length, 1)],
+  session: [{ target: "last" }, (reply) => assert.equal(reply.turns.length, 3)],
+  turn: [{ target: "last:1" }, (reply) => assert.match(reply.prompt, /ignores quantities/)],
+  context: [{ target: "1", step: 0 }, (reply) => assert.deepEqual(reply.messages.map((m) => m.role), ["system", "user"])],
+  context_diff: [{ only: "system" }, (reply) => assert.deepEqual([reply.added, reply.removed], [1, 1])],
+  digest: [{ target: "5" }, (reply) => assert.ok(reply.findings.length > 0)],
+  tools: [{}, (reply) => assert.ok(reply.rows.some((row) => row.errors > 0))],
+  usage: [{ by: "day" }, (reply) => assert.equal(reply.rows.length, 3)],
+  cache: [{}, (reply) => assert.ok(reply.rows.some((row) => row.cause === "system_changed"))],
+  signals: [{}, (reply) => assert.equal(reply.sessions.length, 3)],
+  changes: [{ target: "1" }, (reply) => assert.match(reply.files[0].path, /cart\.py$/)],
+  commits: [{}, (reply) => assert.deepEqual(reply.commits, [])],
+  search: [{ text: "earl grey", limit: 1 }, (reply) => assert.match(reply.rows[0].snippet, /Earl Grey/)],
+};
+
+test("every tool is read-only, described and typed", async () => {
+  const { tools } = await client.listTools();
+  assert.deepEqual(tools.map((tool) => tool.name).sort(), Object.keys(CALLS).sort());
+  for (const tool of tools) {
+    assert.equal(tool.annotations.readOnlyHint, true);
+    assert.ok(tool.description.length > 20, tool.name);
+    assert.equal(tool.inputSchema.properties.all.type, "boolean");
+  }
+});
+
+for (const [name, [args, check]] of Object.entries(CALLS)) {
+  test(`${name} answers`, async () => {
+    const result = await client.callTool({ name, arguments: args });
+    assert.ok(!result.isError, result.content[0].text);
+    assert.deepEqual(JSON.parse(result.content[0].text), result.structuredContent);
+    check(result.structuredContent);
+  });
+}

@@ -1,0 +1,257 @@
+//! The web server and the MCP server, beside the terminal.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::{Child, ChildStdout, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::support::{Home, items};
+use crate::transcript::{SONNET, Transcript, shop};
+
+/// A running `inspect`, which ends with the test.
+struct Running(Child, BufReader<ChildStdout>);
+
+impl Running {
+    fn start(home: &Home, args: &[&str]) -> Self {
+        let mut command = home.command();
+        let mut child =
+            command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let output = BufReader::new(child.stdout.take().unwrap());
+        Self(child, output)
+    }
+
+    fn line(&mut self) -> String {
+        let mut line = String::new();
+        self.1.read_line(&mut line).unwrap();
+        line
+    }
+
+    fn send(&mut self, message: &Value) {
+        writeln!(self.0.stdin.as_ref().unwrap(), "{message}").unwrap();
+    }
+
+    fn rpc(&mut self, method: &str, params: Value) -> Value {
+        self.send(&json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
+        serde_json::from_str::<Value>(&self.line()).unwrap()["result"].take()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.kill().and_then(|()| self.0.wait()).unwrap();
+    }
+}
+
+fn mcp(home: &Home) -> Running {
+    let mut server = Running::start(home, &["mcp"]);
+    let client = json!({"name": "test", "version": "0"});
+    server.rpc(
+        "initialize",
+        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}),
+    );
+    server.send(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+    server
+}
+
+struct Web {
+    _server: Running,
+    url: String,
+    host: String,
+}
+
+impl Web {
+    fn start(home: &Home, args: &[&str]) -> Self {
+        let mut server = Running::start(home, &[&["serve", "--port", "0"], args].concat());
+        let url = server.line().trim().to_owned();
+        let host = url.split('/').nth(2).unwrap().to_owned();
+        Self { _server: server, url, host }
+    }
+
+    /// The status, the head and the body of the response to a request line and its headers.
+    fn raw(&self, line: &str, headers: &str) -> (u16, String, String) {
+        let mut stream = TcpStream::connect(&self.host).unwrap();
+        write!(stream, "{line} HTTP/1.1\r\nConnection: close\r\n{headers}\r\n\r\n").unwrap();
+        let mut response = String::new();
+        stream.read_to_string(&mut response).unwrap();
+        let (head, body) = response.split_once("\r\n\r\n").unwrap();
+        (head[9..12].parse().unwrap(), head.to_owned(), body.to_owned())
+    }
+
+    fn status(&self, path: &str) -> u16 {
+        self.raw(&format!("GET {path}"), &format!("Host: {}", self.host)).0
+    }
+
+    fn get(&self, path: &str) -> Value {
+        let (status, _, body) =
+            self.raw(&format!("GET /api/{path}"), &format!("Host: {}", self.host));
+        assert_eq!(status, 200, "{path}: {body}");
+        assert!(body.len() < 1_000_000, "{path}: {} bytes", body.len());
+        serde_json::from_str(&body).unwrap()
+    }
+}
+
+#[test]
+fn the_three_surfaces_give_the_same_json() {
+    let home = shop();
+    let (web, mut mcp) = (Web::start(&home, &[]), mcp(&home));
+    let questions = [
+        ("sessions --limit 1", "sessions?limit=1", "sessions", json!({"limit": 1})),
+        ("aaaa", "session?id=aaaa", "session", json!({"target": "aaaa"})),
+        ("aaaa:1", "turn?target=aaaa:1", "turn", json!({"target": "aaaa:1"})),
+        ("aaaa:1:2", "execution-context?target=aaaa:1:2", "context", json!({"target": "aaaa:1:2"})),
+        (
+            "aaaa:2 --diff first --only user",
+            "execution-context-diff?target=aaaa:2&base=first&only=user",
+            "context_diff",
+            json!({"target": "aaaa:2", "base": "first", "only": "user"}),
+        ),
+        (
+            "changes aaaa:1",
+            "session-turn-diff?id=aaaa&turn=1",
+            "changes",
+            json!({"target": "aaaa:1"}),
+        ),
+        ("digest aaaa", "digest?target=aaaa", "digest", json!({"target": "aaaa"})),
+        ("tools", "tools", "tools", json!({})),
+        (
+            "usage --by model --all",
+            "usage?by=model&all=1",
+            "usage",
+            json!({"by": "model", "all": true}),
+        ),
+        ("cache", "cache", "cache", json!({})),
+        ("signals", "signals", "signals", json!({})),
+        ("commits", "commits", "commits", json!({})),
+        ("search cart", "search?text=cart", "search", json!({"text": "cart"})),
+    ];
+    assert_eq!(items(&mcp.rpc("tools/list", json!({}))["tools"]).len(), questions.len());
+    for (args, route, tool, arguments) in questions {
+        let printed = home.json(&args.split(' ').collect::<Vec<_>>());
+        assert_eq!(web.get(route), printed, "{route}");
+        let called = mcp.rpc("tools/call", json!({"name": tool, "arguments": arguments}));
+        assert_eq!(called["structuredContent"], printed, "{tool}");
+    }
+    assert_eq!(web.get("execution-tendencies?id=aaaa:1"), home.json(&["tendencies", "aaaa:1"]));
+}
+
+#[test]
+fn only_the_page_itself_is_answered() {
+    let home = shop();
+    let web = Web::start(&home, &[]);
+    assert!(web.host.starts_with("127.0.0.1:"));
+    let own = format!("Host: {}", web.host);
+    for (line, headers, status) in [
+        ("GET /api/sessions", format!("{own}\r\nOrigin: http://{}", web.host), 200),
+        ("GET /api/sessions", "Host: localhost:9000".to_owned(), 200),
+        ("GET /api/sessions", "Host: shop.example".to_owned(), 403),
+        ("GET /", "Host: localhost.shop.example:80".to_owned(), 403),
+        ("GET /api/sessions", format!("{own}\r\nOrigin: https://shop.example"), 403),
+        ("GET /api/sessions", format!("{own}\r\nOrigin: http://127.0.0.1:1"), 403),
+        ("GET /api/sessions", format!("{own}\r\nOrigin: null"), 403),
+        ("POST /api/sessions", own.clone(), 405),
+        ("GET /assets/../Cargo.toml", own.clone(), 404),
+    ] {
+        let (got, head, _) = web.raw(line, &headers);
+        assert_eq!(got, status, "{line} {headers}");
+        assert!(head.contains("content-security-policy: default-src 'none'"), "{head}");
+    }
+}
+
+#[test]
+fn a_token_guards_the_page_and_every_route() {
+    let home = shop();
+    let web = Web::start(&home, &["--token"]);
+    let (_, token) = web.url.split_once("?token=").unwrap();
+    assert_eq!(token.len(), 32);
+    for path in ["/", "/api/sessions", "/api/workspaces"] {
+        let statuses =
+            ["", "wrong", token].map(|token| web.status(&format!("{path}?token={token}")));
+        assert_eq!(statuses, [401, 401, 200], "{path}");
+    }
+    let bearer = format!("Host: {}\r\nAuthorization: Bearer {token}", web.host);
+    assert_eq!(web.raw("GET /api/sessions", &bearer).0, 200);
+}
+
+#[test]
+fn missing_data_is_an_empty_answer_and_no_request_names_a_file() {
+    let home = shop();
+    let outside = Transcript::new('c', "2026-03-01T08:00:00Z").prompt("secret").text();
+    let outside = home.write("elsewhere/chat.jsonl", outside).display().to_string();
+    assert_eq!(home.json(&[&outside])["turns"][0]["prompt"], "secret");
+    let web = Web::start(&home, &[]);
+    let absent = web.get(&format!("session?id={outside}"));
+    assert_eq!((&absent["found"], &absent["turns"]), (&false.into(), &json!([])));
+    assert_eq!(web.get("execution-context-diff?id=7")["note"], "there is no execution 7");
+    let prices = format!("usage?prices={outside}");
+    let bad =
+        ["session", "sessions?limit=x", "sessions?workspace=/etc", "execution-tendencies?id=x"];
+    for path in bad.into_iter().chain(["execution-context-diff?id=1&base=x", &prices]) {
+        assert_eq!(web.status(&format!("/api/{path}")), 400, "{path}");
+    }
+}
+
+#[test]
+fn a_large_reply_is_cut_and_says_how_to_get_the_rest() {
+    let (home, prompt) = (Home::new(), "A long line of a pasted log.\n".repeat(60_000));
+    Transcript::new('a', "2026-03-01T08:00:00Z")
+        .prompt(&prompt)
+        .reply("m", SONNET, (0, 9))
+        .save(&home);
+    let web = Web::start(&home, &[]);
+    let mut page = web.get("execution-context?target=last");
+    let mut text = page["messages"][0]["content"].as_str().unwrap().to_owned();
+    while let Some(cut) = page.get("cuts").map(|cuts| cuts[0].clone()) {
+        let (part, offset) = (cut["part"].as_str().unwrap(), &cut["offset"]);
+        page = web.get(&format!("execution-context?target=last&part={part}&offset={offset}"));
+        text += page["value"].as_str().unwrap();
+    }
+    assert!(text == prompt);
+    let called =
+        mcp(&home).rpc("tools/call", json!({"name": "context", "arguments": {"target": "last"}}));
+    assert!(called["structuredContent"].to_string().len() < 65_000);
+    assert_eq!(called["structuredContent"]["cuts"][0]["total"], prompt.len());
+}
+
+#[test]
+fn a_new_turn_changes_the_revision_and_the_answers() {
+    let home = Home::new();
+    let first =
+        || Transcript::new('a', "2026-03-01T08:00:00Z").prompt("One").reply("m1", SONNET, (0, 9));
+    first().save(&home);
+    let web = Web::start(&home, &[]);
+    let look = || (web.get("revision"), web.get("sessions")["sessions"][0]["turns"].clone());
+    let before = look();
+    assert_eq!((&look(), &before.1), (&before, &1.into()));
+    first().prompt("Two").save(&home);
+    let after = look();
+    assert!(after.0 != before.0 && after.1 == 2, "{after:?}");
+    Transcript::new('b', "2026-02-01T08:00:00Z").prompt("Another session").save(&home);
+    assert_ne!(look().0, after.0);
+}
+
+#[test]
+fn fifty_clients_at_once_all_get_their_answer() {
+    let home = shop();
+    let (web, expected) = (Web::start(&home, &[]), home.json(&["sessions"]));
+    std::thread::scope(|scope| {
+        for _ in 0..50 {
+            scope.spawn(|| assert_eq!(web.get("sessions"), expected));
+        }
+    });
+}
+
+#[test]
+fn a_tool_refuses_what_it_does_not_understand() {
+    let home = shop();
+    let mut server = mcp(&home);
+    for (arguments, said) in [
+        (json!({"target": "last", "sinse": "7d"}), "`sinse` is not an argument"),
+        (json!({"target": 7}), "bad arguments"),
+        (json!({"target": "zzz"}), "no session is named `zzz`"),
+    ] {
+        let called = server.rpc("tools/call", json!({"name": "session", "arguments": arguments}));
+        assert_eq!(called["isError"], true);
+        assert!(called["content"][0]["text"].as_str().unwrap().contains(said), "{called}");
+    }
+}

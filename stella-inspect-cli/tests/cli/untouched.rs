@@ -1,0 +1,92 @@
+//! No command changes a byte, and each works where it could not.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use crate::support::{Home, RECORDINGS, items};
+
+/// Everything under `folder`: when it was last changed, and its bytes if it is a file.
+pub fn state(folder: &Path) -> BTreeMap<PathBuf, (SystemTime, Vec<u8>)> {
+    let (mut state, mut pending) = (BTreeMap::new(), vec![folder.to_owned()]);
+    while let Some(path) = pending.pop() {
+        let found = path.symlink_metadata().unwrap();
+        if found.is_dir() {
+            pending.extend(fs::read_dir(&path).unwrap().map(|entry| entry.unwrap().path()));
+        }
+        let bytes = if found.is_file() { fs::read(&path).unwrap() } else { Vec::new() };
+        state.insert(path, (found.modified().unwrap(), bytes));
+    }
+    state
+}
+
+/// A call of each command, and each depth of drilling down into the busiest session.
+pub fn every_command(home: &Home, file: &str) -> Vec<Vec<String>> {
+    let sessions = home.json(&["sessions"]);
+    let busiest = items(&sessions["sessions"]).iter().max_by_key(|row| row["tool_calls"].as_u64());
+    let id = busiest.unwrap()["id"].as_str().unwrap();
+    let lines = "|--diff|ID|ID:1|ID:1 --full|ID:1:1|ID:1:1 --only tools|ID --diff first --word-diff|\
+        sessions --all|sessions --touching FILE|tendencies|tools|usage --by call|usage --by model|\
+        usage --by session|usage --by workspace|changes ID|changes ID:1 --stat|cat ID:1 FILE|\
+        blame FILE|digest ID|cache|signals|commits|search e|sources --check";
+    let words = |line: &str| {
+        line.split_whitespace().map(|word| word.replace("FILE", file).replace("ID", id)).collect()
+    };
+    lines.split('|').map(words).collect()
+}
+
+#[test]
+#[ignore = "needs the recordings"]
+fn conformance_every_recording_is_left_as_it_was() {
+    for name in RECORDINGS {
+        let home = Home::recording(name);
+        let before = state(&home.path);
+        for args in every_command(&home, "src/cart.py") {
+            let run = home.finish(home.command().args(&args));
+            assert_eq!(run.code, Some(0), "{name}: {args:?}: {run}");
+        }
+        assert!(state(&home.path) == before, "{name} changed");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+#[ignore = "needs the recordings"]
+fn conformance_a_read_only_copy_gives_the_same_answers() {
+    use std::os::unix::fs::MetadataExt;
+    use std::os::unix::process::CommandExt;
+    use std::process::Command;
+
+    const NOBODY: u32 = 65534;
+    let chmod = |mode, path: &Path| {
+        assert!(Command::new("chmod").args(["-R", mode]).arg(path).status().unwrap().success());
+    };
+    // Permissions do not bind root, so root runs a copy of the program as nobody.
+    let shelf = Home::new();
+    let program = shelf.path.join("inspect");
+    assert!(
+        Command::new("cp")
+            .arg(env!("CARGO_BIN_EXE_inspect"))
+            .arg(&program)
+            .status()
+            .unwrap()
+            .success()
+    );
+    chmod("a+rX", &shelf.path);
+    for name in RECORDINGS {
+        let home = Home::recording(name);
+        let commands = every_command(&home, "src/cart.py");
+        let run = |args| home.finish(home.command().args(args)).to_string();
+        let answers: Vec<_> = commands.iter().map(run).collect();
+        chmod("a+rX,a-w", &home.path);
+        for (args, answer) in commands.iter().zip(answers) {
+            let mut command = home.command_of(&program);
+            if program.metadata().unwrap().uid() == 0 {
+                command.uid(NOBODY).gid(NOBODY);
+            }
+            assert_eq!(home.finish(command.args(args)).to_string(), answer, "{name}: {args:?}");
+        }
+        chmod("u+w", &home.path);
+    }
+}
