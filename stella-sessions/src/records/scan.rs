@@ -49,7 +49,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Steps over the next value, and gives its text.
-    #[inline]
+    #[inline(always)]
     pub fn value(&mut self) -> Walk<Raw<'a>> {
         let first = self.peek().ok_or(Stop::Malformed)?;
         let start = self.at;
@@ -125,30 +125,54 @@ impl<'a> Scanner<'a> {
 }
 
 /// The offset just past the quotation mark that closes the string whose content starts at `from`.
-#[inline]
-fn string_end(bytes: &[u8], mut from: usize) -> Option<usize> {
-    loop {
-        let quote = from + next_quote(bytes.get(from..)?)?;
-        let backslashes = bytes[from..quote].iter().rev().take_while(|&&byte| byte == b'\\');
-        if backslashes.count() % 2 == 0 {
-            return Some(quote + 1);
-        }
-        from = quote + 1;
-    }
+#[inline(always)]
+fn string_end(bytes: &[u8], from: usize) -> Option<usize> {
+    let quote = from + next_quote(bytes.get(from..)?)?;
+    if bytes[quote - 1] == b'\\' { escaped_string_end(bytes, quote) } else { Some(quote + 1) }
 }
 
-/// Keys and most values are so short that a test of two words beats a call of `memchr`.
-#[inline]
+/// Keys and most values are so short that a test of a few words beats a call of `memchr`.
+#[inline(always)]
 fn next_quote(bytes: &[u8]) -> Option<usize> {
-    const ONES: u128 = u128::from_le_bytes([1; 16]);
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    const WORDS: usize = 5;
 
-    let Some((head, rest)) = bytes.split_first_chunk::<16>() else {
+    let Some((head, rest)) = bytes.split_first_chunk::<{ WORDS * 8 }>() else {
         return bytes.iter().position(|&byte| byte == b'"');
     };
-    let zero_at_quotes = u128::from_le_bytes(*head) ^ (ONES * u128::from(b'"'));
-    match zero_at_quotes.wrapping_sub(ONES) & !zero_at_quotes & (ONES << 7) {
-        0 => Some(head.len() + memchr(b'"', rest)?),
-        marks => Some(marks.trailing_zeros() as usize / 8),
+    for (index, word) in head.as_chunks().0.iter().enumerate() {
+        let zero_at_quotes = u64::from_le_bytes(*word) ^ (ONES * u64::from(b'"'));
+        let marks = zero_at_quotes.wrapping_sub(ONES) & !zero_at_quotes & (ONES << 7);
+        if marks != 0 {
+            return Some(index * 8 + marks.trailing_zeros() as usize / 8);
+        }
+    }
+    Some(head.len() + memchr(b'"', rest)?)
+}
+
+/// As [`string_end`], from a quotation mark that follows a backslash. Source code is full of those,
+/// so this passes over whole blocks in which each has just one backslash before it.
+#[inline(never)]
+fn escaped_string_end(bytes: &[u8], mut quote: usize) -> Option<usize> {
+    const BLOCK: usize = 64;
+
+    // With no early exit, the compiler turns this into vector instructions.
+    let may_close = |window: &[u8; BLOCK + 2]| {
+        (0..BLOCK).fold(false, |found, at| {
+            let is_escaped = (window[at + 1] == b'\\') & (window[at] != b'\\');
+            found | (window[at + 2] == b'"') & !is_escaped
+        })
+    };
+    loop {
+        let backslashes = bytes[..quote].iter().rev().take_while(|&&byte| byte == b'\\').count();
+        if backslashes % 2 == 0 {
+            return Some(quote + 1);
+        }
+        let mut from = quote + 1;
+        while bytes[from - 2..].first_chunk().is_some_and(|window| !may_close(window)) {
+            from += BLOCK;
+        }
+        quote = from + next_quote(&bytes[from..])?;
     }
 }
 
@@ -274,7 +298,7 @@ mod tests {
     use super::*;
 
     fn any_json() -> impl Strategy<Value = Value> {
-        let text = r#"["\\{}\[\],:a é\n]{0,40}"#.prop_map(Value::from);
+        let text = r#"["\\{}\[\],:a é\n]{0,40}|(a{0,30}["\\]){0,20}"#.prop_map(Value::from);
         let leaf = prop_oneof![Just(Value::Null), any::<i32>().prop_map(Value::from), text];
         leaf.prop_recursive(4, 24, 4, |inner| {
             let members = prop::collection::vec(("[a-z]{0,20}", inner.clone()), 0..4);

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::head::{Head, sub_agent_id};
 use super::key::Key;
 use super::lineage::{Member, Project};
@@ -92,6 +94,7 @@ pub(super) fn claim(environment: &Environment, file: &Path) -> Option<SessionRef
     let transcript = Transcript {
         id: id.clone(),
         files: vec![file.to_owned()],
+        ended_at: vec![None],
         member: Some(0),
         is_all_sidechain: !head.has_conversation,
         project: Arc::new(project),
@@ -136,7 +139,7 @@ struct Group {
     is_listed: bool,
     first: Option<Key>,
     cwd: Option<PathBuf>,
-    files: Vec<PathBuf>,
+    files: Vec<(PathBuf, Option<Timestamp>)>,
 }
 
 /// The sessions in one project's folder.
@@ -168,7 +171,7 @@ impl Survey {
             if let Some(file) = files.first() {
                 let group = groups.entry(folder.name).or_default();
                 group.cwd = group.cwd.take().or_else(|| Head::read(file).ok()?.cwd);
-                group.files.extend(files);
+                group.files.extend(files.into_iter().map(|file| (file, None)));
             }
         }
         let project = Arc::new(project);
@@ -177,9 +180,11 @@ impl Survey {
                 continue;
             }
             let (project, installation) = (Arc::clone(&project), Arc::clone(installation));
+            let (files, ended_at) = files.into_iter().unzip();
             let transcript = Transcript {
                 id: id.clone(),
                 files,
+                ended_at,
                 member,
                 is_all_sidechain: false,
                 project,
@@ -210,13 +215,13 @@ impl Survey {
             let group = groups.entry(head.session_id.unwrap_or_else(|| stem.into())).or_default();
             group.cwd = group.cwd.take().or(head.cwd);
             group.first = group.first.or(head.first);
-            return group.files.push(file.path);
+            return group.files.push((file.path, head.ended_at));
         }
         let group = groups.entry(stem.to_owned()).or_default();
         group.member = Some(project.add(Member::new(file.path.clone(), stem.to_owned(), &head)));
         (group.is_listed, group.first) = (head.has_conversation, head.first);
         group.cwd = head.cwd.or(group.cwd.take());
-        group.files.insert(0, file.path);
+        group.files.insert(0, (file.path, None));
     }
 }
 

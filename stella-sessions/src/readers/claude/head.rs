@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use super::key::Key;
 use super::record::{Kind, Reach, Record};
 use super::residue::Labels;
+use super::utterance::WARM_UP;
 use crate::Problem;
 use crate::model::LineTally;
 use crate::records::{Lines, last_lines};
@@ -27,6 +28,8 @@ pub(super) struct Head {
     pub first_at: Option<Timestamp>,
     /// When its first prompt was queued, if that is written before any message.
     pub queued_at: Option<Timestamp>,
+    /// When it ended, if it is only a warm-up and its answer. Those outnumber all other files.
+    pub ended_at: Option<Timestamp>,
     pub labels: Labels,
     /// What could not be read, if no message could.
     pub problems: Vec<Problem>,
@@ -48,6 +51,9 @@ impl Head {
             }
             let is_placed = head.cwd.is_some() || record.kind == Kind::Assistant;
             if is_placed && (head.has_conversation || !wants_conversation) {
+                if record.message.blocks.iter().any(|b| b.text.word() == WARM_UP.as_bytes()) {
+                    head.ended_at = sole_answer_at(&mut lines);
+                }
                 return Ok(head);
             }
         }
@@ -63,6 +69,7 @@ impl Head {
         }
         self.has_messages = true;
         self.has_conversation |= !record.on_sidechain();
+        // Other agents borrow the envelope, and put `parts` where this one has `content`.
         self.is_unmistakable |= record.uuid.is_present()
             && (record.session_id.is_present() || record.is_sidechain.is_some())
             && (record.message.role.is_present() || record.is_system("compact_boundary"))
@@ -70,6 +77,14 @@ impl Head {
         self.session_id = self.session_id.take().or_else(|| record.session_id.string());
         self.cwd = self.cwd.take().or_else(|| record.cwd.string().map(PathBuf::from));
     }
+}
+
+/// The time of the next line, if it is a finished reply and the last line.
+fn sole_answer_at(lines: &mut Lines) -> Option<Timestamp> {
+    let reply = Record::parse(lines.next_line()?.bytes, Reach::Messages)?;
+    let is_answer =
+        reply.kind == Kind::Assistant && reply.message.stop_reason.word() == b"end_turn";
+    reply.at.filter(|_| is_answer).filter(|_| lines.next_line().is_none())
 }
 
 /// The id in the name of a sub-agent's transcript.

@@ -38,6 +38,8 @@ pub(super) struct Transcript {
     pub id: String,
     /// The main transcript, if there is one, and then the sub-agents' and the side calls'.
     pub files: Vec<PathBuf>,
+    /// For each of the files, the time of its last message if it is known to be finished.
+    pub ended_at: Vec<Option<Timestamp>>,
     /// Which of the project's members the main transcript is.
     pub member: Option<usize>,
     /// Whether the main transcript is a sub-agent's, read by itself.
@@ -68,7 +70,8 @@ impl Recording for Transcript {
     }
 
     fn last_active(&self) -> Option<Timestamp> {
-        self.files.iter().filter_map(|file| last_message_at(file)).max()
+        let files = self.files.iter().zip(&self.ended_at);
+        files.filter_map(|(file, ended_at)| ended_at.or_else(|| last_message_at(file))).max()
     }
 }
 
@@ -202,7 +205,7 @@ impl<'a> Pass<'a> {
         for (id, thread) in inline.threads {
             let mut conversation = thread.finish(self.was_working());
             inheritance.mark(&mut conversation.turns);
-            self.delegates.push(Delegate { id, meta: None, conversation });
+            self.delegates.push(Delegate { id, conversation });
         }
         self.label(labels);
         Some((main, inheritance))
@@ -214,10 +217,7 @@ impl<'a> Pass<'a> {
             thread.take(record, line, pass.seen.is_repeat(record, line));
         });
         let conversation = thread.finish(self.was_working());
-        // Only the versions that give sub-agents a folder describe them.
-        let is_nested = file.ancestors().any(|folder| folder.ends_with("subagents"));
-        let meta = is_nested.then(|| file.with_extension("meta.json"));
-        self.delegates.push(Delegate { id: id.to_owned(), meta, conversation });
+        self.delegates.push(Delegate { id: id.to_owned(), conversation });
     }
 
     /// Notes the version that wrote a message, and the branch that the first was written on.

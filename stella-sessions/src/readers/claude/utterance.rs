@@ -8,6 +8,9 @@ use super::record::{Block, Record, prose};
 pub(super) const INTERRUPTS: [&str; 2] =
     ["[Request interrupted by user]", "[Request interrupted by user for tool use]"];
 
+/// The brief of the sub-agents that some versions start only to fill the cache.
+pub(super) const WARM_UP: &str = "Warmup";
+
 /// What a `user` line without a tool result is.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Utterance<'a> {

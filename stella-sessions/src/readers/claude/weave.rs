@@ -1,12 +1,12 @@
 //! Putting the work of sub-agents, and the calls that compact, into the turns that they served.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use super::thread::{Conversation, Spawn};
+use super::utterance::WARM_UP;
 use crate::model::{Call, Event, EventKind, History, Note, SubAgent, ToolOutcome, Turn};
 use crate::records::read_small;
 use crate::records::scan::Raw;
@@ -15,8 +15,6 @@ use crate::records::scan::Raw;
 #[derive(Debug)]
 pub(super) struct Delegate {
     pub id: String,
-    /// The file that describes it, which need not exist.
-    pub meta: Option<PathBuf>,
     pub conversation: Conversation,
 }
 
@@ -73,13 +71,13 @@ struct Loom<'a> {
 
 impl Loom<'_> {
     fn add_delegate(&mut self, delegate: Delegate) {
-        let Delegate { id, meta, conversation } = delegate;
+        let Delegate { id, conversation } = delegate;
         let Conversation { turns: mut runs, spawns, task_ends, .. } = conversation;
         self.main.task_ends.extend(task_ends);
         // A side question replays its parent's prompts, with none of their work left.
         let first = runs.iter().position(|run| run.calls().next().is_some()).unwrap_or(0);
         let Some(opening) = runs.get(first) else { return };
-        let launch = self.launches.claim(&id, meta, opening);
+        let launch = self.launches.claim(&id, opening);
         let role = role(&id, opening).filter(|_| launch.is_none());
         let is_loose = role.is_some_and(|role| role != Call::COMPACTION);
         let mut start =
@@ -156,7 +154,7 @@ fn role(id: &str, opening: &Turn) -> Option<&'static str> {
         Some(("acompact", _)) => Some(Call::COMPACTION),
         Some(("aprompt_suggestion", _)) => Some("suggestion"),
         Some(("aside_question", _)) => Some("side_question"),
-        _ => (opening.prompt.as_str() == "Warmup").then_some("warmup"),
+        _ => (opening.prompt.as_str() == WARM_UP).then_some("warmup"),
     }
 }
 
@@ -203,9 +201,10 @@ impl Launches {
     }
 
     /// Takes the launch of a sub-agent, by the best evidence that its version recorded.
-    fn claim(&mut self, id: &str, meta: Option<PathBuf>, opening: &Turn) -> Option<Launch> {
+    fn claim(&mut self, id: &str, opening: &Turn) -> Option<Launch> {
         let by_meta = || {
-            let meta = read_small(&meta?).ok()?;
+            let origin = opening.origin.as_ref().filter(|_| role(id, opening).is_none())?;
+            let meta = read_small(&origin.path.with_extension("meta.json")).ok()?;
             self.by_tool_call.get(&Raw::new(&meta).get("toolUseId").string()?)
         };
         let by_brief = || {

@@ -179,7 +179,6 @@ impl Thread {
             Ending::Recorded(outcome) => Some(outcome),
         };
         turn.finished_at = turn.outcome.as_ref().and(self.active_at);
-        turn.events.shrink_to_fit();
     }
 
     /// Notes that the current line is work of the current turn, which then stands as `ending` says.
