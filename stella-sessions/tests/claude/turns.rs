@@ -24,12 +24,10 @@ fn injected_text_is_no_prompt() {
         ["go", "<div> is broken", "why [Request interrupted by user]?", "[image]\na\u{2028}b"];
     assert_eq!(prompts(&session), typed);
     let notes = kinds(&session).filter_map(|kind| match kind {
-        EventKind::Note(note) if note.label.as_deref() == Some("command") => {
-            Some(note.text.as_str())
-        }
+        EventKind::Note(note) => Some(note.text.as_str()),
         _ => None,
     });
-    assert_eq!(notes.collect::<Vec<_>>(), ["/model opus", "!ls"]);
+    assert_eq!(notes.collect::<Vec<_>>(), ["/model opus", "set", "!ls", "a"]);
 }
 
 #[test]

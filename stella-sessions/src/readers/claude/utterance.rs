@@ -8,6 +8,10 @@ use super::record::{Block, Record, prose};
 pub(super) const INTERRUPTS: [&str; 2] =
     ["[Request interrupted by user]", "[Request interrupted by user for tool use]"];
 
+/// The tags around what a local command printed.
+const ECHO_TAGS: [&str; 4] =
+    ["local-command-stdout", "local-command-stderr", "bash-stdout", "bash-stderr"];
+
 /// The brief of the sub-agents that some versions start only to fill the cache.
 pub(super) const WARM_UP: &str = "Warmup";
 
@@ -20,7 +24,7 @@ pub(super) enum Utterance<'a> {
     /// A shell command that a person ran, as it was typed.
     Shell(String),
     /// What a local command printed.
-    Echo(Cow<'a, str>),
+    Echo(String),
     /// The fixed words that come before a local command.
     Caveat,
     /// Starts a turn that no person typed.
@@ -55,8 +59,9 @@ impl<'a> Utterance<'a> {
         match opening.map_or("", |(tag, _)| tag) {
             "task-notification" => Self::Notification(text),
             "local-command-caveat" => Self::Caveat,
-            "local-command-stdout" | "local-command-stderr" | "bash-stdout" | "bash-stderr" => {
-                Self::Echo(text)
+            tag if ECHO_TAGS.contains(&tag) => {
+                let streams = ECHO_TAGS.iter().filter_map(|tag| tagged(&text, tag));
+                Self::Echo(streams.filter(|said| !said.is_empty()).collect::<Vec<_>>().join("\n"))
             }
             "bash-input" => Self::Shell(format!("!{}", tagged(&text, "bash-input").unwrap_or(""))),
             "command-name" | "command-message" => Self::Command(as_typed(&text)),
