@@ -169,6 +169,7 @@ fn what_a_script_calls_is_nested_under_it() {
     ];
     assert_eq!(seen.collect::<Vec<_>>(), expected);
     assert_eq!(edits(&session)[0].tool_call.as_deref(), Some("exec-2"));
+    assert!(tools(&session)[2].input.as_str().contains("*** Add File: /work/shop/a\n+x\n"));
 }
 
 #[test]

@@ -31,11 +31,31 @@ struct Change {
     move_path: Option<PathBuf>,
 }
 
+fn by_path(changes: &RawValue) -> BTreeMap<PathBuf, Change> {
+    json::parse_owned(changes.get().as_bytes()).unwrap_or_default()
+}
+
+/// The `changes` of a report in the form of a patch, for a call whose own patch is not recorded.
+pub(super) fn as_patch(changes: &RawValue) -> String {
+    let mut lines = vec![BEGIN.to_owned()];
+    for (path, change) in by_path(changes) {
+        let (verb, added) = match change.r#type.as_str() {
+            "add" => (ADD, change.content.unwrap_or_default()),
+            "delete" => (DELETE, String::new()),
+            _ => (UPDATE, String::new()),
+        };
+        lines.push(format!("{verb}{}", path.display()));
+        lines.extend(change.move_path.map(|to| format!("{MOVE}{}", to.display())));
+        lines.extend(added.lines().map(|line| format!("+{line}")));
+        lines.extend(change.unified_diff.iter().flat_map(|diff| diff.lines()).map(str::to_owned));
+    }
+    lines.push(END.to_owned());
+    lines.join("\n")
+}
+
 /// The edits in the `changes` of a report, in the order of their paths.
 pub(super) fn reported(changes: &RawValue, depth: Depth, at: Option<Timestamp>) -> Vec<Edit> {
-    let changes: BTreeMap<PathBuf, Change> =
-        json::parse_owned(changes.get().as_bytes()).unwrap_or_default();
-    let edits = changes.into_iter().map(|(path, change)| {
+    let edits = by_path(changes).into_iter().map(|(path, change)| {
         let content = change.content.map(|content| depth.keep(at, &content));
         let (action, before) = match (change.r#type.as_str(), content, change.unified_diff) {
             ("add", Some(content), _) => (write(content), None),

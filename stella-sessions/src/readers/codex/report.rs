@@ -5,12 +5,13 @@ use std::borrow::Cow;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::edits;
 use super::head::Subject;
 use super::item::text_of;
 use super::output::is_refusal;
 use super::payload::{Activity, McpResult};
 use super::tool::{self, Arguments};
-use crate::model::{Depth, Edit, ToolCall, ToolOutcome};
+use crate::model::{Depth, ToolCall, ToolOutcome};
 
 /// How the call ended.
 pub(super) fn outcome(activity: &Activity<'_>) -> ToolOutcome {
@@ -32,11 +33,10 @@ pub(super) fn outcome(activity: &Activity<'_>) -> ToolOutcome {
     }
 }
 
-/// The call, where nothing else records it. `edits` are those that the event reports.
+/// The call, where nothing else records it.
 pub(super) fn tool_call(
     subject: Subject,
     activity: &Activity<'_>,
-    edits: &[Edit],
     depth: Depth,
     at: Option<Timestamp>,
 ) -> ToolCall {
@@ -55,15 +55,12 @@ pub(super) fn tool_call(
     if !depth.wants_events() {
         return tool;
     }
-    let input: Cow<'_, str> = match activity.command.and_then(tool::command_line) {
-        Some(cmd) => serde_json::to_string(&CommandInput { cmd }).unwrap_or_default().into(),
-        None => activity.changes.or(arguments).map_or("", |raw| raw.get()).into(),
+    let input = match (activity.command.and_then(tool::command_line), activity.changes) {
+        (Some(cmd), _) => serde_json::to_string(&CommandInput { cmd }).unwrap_or_default(),
+        (None, Some(changes)) => edits::as_patch(changes),
+        (None, None) => arguments.map_or("", |raw| raw.get()).to_owned(),
     };
     Arguments::of(&input).describe(&mut tool, &input, depth, at);
-    if subject == Subject::Patch {
-        let paths: Vec<_> = edits.iter().map(|edit| edit.path.to_string_lossy()).collect();
-        tool.subject = depth.keep(at, &paths.join("\n"));
-    }
     let answer = mcp_result(activity).and_then(|result| result.content.or(result.err));
     let printed =
         [activity.aggregated_output, answer, activity.error, activity.stdout, activity.stderr];

@@ -140,16 +140,13 @@ impl Replay<'_> {
         if &*activity.source == "user_shell" {
             return None;
         }
-        let edits = match activity.changes {
-            Some(changes) if depth.wants_events() => edits::reported(changes, depth, stamp.at),
-            _ => Vec::new(),
-        };
+
         let place = match known {
             Some(place) => place,
             None => {
                 let named = event.turn_id.as_deref().and_then(|id| self.turns.find(id));
                 let turn = named.or(self.turns.list.len().checked_sub(1))?;
-                let mut tool = report::tool_call(subject, activity, &edits, depth, stamp.at);
+                let mut tool = report::tool_call(subject, activity, depth, stamp.at);
                 tool.parent = self.tools.script.clone().filter(|_| tool.id.starts_with("exec-"));
                 (tool.finished_at, tool.result_origin) = (stamp.at, Some(stamp.origin.clone()));
                 self.add_tool(turn, tool, stamp)
@@ -163,7 +160,8 @@ impl Replay<'_> {
             tool.exit_code = tool.exit_code.or(activity.exit_code.filter(|&code| code >= 0));
         }
         tool.duration_ms = tool.duration_ms.max(event.duration_ms());
-        if subject == Subject::Patch && outcome == ToolOutcome::Ok {
+        if outcome == ToolOutcome::Ok && depth.wants_events() {
+            let edits = edits::reported(activity.changes?, depth, stamp.at);
             self.tools.wishes.remove(&place);
             self.add_edits(place, edits, stamp);
         }
