@@ -272,8 +272,8 @@ impl Replay<'_> {
         self.close_call();
         self.change(record.change(), span);
         // The server's summary is no item, and older versions do not count its call at all.
-        let wrote_it =
-            |step: &Step| !step.has_tools && !(step.has_items && record.message.is_empty());
+        let is_local = !record.message.is_empty();
+        let wrote_it = |step: &Step| !step.has_tools && (is_local || !step.has_items);
         let summariser = self.calls.previous.take().filter(wrote_it);
         if let Some(step) = summariser {
             self.recast_as_summary(step.place);
