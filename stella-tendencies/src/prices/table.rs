@@ -20,7 +20,7 @@ pub(super) fn parse(json: &str) -> Result<Prices, PricesError> {
         None => return Err(PricesError::NoRates),
     };
     match text("unit") {
-        Some(unit) if !is_usd_per_million(&unit) => Err(PricesError::Unit(unit)),
+        Some(unit) if is_another_unit(&unit) => Err(PricesError::Unit(unit)),
         _ if models.is_empty() && !top.contains_key("rates") => Err(PricesError::NoRates),
         _ => Ok(Prices { date: text("date"), source: text("source"), models }),
     }
@@ -30,10 +30,12 @@ fn object(json: &str) -> Result<Object<'_>, PricesError> {
     serde_json::from_str(json).map_err(|error| PricesError::Malformed(error.to_string()))
 }
 
-fn is_usd_per_million(unit: &str) -> bool {
+/// The unit is free text, so it is refused only where it plainly says something else.
+fn is_another_unit(unit: &str) -> bool {
+    const OTHERS: &[&str] =
+        &["1k", "thousand", "per token", "/token", "cents", "eur", "€", "gbp", "£", "cny", "¥"];
     let unit = unit.to_lowercase();
-    let says = |words: &[&str]| words.iter().any(|word| unit.contains(word));
-    says(&["usd", "$", "dollar"]) && says(&["million", "1m", "mtok", "1,000,000", "1e6"])
+    OTHERS.iter().any(|other| unit.contains(other))
 }
 
 fn models(rates: &Object<'_>) -> Result<BTreeMap<String, Option<ModelPrice>>, PricesError> {
@@ -48,10 +50,7 @@ fn price(raw: &RawValue) -> Result<Option<ModelPrice>, String> {
     let entry: Option<Entry> = serde_json::from_str(raw.get()).map_err(|error| {
         // The position is within this entry, and would mislead.
         let message = error.to_string();
-        message
-            .rsplit_once(" at line ")
-            .map_or(message.as_str(), |(why, _)| why)
-            .replace("f64", "a number")
+        message.rsplit_once(" at line ").map_or(message.as_str(), |(why, _)| why).to_owned()
     })?;
     let Some(entry) = entry else { return Ok(None) };
     let tiers = entry.tiers.iter().map(|(name, tier)| Ok((name.clone(), tier.card()?)));
@@ -62,26 +61,53 @@ fn price(raw: &RawValue) -> Result<Option<ModelPrice>, String> {
 #[derive(Deserialize)]
 #[serde(expecting = "an object with `input` and `output`")]
 struct Entry {
-    input: f64,
-    cache_read: Option<f64>,
+    input: PerMillion,
+    cache_read: Option<PerMillion>,
     #[serde(alias = "cache_write_5m")]
-    cache_write: Option<f64>,
-    cache_write_1h: Option<f64>,
-    output: f64,
+    cache_write: Option<PerMillion>,
+    cache_write_1h: Option<PerMillion>,
+    output: PerMillion,
     above: Option<u64>,
     long_context: Option<Box<Entry>>,
     #[serde(default)]
     tiers: BTreeMap<String, Entry>,
     /// Remarks are welcome, but a number under another key is a misspelt rate.
     #[serde(flatten)]
-    other: BTreeMap<String, Other>,
+    other: BTreeMap<String, Loose>,
 }
+
+/// A rate: a number, which a spreadsheet's export may have put in quotes.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "Loose")]
+struct PerMillion(f64);
 
 #[derive(Deserialize)]
 #[serde(untagged)]
-enum Other {
+enum Loose {
     Number(f64),
-    Remark(serde::de::IgnoredAny),
+    Text(String),
+    Other(serde::de::IgnoredAny),
+}
+
+impl Loose {
+    fn number(&self) -> Option<f64> {
+        match self {
+            Self::Number(number) => Some(*number),
+            Self::Text(text) => text.trim().parse().ok(),
+            Self::Other(_) => None,
+        }
+    }
+}
+
+impl TryFrom<Loose> for PerMillion {
+    type Error = String;
+
+    fn try_from(value: Loose) -> Result<Self, String> {
+        value.number().map(Self).ok_or_else(|| match value {
+            Loose::Text(text) => format!("`{text}` is not a number such as 0.25"),
+            _ => "a rate is not a number".to_owned(),
+        })
+    }
 }
 
 impl Entry {
@@ -94,14 +120,14 @@ impl Entry {
 
     fn rates(&self) -> Result<super::Rates, String> {
         for (key, value) in &self.other {
-            if let Other::Number(rate) = value {
+            if let Some(rate) = value.number() {
                 return Err(format!(
                     "`{key}` ({rate}) is none of `input`, `output`, `cache_read`, `cache_write` \
                      and `cache_write_1h`"
                 ));
             }
         }
-        let per_token = |per_million: f64| per_million / 1e6;
+        let per_token = |PerMillion(dollars)| dollars / 1e6;
         let listed = Listed {
             input: per_token(self.input),
             cache_read: self.cache_read.map(per_token),

@@ -65,7 +65,7 @@ fn a_recorded_cost_wins_and_a_mix_says_so() {
 #[test]
 fn an_override_replaces_only_the_models_that_it_names() {
     let file = "\u{feff}{\"unit\": \"USD per million tokens, short context\", \"rates\": {
-        \"gpt-5.4\": null, \"gpt-5.5\": {\"input\": 1, \"cache_write_5m\": 2, \"output\": 3, \"note\": \"ours\"}}}";
+        \"gpt-5.4\": null, \"gpt-5.5\": {\"input\": \"1.0\", \"cache_write_5m\": 2, \"output\": 3, \"note\": \"ours\"}}}";
     let prices = Prices::embedded().overridden_by(Prices::parse(file).unwrap());
     let costs = ["gpt-5.4", "gpt-5.5", "gpt-5.1"].map(|model| cost(&prices, &of(model, 1_000_000)));
     assert_eq!(costs, [None, Some(1.0), Some(1.25)]);
@@ -99,6 +99,7 @@ fn a_bad_table_is_refused_with_the_cause() {
         (r#"{"rates": {"m": {"input": 1}}}"#, "`m` are wrong: missing field `output`"),
         (r#"{"rates": {"m": {"input": -1, "output": 1}}}"#, "negative"),
         (r#"{"rates": {"m": {"input": 1, "output": 1, "cache_reed": 1}}}"#, "`cache_reed`"),
+        (r#"{"rates": {"m": {"input": "1,5", "output": 1}}}"#, "`1,5` is not a number"),
         (r#"{"rates": {"m": 3}}"#, "expected an object with `input` and `output`"),
         (r#"{"unit": "USD per 1k tokens", "rates": {}}"#, "per million"),
     ] {

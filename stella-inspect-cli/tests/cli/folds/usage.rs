@@ -126,10 +126,10 @@ fn a_file_of_prices_overrides_model_by_model_in_utf_8_or_16() {
 #[test]
 fn a_bad_file_of_prices_is_named_with_its_fault() {
     let home = home();
-    home.write("shop/bad.json", r#"{"rates": {"m": {"input": "3", "output": 15}}}"#);
+    home.write("shop/bad.json", r#"{"rates": {"m": {"input": "n/a", "output": 15}}}"#);
     assert_snapshot!(home.run(&["usage", "--prices", "bad.json"]), @r#"
     --- stderr
-    error: bad.json: the rates of `m` are wrong: invalid type: string "3", expected a number
+    error: bad.json: the rates of `m` are wrong: `n/a` is not a number such as 0.25
     hint: give USD per million tokens, as in {"rates": {"MODEL": {"input": 3, "cache_read": 0.3, "cache_write": 3.75, "output": 15}}}, or LiteLLM's table
     --- exit 1
     "#);
