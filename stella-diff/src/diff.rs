@@ -34,10 +34,10 @@ pub struct Diff<'a, T: Text + ?Sized = str> {
     pub added: usize,
     /// How many lines were removed.
     pub removed: usize,
-    /// Whether no shorter script is proved to exist.
+    /// Whether the script is proved to be a shortest one.
     ///
-    /// A computed diff has `false` only when the work budget ran out, which takes some hundreds
-    /// of thousands of changed lines; the script is then correct but may be longer. A parsed
+    /// A computed diff has `false` only when the work budget ran out, which cannot happen
+    /// with up to 262,144 lines a side; the script is then correct but may be longer. A parsed
     /// diff always has `false`.
     pub minimal: bool,
 }

@@ -60,3 +60,7 @@ pub use origins::LineOrigins;
 pub use parse::{parse_hunks, parse_hunks_bytes};
 pub use text::Text;
 pub use words::{Segment, word_diff};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -125,22 +125,27 @@ pub(crate) fn count_newlines(text: &[u8]) -> usize {
         }
         usize::from(lanes.iter().map(|&lane| u16::from(lane)).sum::<u16>())
     });
-    in_blocks.sum::<usize>() + tail.iter().filter(|&&byte| byte == b'\n').count()
+    in_blocks.sum::<usize>()
+        + usize::from(tail.iter().map(|&byte| u8::from(byte == b'\n')).sum::<u8>())
 }
 
 /// The start of the last line whose first byte is `wanted`.
 #[inline]
 pub(crate) fn last_line_starting(text: &[u8], wanted: impl Fn(u8) -> bool) -> Option<usize> {
-    let hit = |(&before, &byte): (&u8, &u8)| (before == b'\n') & wanted(byte);
     let mut rest = text;
     while let Some(window) = rest.last_chunk::<{ BLOCK + 1 }>() {
-        if window.iter().zip(&window[1..]).fold(false, |any, pair| any | hit(pair)) {
-            break;
+        // One more than the index of the last hit.
+        let mut last = 0;
+        for (i, (&before, &byte)) in window.iter().zip(&window[1..]).enumerate() {
+            last =
+                last.max(u8::from((before == b'\n') & wanted(byte)).wrapping_neg() & (i as u8 + 1));
         }
         rest = &rest[..rest.len() - BLOCK];
+        if last > 0 {
+            return Some(rest.len() + usize::from(last) - 1);
+        }
     }
-    let later = rest.iter().zip(rest.get(1..)?).rposition(hit);
-    later.map(|at| at + 1).or(wanted(text[0]).then_some(0))
+    (0..rest.len()).rfind(|&at| (at == 0 || rest[at - 1] == b'\n') && wanted(rest[at]))
 }
 
 /// How many bytes are the same at the start of both.

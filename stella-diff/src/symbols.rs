@@ -18,6 +18,9 @@ pub(crate) const MAX_PIECES: usize = 1 << 30;
 /// What one false match costs beside its length, in bytes hashed.
 const MISS_COST: usize = 64;
 
+/// An arbitrary constant with well-mixed bits, to make several keys of one seed.
+const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
+
 type Keys = [[u64; 2]; 2];
 
 /// A hash table of the pieces of `text`, where `piece(index)` says where each lies.
@@ -36,14 +39,14 @@ pub(crate) struct Table<'a, P> {
 impl<'a, P: Fn(usize) -> Range<usize>> Table<'a, P> {
     /// The table, and the symbol of each of the `count` pieces.
     pub fn new(text: &'a [u8], count: usize, piece: P) -> (Self, Vec<u32>) {
-        let random = RandomState::new();
+        let seed = RandomState::new().hash_one(());
         let size = (count * if count < 1 << 14 { 4 } else { 2 }).next_power_of_two().max(2);
         let mut table = Self {
             text,
             piece,
             slots: vec![0; size],
             symbol_mask: (count + 1).next_power_of_two() as u32 - 1,
-            keys: [[0_u8, 1], [2, 3]].map(|pair| pair.map(|n| random.hash_one(n))),
+            keys: [[mix(seed, SPREAD), mix(!seed, SPREAD)], [seed, mix(seed, !SPREAD)]],
             hashes_whole: false,
             patience: text.len(),
         };
@@ -60,10 +63,10 @@ impl<'a, P: Fn(usize) -> Range<usize>> Table<'a, P> {
     /// a piece is a repeat is hard to predict, and this way no branch depends on it.
     #[inline(never)]
     fn insert_on_trust(&mut self, count: usize) -> (Vec<u32>, Vec<u32>) {
-        let (mut symbols, mut repeats, mut repeated) = (vec![0; count], vec![0; count], 0);
+        let (mut repeats, mut repeated) = (vec![u32::MAX; count], 0);
         let Self { text, ref piece, ref mut slots, symbol_mask, keys, .. } = *self;
         let slots = &mut slots[..];
-        for (index, symbol) in symbols.iter_mut().enumerate() {
+        let symbols = (0..count).map(|index| {
             let hash = sampled_hash(text, piece(index), keys);
             let own = tag(hash, symbol_mask) | (index as u32 + 1);
             let mut slot = hash as usize;
@@ -76,10 +79,11 @@ impl<'a, P: Fn(usize) -> Range<usize>> Table<'a, P> {
                 slot += 1;
             };
             slots[slot] = entry;
-            *symbol = (entry & symbol_mask) - 1;
             repeats[repeated] = index as u32;
             repeated += usize::from(entry != own);
-        }
+            (entry & symbol_mask) - 1
+        });
+        let symbols = symbols.collect();
         repeats.truncate(repeated);
         (symbols, repeats)
     }
@@ -157,12 +161,6 @@ fn mix_block(block: u128, keys: [u64; 2]) -> u64 {
     mix(block as u64 ^ keys[0], (block >> 64) as u64 ^ keys[1])
 }
 
-/// Up to sixteen bytes, padded with zeros.
-#[cold]
-fn padded(bytes: &[u8]) -> u128 {
-    bytes.iter().rfold(0, |block, &byte| block << 8 | u128::from(byte))
-}
-
 /// For each length up to 16, a mask of that many bytes.
 const OWN_BYTES: [u128; 17] = {
     let (mut masks, mut len) = ([0; 17], 1);
@@ -179,14 +177,22 @@ const OWN_BYTES: [u128; 17] = {
 fn sampled_hash(text: &[u8], piece: Range<usize>, keys: Keys) -> u64 {
     let len = piece.end - piece.start;
     let own = len.min(16);
-    let sample = |offset: usize| {
-        let rest = &text[piece.start + offset..];
-        rest.first_chunk().map_or_else(|| padded(rest), |&bytes| u128::from_le_bytes(bytes))
-            & OWN_BYTES[own]
+    let skip = (len - own) / 4;
+    let padded = text.get(piece.start + skip..piece.start + len.max(16)).unwrap_or_default();
+    let (Some(&front), Some(&back)) = (padded.first_chunk(), padded.last_chunk()) else {
+        return hash_at_end(&text[piece], keys);
     };
-    let last = len - own;
-    mix_block(sample(last / 4), keys[0])
-        ^ mix_block(sample(last), [keys[1][0] ^ len as u64, keys[1][1]])
+    let [front, back] =
+        [u128::from_le_bytes(front) & OWN_BYTES[own], u128::from_le_bytes(back) & OWN_BYTES[own]];
+    mix_block(front, keys[0]) ^ mix_block(back, [keys[1][0] ^ len as u64, keys[1][1]])
+}
+
+/// [`sampled_hash`] of a short piece that has too little text after it.
+#[cold]
+fn hash_at_end(piece: &[u8], keys: Keys) -> u64 {
+    let mut padded = [0; 16];
+    padded[..piece.len()].copy_from_slice(piece);
+    sampled_hash(&padded, 0..piece.len(), keys)
 }
 
 fn whole_hash(piece: &[u8], keys: Keys) -> u64 {

@@ -69,7 +69,7 @@ fn main() -> Result<()> {
 fn report_speed(class: &Class, alone: bool) {
     print!("{:<20}{:>5} pairs", class.name, class.pairs.len());
     if alone {
-        let times = best_times(&class.pairs, [differs::ours; 4]);
+        let times = best_times(&class.pairs, [differs::ours]);
         return println!("{:>9.3} ms", times[0] * 1e3);
     }
     let all = [differs::ours, differs::imara_histogram, differs::imara_myers, differs::similar];
@@ -90,9 +90,7 @@ fn best_times<const N: usize>(pairs: &[Pair], differs: [Differ; N]) -> [f64; N] 
         let mut best = [Duration::MAX; N];
         for (round, turn) in (0..ROUNDS).flat_map(|round| (0..N).map(move |turn| (round, turn))) {
             if round == 0 || best[turn] < SLOW {
-                let start = Instant::now();
-                black_box(differs[turn](black_box(&pair.old), black_box(&pair.new)));
-                best[turn] = start.elapsed().min(best[turn]);
+                best[turn] = time(differs[turn], pair).min(best[turn]);
             }
         }
         sums.iter_mut().zip(best).for_each(|(sum, best)| *sum += best.as_secs_f64());
@@ -100,12 +98,28 @@ fn best_times<const N: usize>(pairs: &[Pair], differs: [Differ; N]) -> [f64; N] 
     sums
 }
 
+/// The lesser of two clocks: the thread's leaves out other programs' turns, and the wall's is
+/// cheap enough to read around a run of a few microseconds.
+fn time(differ: Differ, pair: &Pair) -> Duration {
+    let (used, start) = (thread_time(), Instant::now());
+    black_box(differ(black_box(&pair.old), black_box(&pair.new)));
+    let wall = start.elapsed();
+    thread_time().zip(used).map_or(wall, |(after, before)| wall.min(after - before))
+}
+
+#[cfg(unix)]
+fn thread_time() -> Option<Duration> {
+    rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime).try_into().ok()
+}
+
+#[cfg(not(unix))]
+fn thread_time() -> Option<Duration> {
+    None
+}
+
 /// Runs first, since a process's peak never falls. Only Linux tells the peak.
 fn report_memory() {
-    let Pair { old, new } = generate::unrelated(100_000, 256);
-    let start = Instant::now();
-    black_box(differs::ours(&old, &new));
-    let time = start.elapsed();
+    let time = time(differs::ours, &generate::unrelated(100_000, 256));
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap_or("unknown");
     println!("100,000 unrelated lines a side: {time:.0?}, peak of the process {}", peak.trim());

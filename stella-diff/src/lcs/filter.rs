@@ -29,16 +29,14 @@ impl Filtered {
     }
 
     fn new(mut symbols: Vec<u32>, wanted: impl Fn(u32) -> bool) -> Self {
-        let run =
-            |symbols: &[u32], kind| symbols.iter().take_while(|&&s| wanted(s) == kind).count();
         let mut gaps = Vec::with_capacity(32);
-        let mut read = run(&symbols, true);
+        let mut read = run(&symbols, &wanted);
         let mut at = read;
         while read < symbols.len() {
-            let len = run(&symbols[read..], false);
+            let len = symbols[read..].iter().take_while(|&&symbol| !wanted(symbol)).count();
             gaps.push(Gap { at, len });
             read += len;
-            let kept = run(&symbols[read..], true);
+            let kept = run(&symbols[read..], &wanted);
             symbols.copy_within(read..read + kept, at);
             read += kept;
             at += kept;
@@ -66,4 +64,13 @@ impl Filtered {
         }
         restored
     }
+}
+
+/// How many symbols at the start are `wanted`. Most are, so eight are tested for each branch.
+#[inline]
+fn run(symbols: &[u32], wanted: impl Fn(u32) -> bool) -> usize {
+    let all_wanted =
+        |block: &&[u32; 8]| block.iter().fold(true, |all, &symbol| all & wanted(symbol));
+    let whole = 8 * symbols.as_chunks().0.iter().take_while(all_wanted).count();
+    whole + symbols[whole..].iter().take_while(|&&symbol| wanted(symbol)).count()
 }

@@ -31,7 +31,7 @@ const MAX_TILES: usize = 1 << 20;
 pub(crate) struct Kept {
     pub old: Vec<Range<usize>>,
     pub new: Vec<Range<usize>>,
-    /// Whether no longer subsequence is proved to exist.
+    /// Whether the subsequence is proved to be a longest one.
     pub longest: bool,
 }
 

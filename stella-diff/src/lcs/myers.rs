@@ -17,8 +17,8 @@ pub(super) fn solve(old: &[u32], new: &[u32]) -> Option<Vec<Match>> {
     let mut search = Search {
         rounds: size.isqrt().max(MIN_ROUNDS),
         steps: size.saturating_mul(STEPS_PER_SYMBOL),
-        forward: Vec::with_capacity(MIN_ROUNDS + 1),
-        backward: Vec::with_capacity(MIN_ROUNDS + 1),
+        forward: Vec::new(),
+        backward: Vec::new(),
         matches: Vec::with_capacity(32),
     };
     search.divide(old, new, 0, 0)?;
@@ -68,6 +68,7 @@ impl Search {
         }
         for frontier in [&mut self.forward, &mut self.backward] {
             frontier.clear();
+            frontier.reserve(MIN_ROUNDS + 1);
             frontier.push(0);
         }
         for edits in 1..=2 * self.rounds {

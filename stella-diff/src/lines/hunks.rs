@@ -100,6 +100,9 @@ fn push_lines<'a, T: Text + ?Sized>(
     side: &Side<'_>,
     span: Span,
 ) {
+    if let Some(known) = side.split_lines(span.line, span.count) {
+        return lines.extend(known.map(|bytes| DiffLine { op, text: &text[bytes] }));
+    }
     let mut start = span.start;
     for line in span.line..span.line.saturating_add(span.count) {
         if start == side.text.len() {

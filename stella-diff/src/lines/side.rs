@@ -21,6 +21,18 @@ impl Side<'_> {
         self.starts.get(line.wrapping_sub(self.lines_before)).map(|start| self.bytes_before + start)
     }
 
+    /// The bytes of each of `count` lines from line `first` on, if they were all split.
+    #[inline]
+    pub fn split_lines(
+        &self,
+        first: usize,
+        count: usize,
+    ) -> Option<impl Iterator<Item = Range<usize>>> {
+        let starts = self.starts.get(first.checked_sub(self.lines_before)?..)?.get(..=count)?;
+        let base = self.bytes_before;
+        Some(starts.iter().zip(&starts[1..]).map(move |(start, end)| base + start..base + end))
+    }
+
     /// The bytes of line `line`, which starts at `start`. Empty at the end of the text.
     #[inline]
     pub fn line(&self, line: usize, start: usize) -> Range<usize> {
