@@ -77,10 +77,12 @@ fn rounds_of_a_turn_that_never_ended_are_a_turn() {
 #[test]
 fn a_fork_inherits_the_turns_that_it_copied() {
     let lineage = json!({"session_lineage": {"parent_session_id": "p", "forked_after_turn": 1}});
-    let lines = [line("session_fork", 15, lineage), turn(1, json!({})), turn(2, json!({}))];
+    let copied = line("compact", 12, json!({}));
+    let lines = [copied, line("session_fork", 15, lineage), turn(1, json!({})), turn(2, json!({}))];
     let session = Home::with(&lines).read();
     let histories = Vec::from_iter(session.turns.iter().map(|turn| turn.history));
     assert_eq!(histories, [History::Inherited, History::Own]);
+    assert!(session.own_events().all(|event| event.call().is_some()));
     assert_eq!(session.forked_from.as_deref(), Some("p"));
 }
 

@@ -223,7 +223,14 @@ impl<'a> View<'a> {
             events.iter().find(|seen| matches!(seen.event.kind, EventKind::Interrupt(_)));
         if has_failed(turn) {
             let word = turn.outcome.as_ref().map(Outcome::as_str).unwrap_or_default();
-            let message = quoting(word, &Text::from(error_of(turn).unwrap_or_default()));
+            let attempts = events.iter().rev().find_map(|seen| match &seen.event.kind {
+                EventKind::RetriesExhausted(retry) => retry.attempt.filter(|&count| count > 1),
+                _ => None,
+            });
+            let after =
+                attempts.map(|count| format!(" after {count} attempts")).unwrap_or_default();
+            let message =
+                quoting(format!("{word}{after}"), &Text::from(error_of(turn).unwrap_or_default()));
             return Some(self.finding(FindingKind::TurnError, None, message));
         }
         if interrupt.is_some() || turn.outcome == Some(Outcome::Cancelled) {

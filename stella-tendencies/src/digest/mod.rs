@@ -23,7 +23,7 @@ mod tool_trouble;
 mod unknown;
 mod v2;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use stella_sessions::Address;
 use stella_sessions::model::{Event, History, Session, Turn};
 
@@ -61,8 +61,7 @@ impl Default for Options {
 }
 
 /// The part of a [`Diagnosis`] to keep. No focus changes a total.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Focus {
     /// Everything.

@@ -71,9 +71,12 @@ impl Digest {
         for attempt in self.turns.iter_mut().chain(&mut self.turn_errors) {
             keep(&mut attempt.llm_round_details, focus, &[Context, Tokens]);
             keep(&mut attempt.tool_groups, focus, &[Tools, Flow]);
+            if focus == Summary {
+                attempt.extras = Extras::default();
+            }
         }
         for turn in self.turns.iter_mut().filter(|_| focus == Summary) {
-            (turn.attempt_run_id, turn.extras) = (None, Extras::default());
+            turn.attempt_run_id = None;
         }
     }
 }

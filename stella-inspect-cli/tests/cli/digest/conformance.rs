@@ -47,7 +47,8 @@ impl Digests {
 #[test]
 #[ignore = "needs the recordings"]
 fn each_planted_fault_is_found_at_its_call() {
-    let cases: [(&str, &[(&str, &[&str])]); 3] = [
+    type Turns = &'static [(&'static str, &'static [&'static str])];
+    let cases: [(&str, Turns); 3] = [
         (
             "claude-code",
             &[
@@ -93,6 +94,8 @@ fn stellas_faults_are_found_and_its_own_loop_only_once() {
     assert_eq!(digests.findings("23"), ["denial@1×1", "tool_failure@2×2"]);
     assert_eq!(digests.findings("27"), ["stall@1×4", "turn_error@×1"]);
     assert_eq!(digests.findings("47")[0], "mid_turn_compaction@4×8");
+    let outage = &digests.home.json(&["digest", "34"])["findings"][0]["message"];
+    assert!(outage.as_str().unwrap().starts_with("aborted after 7 attempts"), "{outage}");
     for clean in ["3", "4", "6", "8", "10", "12", "16", "25", "29", "43"] {
         assert_eq!(digests.findings(clean), [""; 0], "execution {clean}");
     }

@@ -14,8 +14,8 @@ pub(super) struct Round {
     /// When it ended.
     pub at: Option<Timestamp>,
     pub origin: Origin,
-    pub call: Call,
-    pub report: EventReport,
+    pub call: Box<Call>,
+    pub report: Box<EventReport>,
     pub child: Option<Child>,
     pub tools: Vec<Event>,
 }
@@ -76,8 +76,8 @@ impl Round {
         Self {
             at,
             origin,
-            call,
-            report: EventReport { detail, ..filing },
+            call: Box::new(call),
+            report: Box::new(EventReport { detail, ..filing }),
             child: Child::of(record),
             tools,
         }
@@ -92,8 +92,8 @@ impl Round {
 
     /// Its event, and those of the tool calls on its own line.
     pub fn into_events(self) -> (Event, Vec<Event>) {
-        let event = Event::new(self.at, self.origin, EventKind::Call(Box::new(self.call)));
-        (Event { report: Some(Box::new(self.report)), ..event }, self.tools)
+        let event = Event::new(self.at, self.origin, EventKind::Call(self.call));
+        (Event { report: Some(self.report), ..event }, self.tools)
     }
 
     fn has_facts_of(&self, other: &Self) -> bool {
@@ -109,7 +109,7 @@ pub(super) fn reconcile(rounds: &mut Vec<Round>, attempts_before: impl Fn(&Round
     let mut firsts = HashMap::new();
     let (mut copies, mut conflicts) = (HashSet::new(), HashSet::new());
     for (index, round) in rounds.iter().enumerate() {
-        let EventReport { run, turn, run_turn, round: number, .. } = &round.report;
+        let EventReport { run, turn, run_turn, round: number, .. } = &*round.report;
         let child = round.child.as_ref().map(|child| &child.run);
         let attempt = run.is_none().then(|| attempts_before(round));
         // With no number, or no run to count it in, only its time can show that it is a copy.

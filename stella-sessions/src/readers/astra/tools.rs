@@ -97,16 +97,17 @@ impl ToolRecord {
         let output = category.map(|_| self.error_text()).filter(|text| !text.is_empty()).or(result);
         let command = Raw::new(input.as_bytes()).get("command").string();
         let subject = [&self.args_preview, &command, &self.file_path].into_iter().flatten().next();
+        let body = |text| depth.keep(at, if depth.wants_events() { text } else { "" });
         let call = ToolCall {
             id: self.tool_call_id.clone().unwrap_or_default(),
             name: self.name.clone(),
             kind: self.kind(),
-            input: depth.keep(at, input),
+            input: body(input),
             subject: depth.keep(at, subject.map_or("", String::as_str)),
             signature: self.signature(index, origin),
             outcome,
             error_class: self.error_kind.clone(),
-            output: depth.keep(at, output.unwrap_or_default()),
+            output: body(output.unwrap_or_default()),
             output_bytes: self
                 .output_bytes
                 .or(self.result_full.as_ref().map(|text| text.len() as u64)),

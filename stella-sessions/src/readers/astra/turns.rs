@@ -71,6 +71,15 @@ pub(super) fn assemble(journal: Journal, session: &mut Session) -> JournalContex
         pasts.push(past);
     }
     loose.sort_by_key(|event| event.at);
+    if let Some((forked_at, _)) = &fork
+        && session.turns.iter().any(|turn| turn.history == History::Inherited)
+    {
+        session.started_at = *forked_at;
+        let in_turns = session.turns.iter_mut().flat_map(|turn| &mut turn.events);
+        for event in in_turns.chain(&mut loose) {
+            event.inherited |= event.at.is_some() && event.at < *forked_at;
+        }
+    }
     let first = session.own_turns().find_map(|turn| turn.report.as_ref());
     session.checkout = first.map(|report| report.checkout.clone()).unwrap_or_default();
     session.loose_events = loose;

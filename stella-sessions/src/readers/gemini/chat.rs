@@ -328,6 +328,8 @@ impl Step {
                 self.thoughts = notes.collect();
             }
         }
+        let listed = copy.tool_calls.as_ref().map_or(0, Vec::len);
+        self.tools.reserve_exact(listed.saturating_sub(self.tools.len()));
         for (index, record) in copy.tool_calls.iter().flatten().enumerate() {
             let is_same = |used: &Used| used.call.id == record.id;
             let in_place = self.tools.get(index).is_some_and(is_same).then_some(index);

@@ -17,8 +17,8 @@ const TRAILERS: [&str; 5] =
 /// A tool call, with what else its record holds.
 #[derive(Debug)]
 pub(super) struct Used {
-    pub call: ToolCall,
-    pub edit: Option<Edit>,
+    pub call: Box<ToolCall>,
+    pub edit: Option<Box<Edit>>,
     pub delegation: Option<Delegation>,
 }
 
@@ -101,7 +101,7 @@ pub(super) fn read(
             shaped::<Progress>(record.result_display).state.or_else(|| record.status.clone())
         }),
     });
-    Used { call, edit, delegation }
+    Used { call: Box::new(call), edit: edit.map(Box::new), delegation }
 }
 
 fn identify(record: &ToolRecord<'_>) -> (String, ToolKind) {

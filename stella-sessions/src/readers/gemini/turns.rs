@@ -151,9 +151,9 @@ impl Layout<'_> {
             if let Some(delegation) = delegation {
                 delegated.extend(self.delegate(&call, delegation, event));
             }
-            events.push(event(EventKind::Tool(Box::new(call))));
+            events.push(event(EventKind::Tool(call)));
             if let Some(edit) = edit {
-                events.push((Event { kind: EventKind::Edit(Box::new(edit)), ..result }, 0));
+                events.push((Event { kind: EventKind::Edit(edit), ..result }, 0));
             }
         }
         // Sub-agents of one reply run side by side.
