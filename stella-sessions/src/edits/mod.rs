@@ -64,6 +64,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 pub use answer::{ChangedFile, Changes, Content, Doubt, FileAt, Gap, GapKind};
+pub use shell::only_reads;
 
 use self::compare::Net;
 use self::solve::Point;

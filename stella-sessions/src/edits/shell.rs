@@ -15,8 +15,8 @@ const GIT_RESTORERS: &[&str] =
 const ERASERS: &[&str] = &["cp", "mv", "rm", "unlink"];
 const SILENCERS: &[&str] = &["2>&1", "2>/dev/null", ">/dev/null"];
 
-/// Whether `line` is made only of commands that are known to write no file.
-pub(super) fn only_reads(line: &str) -> bool {
+/// Whether a shell's command `line` is made only of commands that are known to write no file.
+pub fn only_reads(line: &str) -> bool {
     split(line).is_some_and(|commands| {
         !commands.is_empty() && commands.iter().all(|words| command_only_reads(words))
     })
