@@ -50,9 +50,9 @@ pub struct ChangeList {
     pub gaps: Vec<String>,
     /// The least of the files' fidelities.
     pub fidelity: Fidelity,
-    /// The lines added, over the files whose count is known.
-    pub added: u64,
-    pub removed: u64,
+    /// The lines added in all, unless some file's are unknown. A binary file has none.
+    pub added: Option<u64>,
+    pub removed: Option<u64>,
     pub files: Vec<ChangedFile>,
     /// How many more files there are.
     pub omitted: usize,
@@ -123,7 +123,10 @@ impl Query for ChangesQuery {
         let context = self.context.unwrap_or(DEFAULT_CONTEXT);
         let patched = history::patches(&changes.files, context, !self.no_renames);
         let mut files: Vec<_> = patched.into_iter().map(|p| self.file(p, changes.source)).collect();
-        let sum = |of: fn(&ChangedFile) -> Option<u64>| files.iter().filter_map(of).sum();
+        let sum = |of: fn(&ChangedFile) -> Option<u64>| {
+            let texts = files.iter().filter(|file| !file.binary);
+            changes.source.and_then(|_| texts.map(of).sum())
+        };
         let at_best = if changes.source.is_some() { Fidelity::Exact } else { Fidelity::Unknown };
         let mut list = ChangeList {
             address: focus
@@ -141,6 +144,9 @@ impl Query for ChangesQuery {
         };
         if self.strict && !(list.complete && list.fidelity == Fidelity::Exact) {
             return Err(refusal(&list, &files));
+        }
+        if self.target.is_none() && files.is_empty() && list.source.is_some() {
+            hint_at_earlier(request, &session, &place);
         }
         list.omitted = request.cut(&mut files, 0);
         Ok(ChangeList { files, ..list })
@@ -205,6 +211,16 @@ fn pathspec(request: &Request<'_>, place: &Place, paths: &[String]) -> Result<Op
     }
     let pattern = (!choices.is_empty()).then(|| format!("^(?:{})(?:/|$)", choices.join("|")));
     pattern.map(|pattern| Regex::new(&pattern)).transpose().map_err(|e| Error::usage(e.to_string()))
+}
+
+fn hint_at_earlier(request: &Request<'_>, session: &Session, place: &Place) {
+    let mut earlier = session.own_turns().rev().skip(1);
+    if let Some(turn) = earlier.find(|turn| place.touched(turn).next().is_some()) {
+        let number = turn.number;
+        request.hint(format!(
+            "`inspect changes last:{number}` shows the last turn that edited a file"
+        ));
+    }
 }
 
 fn hint_at_dashes(request: &Request<'_>, target: &str, error: Error) -> Error {

@@ -225,7 +225,7 @@ fn candidates(session: &Session, checkout: &Checkout) -> Vec<(Candidate, Activit
         let (started, ended) = turn.span()?;
         let mut activity = Activity::new(&session.id, started, ended);
         activity.ran_in(&checkout.git_dir);
-        checkout.place.touched(turn).for_each(|(_, path)| activity.changed(path));
+        checkout.place.touched(turn).for_each(|(event, path)| activity.changed(path, event.at));
         for (event, tool) in
             turn.tools().filter(|(event, tool)| !event.inherited && is_command(tool))
         {

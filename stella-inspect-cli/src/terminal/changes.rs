@@ -47,7 +47,9 @@ impl ChangeList {
         screen.omitted_of(&[(self.omitted, "more file")]);
         let total = format::dotted([
             Some(format!("{} changed", format::counted(self.files.len() + self.omitted, "file"))),
-            Some(format!("+{} -{}", format::grouped(self.added), format::grouped(self.removed))),
+            self.added.zip(self.removed).map(|(added, removed)| {
+                format!("+{} -{}", format::grouped(added), format::grouped(removed))
+            }),
             (self.fidelity != Fidelity::Exact).then(|| "not exact".to_owned()),
             (!self.complete).then(|| "not complete".to_owned()),
         ]);

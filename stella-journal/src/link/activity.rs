@@ -1,6 +1,6 @@
 //! What the caller knows of a turn that may have led to a commit.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -18,7 +18,8 @@ pub struct Activity {
     pub(super) started: i64,
     pub(super) ended: i64,
     pub(super) git_dir: Option<PathBuf>,
-    pub(super) paths: HashSet<Vec<u8>>,
+    /// The files that it changed, and when it last did.
+    pub(super) paths: HashMap<Vec<u8>, i64>,
     /// When its commands that make commits ran.
     pub(super) committing: Vec<(i64, i64)>,
     pub(super) hashes: Vec<Sighting>,
@@ -44,7 +45,7 @@ impl Activity {
             started: started.as_second(),
             ended: ended.as_second(),
             git_dir: None,
-            paths: HashSet::new(),
+            paths: HashMap::new(),
             committing: Vec::new(),
             hashes: Vec::new(),
         }
@@ -56,9 +57,12 @@ impl Activity {
         self.git_dir = Some(git_dir.to_owned());
     }
 
-    /// Adds a file that it changed, relative to the top of the work tree.
-    pub fn changed(&mut self, path: impl Into<Vec<u8>>) {
-        self.paths.insert(path.into());
+    /// Adds a file that it changed, relative to the top of the work tree. Without `at`, it did
+    /// so as it ended.
+    pub fn changed(&mut self, path: impl Into<Vec<u8>>, at: Option<Timestamp>) {
+        let second = at.map_or(self.ended, Timestamp::as_second);
+        let latest = self.paths.entry(path.into()).or_insert(second);
+        *latest = second.max(*latest);
     }
 
     /// Adds a command that it ran, in order. Without `during`, it took the whole turn.

@@ -174,9 +174,11 @@ impl Case<'_> {
         });
         by_hash.max().or_else(|| {
             let was_committing = turn.committing.iter().any(|&(from, to)| made_within(from, to));
-            was_committing.then(|| match self.paths.iter().any(|path| turn.paths.contains(path)) {
-                true => Claim::WhileCommittingSameFiles,
-                false => Claim::WhileCommitting,
+            was_committing.then(|| {
+                match self.paths.iter().any(|path| turn.paths.contains_key(path)) {
+                    true => Claim::WhileCommittingSameFiles,
+                    false => Claim::WhileCommitting,
+                }
             })
         })
     }
@@ -190,7 +192,10 @@ impl Case<'_> {
         }
         let delay = Duration::from_secs(u64::try_from(made - turn.ended).unwrap_or(0));
         let still_pending = |path: &Vec<u8>| {
-            turn.paths.contains(path) && self.taken.get(path).is_none_or(|&at| at < turn.ended)
+            let is_pending = |&changed: &i64| {
+                changed <= made && self.taken.get(path).is_none_or(|&at| at < changed)
+            };
+            turn.paths.get(path).is_some_and(is_pending)
         };
         if delay <= self.options.same_files_within && self.paths.iter().any(still_pending) {
             Some(Claim::SameFiles)

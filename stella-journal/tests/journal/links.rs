@@ -16,7 +16,7 @@ fn idle(session: &str, from: i64, to: i64) -> Activity {
 
 fn editing(session: &str, from: i64, to: i64, path: &str) -> Activity {
     let mut turn = idle(session, from, to);
-    turn.changed(path);
+    turn.changed(path, Some(at(from)));
     turn
 }
 
@@ -57,7 +57,7 @@ fn a_quiet_commit_goes_to_the_turn_that_ran_it() {
     repo.write("a", "x").commit(10, "fix");
     let mut turns = [editing("a", 0, 5, "a"), running("a", 10, 10, "git commit -qam fix", "")];
     assert_eq!(links(&repo, &turns), ["fix [1] time_only"]);
-    turns[1].changed("a");
+    turns[1].changed("a", None);
     assert_eq!(links(&repo, &turns), ["fix [1] same_files"]);
 }
 
@@ -68,6 +68,14 @@ fn a_later_commit_goes_to_the_last_turn_whose_files_it_took() {
     repo.write("a", "2").commit(7200, "own work");
     let turns = [editing("a", 0, 5, "a"), editing("a", 10, 15, "a"), idle("a", 3590, 3610)];
     assert_eq!(links(&repo, &turns), ["takes [1] same_files"]);
+}
+
+#[test]
+fn files_that_a_turn_committed_itself_do_not_link_it_to_the_next_commit() {
+    let repo = Repo::new();
+    repo.write("a", "1").commit(10, "own");
+    repo.write("a", "2").commit(3600, "next");
+    assert_eq!(links(&repo, &[editing("a", 5, 20, "a")]), ["own [0] same_files"]);
 }
 
 #[test]

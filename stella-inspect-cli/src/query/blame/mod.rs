@@ -82,8 +82,8 @@ impl Query for BlameQuery {
             .map_err(|error| Error::failed(format!("cannot blame {}: {error}", self.path)))?;
         request.hint_at_scope();
         let revisions = revisions::gather(request, &here, &path);
-        let text = match &on_disk {
-            Some(text) => text,
+        let (text, writing) = match &on_disk {
+            Some(text) => (&text[..], &revisions[..]),
             None => last_recorded(request, &path, &revisions)?,
         };
         if text.contains(&0) {
@@ -91,7 +91,7 @@ impl Query for BlameQuery {
                 .hint(format!("`inspect sessions --touching {path}` lists who changed it")));
         }
 
-        let origins = origins::trace(&revisions, text, here.top.as_deref());
+        let origins = origins::trace(writing, text, here.top.as_deref());
         let numbered = (1..).zip(text.split_inclusive(|&byte| byte == b'\n').zip(origins));
         let mut rows: Vec<_> = numbered.filter(|(line, _)| range.contains(line)).collect();
         let omitted = request.cut(&mut rows, 0);
@@ -152,18 +152,21 @@ fn read_within(top: &Path, path: &str) -> io::Result<Option<Vec<u8>>> {
     }
 }
 
-/// What a file that is gone last held.
+/// What a file that is gone last held, and the revisions up to then.
 fn last_recorded<'a>(
     request: &Request<'_>,
     path: &str,
     revisions: &'a [Revision],
-) -> Result<&'a [u8]> {
-    let sides = revisions.iter().flat_map(|r| [&r.delta.before, &r.delta.after]);
-    let last = sides.rev().filter(|side| matches!(side, Side::Present(_))).find_map(Side::bytes);
-    let text = last.ok_or_else(|| {
+) -> Result<(&'a [u8], &'a [Revision])> {
+    let mut states = revisions.iter().enumerate().flat_map(|(index, revision)| {
+        [(&revision.delta.before, index), (&revision.delta.after, index + 1)]
+    });
+    let last = states.rfind(|(side, _)| matches!(side, Side::Present(_)));
+    let last = last.and_then(|(side, count)| Some((side.bytes()?, &revisions[..count])));
+    let found = last.ok_or_else(|| {
         Error::not_found(format!("{path} is not in the workspace, and no turn's record holds it"))
             .hint("`inspect changes last --stat` lists the files that the last session changed")
     })?;
     request.hint(format!("{path} is not in the workspace now; this is its last recorded content"));
-    Ok(text)
+    Ok(found)
 }

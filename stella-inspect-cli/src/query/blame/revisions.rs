@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
-use stella_sessions::model::{Depth, Session, Turn};
+use stella_sessions::model::{Depth, Fidelity, Session, Turn};
 use stella_sessions::{Address, SessionRef};
 
 use super::Writer;
@@ -92,7 +92,7 @@ fn of_session(
     let mut latest = None;
     let revision = |(turn, mut delta): (&Turn, Delta)| {
         let author = match delta.author {
-            Author::Turn => Some(turn),
+            Author::Turn | Author::Presumed => Some(turn),
             Author::Earlier(number) => session.turn(number),
             Author::Other => None,
         };
@@ -101,6 +101,9 @@ fn of_session(
             delta.before = old.before;
             String::from_utf8_lossy(&old.path).into_owned()
         });
+        if delta.author == Author::Presumed {
+            delta.fidelity = delta.fidelity.min(Fidelity::Approximate);
+        }
         // Whatever the clock did, a session's turns are in order.
         latest =
             latest.max(place.last_touched(turn, path).or(turn.finished_at).or(turn.started_at));

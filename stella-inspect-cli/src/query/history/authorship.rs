@@ -1,9 +1,8 @@
 //! What a turn's tool calls say about its snapshots: what they miss, and what is not the turn's.
 
-use std::path::Path;
-
 use stella_journal::{Coverage, TurnChanges};
-use stella_sessions::model::{EventKind, Outcome, Session, ToolCall, ToolKind, ToolOutcome};
+use stella_sessions::edits::only_reads;
+use stella_sessions::model::{Event, EventKind, Outcome, ToolCall, ToolKind, ToolOutcome};
 use stella_sessions::model::{Trigger, Turn};
 
 use super::Author;
@@ -25,13 +24,8 @@ pub fn gap(turn: &Turn, found: &TurnChanges) -> Option<&'static str> {
             "edited a file, and no snapshot shows a change; ignored files are not journalled",
         ),
         Coverage::Workspace => {
-            // A snapshot follows each writing tool that succeeds, and the end of the turn.
             let last = tools().rfind(|tool| may_write(tool));
-            let is_snapshotted = |tool: &ToolCall| {
-                tool.outcome == ToolOutcome::Ok
-                    && matches!(tool.kind, ToolKind::Edit | ToolKind::Shell)
-            };
-            let cut_off = !ran_to_its_end(turn) && last.is_some_and(|tool| !is_snapshotted(tool));
+            let cut_off = !ran_to_its_end(turn) && last.is_some_and(|tool| !takes_snapshot(tool));
             (cut_off, "took no snapshot after the last tool that could change files")
         }
         Coverage::EditedFiles => (
@@ -48,44 +42,60 @@ pub fn ran_to_its_end(turn: &Turn) -> bool {
     !matches!(turn.outcome, None | Some(Outcome::Cancelled))
 }
 
-/// Who changed `path`, which a snapshot of `turn` found changed. A snapshot finds whatever
-/// happened since the one before, so the turn is cleared if none of its tools can have done it.
-pub fn author(session: &Session, turn: &Turn, path: &str) -> Author {
-    if could_have_changed(turn, path) {
+/// Who changed `path`, which `turn` found changed. A snapshot finds whatever happened since the one
+/// before, so only the turn's tools can say. `unrecorded` are the turns since then whose changes
+/// were not journalled, latest first.
+pub fn author<'a>(
+    turn: &Turn,
+    path: &str,
+    mut unrecorded: impl Iterator<Item = &'a Turn>,
+) -> Author {
+    let reports = |event: &Event| matches!(&event.kind, EventKind::FileChange(c) if c.path == path);
+    let last_report = turn.events.iter().rposition(reports);
+    let before = &turn.events[..last_report.unwrap_or(turn.events.len())];
+    let mut writers = before.iter().filter_map(Event::tool).filter(|tool| writes(tool));
+    // A snapshot follows a tool or the closing reply. With neither, the record has gaps.
+    let is_told = |event: &Event| matches!(event.kind, EventKind::Tool(_) | EventKind::Reply(_));
+    if !before.iter().any(is_told) || writers.clone().any(|tool| names(tool, path)) {
         return Author::Turn;
     }
-    let earlier = session.turns.iter().take_while(|other| other.number < turn.number);
-    let mut author = Author::Other;
-    for other in earlier {
-        if reports(other, path).is_some() {
-            author = Author::Other;
-        } else if other.tools().any(|(_, tool)| edited(tool) && names(tool, path)) {
-            author = Author::Earlier(other.number);
-        }
+    let named_it = |turn: &&Turn| turn.tools().any(|(_, tool)| writes(tool) && names(tool, path));
+    if let Some(earlier) = unrecorded.find(named_it) {
+        Author::Earlier(earlier.number)
+    } else if last_report.is_none() || follows_a_snapshot(before) {
+        Author::Turn
+    } else if writers.any(is_opaque) {
+        Author::Presumed
+    } else {
+        Author::Other
     }
-    author
 }
 
-fn could_have_changed(turn: &Turn, path: &str) -> bool {
-    let Some(last_report) = reports(turn, path) else { return true };
-    let before = &turn.events[..last_report];
-    let mut tools = before.iter().filter_map(|event| event.tool());
-    // A snapshot follows a tool or the closing reply. With neither, the record has gaps.
-    let is_told = |kind: &EventKind| matches!(kind, EventKind::Tool(_) | EventKind::Reply(_));
-    !before.iter().any(|event| is_told(&event.kind))
-        || tools.any(|tool| is_opaque(tool) || (may_write(tool) && names(tool, path)))
-}
-
-/// The index of the last event in which `turn` reports a change to `path`.
-fn reports(turn: &Turn, path: &str) -> Option<usize> {
-    let names_it = |kind: &EventKind| matches!(kind, EventKind::FileChange(c) if c.path == path);
-    turn.events.iter().rposition(|event| names_it(&event.kind))
+/// Whether a snapshot was taken before the last tool among `events`, so that what the next one
+/// finds happened within the turn.
+fn follows_a_snapshot(events: &[Event]) -> bool {
+    events.iter().filter_map(Event::tool).rev().skip(1).any(takes_snapshot)
 }
 
 /// A path can be spelled in many ways, but its last part in only one.
 fn names(tool: &ToolCall, path: &str) -> bool {
-    let name = Path::new(path).file_name();
-    tool.subject.as_str().lines().any(|subject| Path::new(subject).file_name() == name)
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let subject = tool.subject.as_str();
+    let is_in_name = |c: char| c.is_alphanumeric() || "._-".contains(c);
+    subject.match_indices(name).any(|(at, _)| {
+        !subject[..at].ends_with(is_in_name) && !subject[at + name.len()..].starts_with(is_in_name)
+    })
+}
+
+/// A snapshot follows each built-in writing tool that succeeds, and the end of the turn.
+fn takes_snapshot(tool: &ToolCall) -> bool {
+    tool.outcome == ToolOutcome::Ok && matches!(tool.kind, ToolKind::Edit | ToolKind::Shell)
+}
+
+/// As [`may_write`], but a command is taken at its word.
+fn writes(tool: &ToolCall) -> bool {
+    let is_command = tool.kind == ToolKind::Shell && tool.subject.is_whole();
+    may_write(tool) && !(is_command && only_reads(tool.subject.as_str()))
 }
 
 /// Whether it is a call of an editing tool that succeeded.

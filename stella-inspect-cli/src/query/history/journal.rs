@@ -18,6 +18,7 @@ const UNDONE: &str =
 const MISMATCHED: &str = "The journal and the turn's own reports disagree on what it changed.";
 const NOT_ITS_OWN: &str =
     "None of this turn's tools can have changed it: a person or another session did.";
+const PRESUMED: &str = "No tool of the turn names it, so it may have changed before the turn.";
 const BETWEEN_TURNS: &str = "It also changed between these turns, and that is included.";
 
 pub struct Journalled<'a> {
@@ -79,18 +80,33 @@ impl<'a> Journalled<'a> {
     fn turn_delta(&self, turn: &Turn, change: &Change) -> Delta {
         let mut delta = self.delta(change);
         let found = self.of(turn);
-        delta.author = author(self.session, turn, &String::from_utf8_lossy(&change.path));
         let previous = self.session.turn(turn.number - 1).and_then(|turn| turn.finished_at);
         delta.seen_at = found.base.map(|base| base.at).max(previous);
+        let path = String::from_utf8_lossy(&change.path);
+        delta.author = match author(turn, &path, self.unrecorded_before(turn)) {
+            Author::Presumed if was_just_seen(turn, &delta) => Author::Turn,
+            author => author,
+        };
         if delta.fidelity == Fidelity::Exact && is_mismatched(found) {
             (delta.fidelity, delta.reason) = (Fidelity::Approximate, Some(MISMATCHED.to_owned()));
         }
         delta.reason = delta.reason.or(match delta.author {
             Author::Turn => None,
+            Author::Presumed => Some(PRESUMED.to_owned()),
             Author::Earlier(number) => Some(format!("Turn {number} made this change.")),
             Author::Other => Some(NOT_ITS_OWN.to_owned()),
         });
         delta
+    }
+
+    /// The turns whose changes land in `turn` for want of a record of their own, latest first.
+    fn unrecorded_before(&self, turn: &Turn) -> impl Iterator<Item = &Turn> {
+        let left_nothing = |turn: &&Turn| {
+            let found = self.of(turn);
+            found.snapshots.is_empty() && found.coverage != Coverage::EditedFiles
+        };
+        let earlier = self.session.turns[..turn.number as usize - 1].iter().rev();
+        earlier.take_while(left_nothing).filter(|turn| gap(turn, self.of(turn)).is_some())
     }
 
     fn net_deltas(&self, turns: &[Turn], wanted: impl Fn(&&Change) -> bool) -> Vec<Delta> {
@@ -195,6 +211,12 @@ impl History for Journalled<'_> {
 fn change_to<'a>(turn: &'a TurnChanges, path: &str) -> Option<&'a Change> {
     let index = turn.changes.binary_search_by(|change| change.path[..].cmp(path.as_bytes()));
     turn.changes.get(index.ok()?)
+}
+
+/// Whether the session last looked at the file as the turn began, as a one-shot run does.
+fn was_just_seen(turn: &Turn, delta: &Delta) -> bool {
+    let times = delta.seen_at.zip(turn.started_at);
+    times.is_some_and(|(seen, started)| started.as_second() - seen.as_second() <= 1)
 }
 
 /// Whether a turn is partial for any reason but a damaged tree, which costs only its own files.

@@ -80,6 +80,8 @@ pub struct Delta {
 pub enum Author {
     #[default]
     Turn,
+    /// A command of the turn that does not name the file, or else someone before the turn.
+    Presumed,
     /// The turn with this number, whose own changes were not recorded.
     Earlier(u32),
     /// A person, or another session.
