@@ -15,7 +15,10 @@ mod untouched;
 mod folds;
 mod folds_conformance;
 
-// changes, commits
+#[cfg(all(unix, feature = "stella", feature = "claude"))]
+mod files;
+mod files_conformance;
+mod git;
 
 mod digest;
 

@@ -1,0 +1,6 @@
+//! What turns did to files: changes, cat, blame, `--touching` and commits.
+
+mod blame;
+mod changes;
+mod commits;
+mod shop;
