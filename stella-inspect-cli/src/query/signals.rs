@@ -79,10 +79,6 @@ impl Query for SignalsQuery {
             .iter_mut()
             .for_each(|row| row.commit_count = commits.get(&row.session_id).copied());
         let omitted = request.cut(&mut sessions, ROWS);
-        let commits = super::commits::commit_counts(request, self.target.as_deref())?;
-        for row in &mut sessions {
-            row.commit_count = commits.get(&row.session_id).copied();
-        }
         Ok(SessionSignals {
             omitted,
             sessions,
