@@ -5,8 +5,8 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use stella_sessions::Address;
 use stella_sessions::model::{Depth, Fact};
-use stella_sessions::{Address, SessionRef};
 use stella_tendencies::usage::{self, By, Group, Ledger, Paid};
 use stella_tendencies::{Prices, Spend};
 
@@ -162,7 +162,8 @@ impl UsageQuery {
 
 /// What one session adds to the answer. It is all that is kept of the session.
 struct Share {
-    found: SessionRef,
+    /// Its place among the sessions in scope; `None` for a target from elsewhere.
+    index: Option<usize>,
     started_at: Option<Timestamp>,
     records_usage: bool,
     ledger: Ledger,
@@ -196,7 +197,7 @@ impl Counter<'_> {
             is_new
         });
         Share {
-            found: found.clone(),
+            index: self.request.found().sessions.element_offset(found),
             started_at: session.started_at,
             records_usage: session.records.has(Fact::Usage),
             replies: replies.into(),
@@ -209,7 +210,9 @@ impl Counter<'_> {
     /// transcript that was duplicated by hand. A reply counts in the oldest session that has it;
     /// the others are read again without it.
     fn drop_repeats(&self, shares: &mut [Share]) {
-        shares.sort_by(|a, b| a.seniority().cmp(&b.seniority()));
+        let found = |share: &Share| self.request.found().sessions.get(share.index?);
+        let name = |share: &Share| found(share).map(|found| (&found.id, found.files()));
+        shares.sort_unstable_by_key(|share| (share.started_at, name(share)));
         let mut counted = HashSet::new();
         let mut stale = Vec::new();
         for (index, share) in shares.iter().enumerate() {
@@ -218,16 +221,11 @@ impl Counter<'_> {
             stale.extend((!repeats.is_empty()).then_some((index, repeats)));
         }
         let recounted = self.request.map(&stale, |(index, repeats)| {
-            let found = &shares[*index].found;
-            self.share(Focus::whole(found, &found.read(Depth::Totals)), repeats.clone())
+            let found = found(&shares[*index])?;
+            let session = found.read(Depth::Totals);
+            Some((*index, self.share(Focus::whole(found, &session), repeats.clone())))
         });
-        stale.iter().zip(recounted).for_each(|((index, _), share)| shares[*index] = share);
-    }
-}
-
-impl Share {
-    fn seniority(&self) -> impl Ord {
-        (self.started_at, &self.found.id, self.found.files())
+        recounted.into_iter().flatten().for_each(|(index, share)| shares[index] = share);
     }
 }
 
