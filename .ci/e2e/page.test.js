@@ -60,7 +60,6 @@ test("the descent has no dead end", async () => {
 
   await card("Turns").getByRole("link").first().click();
   await heading("Turn 1 of 3");
-  await shows(page.getByRole("group", { name: "Tendencies" }), "retries 1");
   await shows(card("File changes"), "cart.py");
   await card("Replay").locator("summary", { hasText: "exit 1" }).first().click();
   await shows(card("Replay").locator("details[open]"), "FAILED");
@@ -96,6 +95,7 @@ test("a prompt full of markup stays text", async () => {
   await page.keyboard.press("Enter");
   await card("Sessions").locator("tr", { hasText: "prompt" }).getByRole("link").click();
   await shows(card("Replay").locator(".person"), "<b>Earl Grey</b><script>alert(1)</script>");
+  await shows(page.getByRole("group", { name: "Tendencies" }), "retries 1");
   assert.equal(await page.locator("main b, main script, main img").count(), 0);
 });
 

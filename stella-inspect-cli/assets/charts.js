@@ -27,27 +27,28 @@ export function barChart(name, all, show, ends) {
   const bars = thinned(all);
   const top = bars.reduce((most, bar) => Math.max(most, bar.value), 0);
   const slot = 100 / Math.max(bars.length, FEWEST_SLOTS);
-  const start = 100 - slot * bars.length;
   /** @type {(value: number) => number} */
   const height = (value) => (value > 0 ? Math.max((value / top) * 100, 1) : 0);
   const marks = bars.map((bar, index) => {
-    const x = start + index * slot;
-    /** @type {(kind: string, value: number) => Element} */
-    const rect = (kind, value) => h(`rect.${kind}.${bar.aside ? "aside" : ""}`, {
-      x: `${x + slot * 0.12}%`, width: `${slot * 0.76}%`, y: `${100 - height(value)}%`, height: `${height(value)}%`,
+    const x = index * slot;
+    const [whole, within] = [height(bar.value), height(Math.min(bar.within ?? 0, bar.value))];
+    /** @type {(kind: string, from: number, to: number) => Element} */
+    const rect = (kind, from, to) => h(`rect.${kind}.${bar.aside ? "aside" : ""}`, {
+      x: `${x + slot * 0.12}%`, width: `${slot * 0.76}%`, y: `${100 - to}%`, height: `${to - from}%`,
     });
     return h("svg:a", { href: bar.href, "aria-label": bar.label, tabindex: bar.miss || bar.compaction ? 0 : -1 },
       h("title", null, bar.label),
       h("rect.reach", { x: `${x}%`, width: `${slot}%`, height: "100%" }),
-      rect("whole", bar.value),
-      bar.within != null && rect("within", bar.within),
+      whole > within && rect("whole", within, whole),
+      within > 0 && rect("within", 0, within),
       bar.compaction && h("line.compaction", { x1: `${x}%`, x2: `${x}%`, y2: "100%" }),
-      bar.miss && h("circle.miss", { cx: `${x + slot / 2}%`, cy: `${96 - height(bar.value)}%`, r: 3.5 }));
+      bar.miss && h("circle.miss", { cx: `${x + slot / 2}%`, cy: `${96 - whole}%`, r: 3.5 }));
   });
+  const labels = bars.length < FEWEST_SLOTS ? [[...new Set(ends)].join(" to ")] : ends;
   return h("div.chart", null,
     h("div.scale", null, h("span", null, show(top)), h("span", null, show(0))),
     h("svg", { role: "group", "aria-label": name }, marks),
-    h("div.ends", null, h("span", null, start > 0 ? "" : ends[0]), h("span", null, start > 0 ? [...new Set(ends)].join(" to ") : ends[1])));
+    h("div.ends", null, labels.map((label) => h("span", null, label))));
 }
 
 /** One bar for each run of bars, where there are too many: its miss, or else its tallest.

@@ -29,6 +29,13 @@ export function to(address, options) {
   return url(here().workspace, address, options);
 }
 
+/** The URL of the replay of an address's turn, at its call if it names one.
+ * @param {string} address @returns {string} */
+export function inReplay(address) {
+  const { session, turn, call } = split(address);
+  return to(turn ? `${session}:${turn}` : session, { call });
+}
+
 /** The URL of this place with some options changed.
  * @param {import("./api.js").Params} changes @returns {string} */
 export function withOptions(changes) {

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import * as format from "./format.js";
-import { here, split, to, withOptions } from "./links.js";
+import { here, inReplay, split, to, withOptions } from "./links.js";
 
 /** @typedef {import("./dom.js").Child} Child */
 /** @typedef {import("./api.js").Reply} Reply */
@@ -50,12 +50,12 @@ export function fidelityBadge(fidelity) {
   return badge(fidelity, fidelity === "exact" ? "good" : "warn");
 }
 
-/** A link to an address, named by its turn and call. @param {string | null} address @returns {Child} */
+/** A link to where an address is in its replay, named by its turn and call. @param {string | null} address @returns {Child} */
 export function addressLink(address) {
   if (!address) return null;
   const { turn, call } = split(address);
   const name = turn ? `turn ${turn}${call ? `, call ${call}` : ""}` : "session";
-  return h("a", { href: to(address), "data-stop": true }, name);
+  return h("a", { href: inReplay(address), "data-stop": true }, name);
 }
 
 /** @param {[name: string, value: string][]} pairs @returns {Element} */

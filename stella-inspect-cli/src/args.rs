@@ -1,5 +1,6 @@
 //! The command line.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
@@ -13,7 +14,7 @@ use crate::terminal::Output;
 /// Reads the records of Stella, Claude Code, Codex, Gemini CLI and Astra in place. It never writes
 /// and never uses the network.
 #[derive(Debug, Parser)]
-#[command(name = "inspect", version, max_term_width = 100)]
+#[command(name = "inspect", version, max_term_width = 100, args_override_self = true)]
 #[command(
     override_usage = "inspect [TARGET] [--diff [BASE]] [OPTIONS]\n       inspect <COMMAND> [OPTIONS]"
 )]
@@ -38,6 +39,24 @@ pub struct Cli {
     pub home: Option<PathBuf>,
     #[command(flatten)]
     pub output: Output,
+}
+
+impl Cli {
+    /// Parses the process's arguments, or exits with the help or the mistake.
+    pub fn from_arguments() -> Self {
+        // `--color` can stand alone as in git, so its value is known by being one of its words.
+        let mut arguments: Vec<OsString> = Vec::new();
+        for argument in std::env::args_os() {
+            let is_choice = ["auto", "always", "never"].iter().any(|word| argument == *word);
+            match arguments.last_mut() {
+                Some(last) if is_choice && last == "--color" => {
+                    last.extend(["=".as_ref(), &*argument])
+                }
+                _ => arguments.push(argument),
+            }
+        }
+        Self::parse_from(arguments)
+    }
 }
 
 /// Each command's help is the doc comment of its query.

@@ -16,7 +16,7 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 
 use args::{Cli, Command};
 use drill::{Drill, Question};
@@ -25,7 +25,7 @@ use query::{Machine, Query};
 use terminal::Render;
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::from_arguments();
     match run(&cli) {
         Ok(()) => ExitCode::SUCCESS,
         Err(mut error) => {

@@ -14,6 +14,7 @@ pub struct Environment {
     home: Arc<Path>,
     variables: Arc<HashMap<OsString, OsString>>,
     relocated: bool,
+    folder: Option<Arc<Path>>,
     probe: Arc<dyn ProcessProbe>,
 }
 
@@ -35,6 +36,7 @@ impl Environment {
             home: resolve(home.as_ref()).into(),
             variables: Arc::default(),
             relocated: true,
+            folder: None,
             probe: Arc::new(SystemProbe::default()),
         }
     }
@@ -44,6 +46,20 @@ impl Environment {
     pub fn with_variable(mut self, name: &str, value: impl Into<OsString>) -> Self {
         Arc::make_mut(&mut self.variables).insert(name.into(), value.into());
         self
+    }
+
+    /// The same, as seen from `folder`. Records that an agent keeps in a workspace and lists
+    /// nowhere are then found there, even when every workspace is in scope.
+    #[must_use]
+    pub fn with_folder(self, folder: &Path) -> Self {
+        let folder = self.locate(&resolve(folder));
+        let belongs = !self.relocated || folder.starts_with(&self.home);
+        Self { folder: belongs.then(|| folder.into()), ..self }
+    }
+
+    /// The folder that it is [seen from](Self::with_folder), unless that is outside a copied home.
+    pub fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref()
     }
 
     /// The same, asking `probe` about processes.

@@ -55,3 +55,7 @@ pub use found::{Found, KnownWorkspace, SessionRef, Source, SourceState};
 pub use parallel::map_parallel;
 pub use problem::{Problem, ProblemKind};
 pub use scope::{Scope, Workspace};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -4,7 +4,7 @@ import { get } from "../api.js";
 import { h } from "../dom.js";
 import * as format from "../format.js";
 import { showHunks } from "../hunks.js";
-import { scope, split, to, withOptions } from "../links.js";
+import { inReplay, scope, split, to, withOptions } from "../links.js";
 import * as parts from "../parts.js";
 
 /** @typedef {import("../api.js").Reply} Reply */
@@ -36,7 +36,7 @@ export async function callView(place) {
     h("h1", null, `Turn ${turn}, call ${call} of ${total}`),
     h("div.row", null, row.actor && parts.badge("sub-agent", "other"), row.cut && parts.badge("cut", "warn"),
       h("span.faint", null, format.dotted(row.model, row.call_role, format.time(row.at))),
-      h("a", { href: to(`${session}:${turn}`, { call }) }, "See its reply"),
+      h("a", { href: inReplay(place.address) }, "See its reply"),
       parts.neighbours(`${session}:${turn}`, Number(call), total)),
     parts.figures(parts.spend(row)));
   const switches = h("div.row", null,

@@ -53,7 +53,7 @@ function tool(event, href, open) {
     h("summary", null,
       h("strong", null, event.name),
       event.outcome !== "ok" && badge(event.exit_code ? `exit ${event.exit_code}` : outcome, ["failed", "denied"].includes(outcome) ? "bad" : "warn"),
-      h("code", null, event.subject),
+      h("code", null, event.subject || event.input.slice(0, 200)),
       event.duration_ms != null && h("span.faint", null, format.duration(event.duration_ms))),
     h("pre", null, spelled(event.input)),
     event.output && h("pre.faint", null, event.output),

@@ -78,7 +78,7 @@ function contextChart(timeline, cache) {
   return parts.card("Context by call",
     barChart("Context size by call", bars, format.compact, [end(points[0]), end(points[points.length - 1])]),
     h("p.row", null, keys.map(([kind, name]) => h(`span.key.${kind}`, null, name)),
-      h("span.key", null, "Faint bars are sub-agents and summarisers. A bar opens what changed at that call.")),
+      h("span.small", null, "Faint bars are sub-agents and summarisers. A bar opens what changed at that call.")),
     parts.rest(timeline, "/rows"));
 }
 

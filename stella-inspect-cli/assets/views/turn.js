@@ -53,7 +53,7 @@ function strip(tendencies) {
   });
   const unknown = ["retries", "loops", "compactions"].filter((key) => tendencies[key] === null);
   return h("div.row", { "data-key": "tendencies", role: "group", "aria-label": "Tendencies" },
-    counts.length > 0 ? counts : h("span.faint", null, "No retry, loop, denial or compaction is recorded."),
+    counts.length > 0 ? counts : h("span.faint", null, "No incident is recorded."),
     unknown.map((key) => parts.badge(`${key} unknown`)));
 }
 
@@ -68,10 +68,10 @@ function files(changes) {
       file.added != null && [h("span.good", null, `+${file.added}`), h("span.bad", null, `−${file.removed}`)],
       parts.fidelityBadge(file.fidelity)),
     file.reason && h("div.faint", null, file.reason),
-    showHunks(changes, `/files/${index}/hunks`, file.hunks) || h("div.faint", null, file.binary ? "It is a binary file." : "There are no lines to show.")));
+    showHunks(changes, `/files/${index}/hunks`, file.hunks) ||
+      (!file.reason && h("div.faint", null, file.binary ? "It is a binary file." : "No line changed."))));
   return [
-    changes.complete === false && h("p.warn", null, "This may not be all that the turn changed."),
-    parts.notes(changes.gaps ?? [changes.note]),
+    (changes.gaps ?? [changes.note]).map((/** @type {string} */ gap) => h("p.warn", null, gap)),
     rows.length > 0 ? list : h("p.faint", null, "No change to a file is recorded."),
     parts.rest(changes, "/files"),
   ];

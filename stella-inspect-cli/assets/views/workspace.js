@@ -4,7 +4,7 @@ import { get } from "../api.js";
 import { barChart } from "../charts.js";
 import { h } from "../dom.js";
 import * as format from "../format.js";
-import { scope, to, withOptions } from "../links.js";
+import { inReplay, scope, to, withOptions } from "../links.js";
 import { card, figures, more, notes, problems, rest, spend, statusBadge, table } from "../parts.js";
 
 /** @typedef {import("../api.js").Reply} Reply */
@@ -12,6 +12,7 @@ import { card, figures, more, notes, problems, rest, spend, statusBadge, table }
 /** @typedef {import("../parts.js").Row} Row */
 
 const DAY_MS = 86_400_000;
+const FEWEST_DAYS = 30;
 const MOST_DAYS = 90;
 
 /** @param {import("../links.js").Place} place @param {string} name @param {string[]} agents
@@ -30,8 +31,9 @@ export async function workspaceView(place, name, agents) {
     live: list.sessions?.some((/** @type {Row} */ session) => session.live),
     body: [
       h("div", null, h("h1", null, name), figures([...spend(totals), ["Calls", format.count(totals.calls)]])),
+      card("Cost by day", days(usage)),
       card("Sessions", filters(place.options, agents), q ? hits(list) : sessions(list, place.workspace === "all"), notes(list.hints)),
-      h("div.pair", { "data-key": "figures" }, card("Cost by day", days(usage)), card("Tools", leaderboard(tools))),
+      card("Tools", leaderboard(tools)),
       problems(list, usage, tools),
     ],
   };
@@ -84,7 +86,7 @@ function hits(reply) {
   const rows = reply.rows;
   return [
     table(rows, (row) => `${rows.indexOf(row)}`, [
-      ["Text", "prose", (row) => h("a", { href: to(row.address.split(":").slice(0, 2).join(":"), { call: row.address.split(":")[2] }), "data-stop": true }, snippet(row))],
+      ["Text", "prose", (row) => h("a", { href: inReplay(row.address), "data-stop": true }, snippet(row))],
       ["In", "faint", (row) => format.words(row.field).replace("tool", row.tool)],
       ["Agent", "wide", (row) => row.agent],
       ["When", "wide.faint", (row) => format.time(row.at)],
@@ -102,7 +104,7 @@ function days(usage) {
   const active = [...rows.keys()].sort();
   if (active.length === 0) return h("p.faint", null, "No call has recorded usage.");
   const last = Date.parse(active[active.length - 1]);
-  const length = Math.min((last - Date.parse(active[0])) / DAY_MS + 1, MOST_DAYS);
+  const length = Math.min(Math.max((last - Date.parse(active[0])) / DAY_MS + 1, FEWEST_DAYS), MOST_DAYS);
   const dates = Array.from({ length }, (_, index) => new Date(last - (length - 1 - index) * DAY_MS).toISOString().slice(0, 10));
   const bars = dates.map((day) => ({
     value: rows.get(day)?.cost_usd ?? 0,
@@ -111,7 +113,7 @@ function days(usage) {
   }));
   return [
     barChart("Cost by day", bars, format.money, [dates[0], dates[length - 1]]),
-    dates[0] !== active[0] && h("p.faint", null, `Only the last ${MOST_DAYS} days are drawn.`),
+    dates[0] > active[0] && h("p.faint", null, `Only the last ${MOST_DAYS} days are drawn.`),
     usage.unpriced_models.length > 0 && h("p.warn", null, `No price is known for ${usage.unpriced_models.join(", ")}.`),
   ];
 }
@@ -122,7 +124,7 @@ function leaderboard(tools) {
   const percentile = (key) => [key, key === "p90" ? "number.wide" : "number", (row) => format.duration(row[`${key}_ms`])];
   return [
     table(tools.rows, (row) => row.name, [
-      ["Tool", "prose", (row) => (row.address ? h("a", { href: to((row.slowest ?? row.address).split(":").slice(0, 2).join(":")), title: row.name }, row.name) : row.name)],
+      ["Tool", "prose", (row) => (row.address ? h("a", { href: inReplay(row.slowest ?? row.address), title: row.name }, row.name) : row.name)],
       ["Calls", "number", (row) => format.count(row.calls)],
       ["Errors", "number", (row) => h(row.errors ? "span.bad" : "span.faint", null, format.count(row.errors))],
       ...["p50", "p90", "p99"].map(percentile),

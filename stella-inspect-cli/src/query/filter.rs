@@ -29,3 +29,12 @@ pub struct Filter {
     #[arg(long, value_name = "N", global = true)]
     pub limit: Option<usize>,
 }
+
+impl Filter {
+    /// The folder that it names, or else the current one.
+    pub fn folder(&self, machine: &super::Machine) -> PathBuf {
+        self.workspace
+            .as_ref()
+            .map_or_else(|| machine.folder.clone(), |dir| machine.folder.join(dir))
+    }
+}

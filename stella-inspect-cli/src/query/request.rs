@@ -34,7 +34,7 @@ pub struct Request<'a> {
 impl<'a> Request<'a> {
     pub(super) fn new(machine: &'a Machine, filter: &'a Filter) -> Result<Self> {
         let now = machine.now().to_zoned_datetime(machine.zone.clone());
-        let catalog = Catalog::new(machine.environment());
+        let catalog = Catalog::new(machine.environment().with_folder(&filter.folder(machine)));
         let known: Vec<_> = catalog.agents().map(|agent| agent.name).collect();
         if let Some(name) = filter.agent.iter().find(|name| !known.contains(&name.as_str())) {
             let error = Error::usage(format!("no agent is named `{name}`"));
@@ -58,8 +58,7 @@ impl<'a> Request<'a> {
 
     /// The folder that the question was asked in: `-C`, or the current one.
     pub fn folder(&self) -> PathBuf {
-        let given = self.filter.workspace.as_ref();
-        given.map_or_else(|| self.machine.folder.clone(), |dir| self.machine.folder.join(dir))
+        self.filter.folder(self.machine)
     }
 
     /// The workspace that the question is about, unless it is about all of them.

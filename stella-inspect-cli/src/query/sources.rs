@@ -71,7 +71,7 @@ impl Query for SourcesQuery {
         }
         let (anywhere, environment) = (request.found_anywhere(), request.catalog.environment());
         request.report(anywhere.problems.iter().cloned());
-        // A store that no registry or hub names is found only from within its workspace.
+        // Some places are looked at only for the workspace that is asked about.
         let is_new = |source: &&stella_sessions::Source| {
             !anywhere.sources.iter().any(|known| known.path == source.path)
         };
@@ -98,10 +98,8 @@ impl Query for SourcesQuery {
 
 fn workspaces(request: &Request<'_>) -> Vec<WorkspaceRow> {
     let (anywhere, environment) = (request.found_anywhere(), request.catalog.environment());
-    let ids: std::collections::HashSet<_> = anywhere.sessions.iter().map(|s| &s.id).collect();
-    let only_here = request.found().sessions.iter().filter(|found| !ids.contains(&found.id));
     let mut recorded = BTreeMap::<&Path, WorkspaceRow>::new();
-    for found in anywhere.sessions.iter().chain(only_here).filter(|found| found.listed) {
+    for found in anywhere.sessions.iter().filter(|found| found.listed) {
         if let Some(path) = &found.workspace {
             *recorded.entry(path).or_default().sessions.entry(found.agent.name).or_default() += 1;
         }

@@ -157,6 +157,9 @@ pub struct TurnRow {
     pub head: TurnHead,
     /// The execution id again, under Stella's key.
     pub id: Option<i64>,
+    /// The number of its mark in the journal, where an older Stella store gives one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub journal_turn: Option<u32>,
     pub provider: Option<String>,
     pub model: Option<String>,
     /// Its calls, with or without recorded usage, inherited or not.
@@ -188,6 +191,7 @@ impl TurnRow {
         Self {
             head: TurnHead::of(session, turn, chars),
             id: turn.execution,
+            journal_turn: turn.journal_turn,
             provider: turn.provider.clone(),
             model: turn.model.clone(),
             steps: turn.calls().count() as u64,

@@ -30,7 +30,6 @@ pub struct Output {
     /// When to use colour; NO_COLOR is honoured
     #[arg(long, value_enum, value_name = "WHEN", default_value_t = When::Auto, global = true)]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "always")]
-    #[arg(overrides_with = "color")]
     color: When,
     /// The same as --color=never
     #[arg(long, global = true, hide = true)]

@@ -165,6 +165,18 @@ fn search_reads_decoded_text_newest_first() {
 }
 
 #[test]
+fn colour_is_as_git_has_it() {
+    let home = shop();
+    let is_coloured = |args: &str| {
+        let run = home.finish(home.command().env("NO_COLOR", "1").args(args.split(' ')));
+        assert_eq!(run.code, Some(0), "{run}");
+        run.stdout.contains('\u{1b}')
+    };
+    let asked = ["last", "--color last", "--color always last", "last --color --color=never"];
+    assert_eq!(asked.map(is_coloured), [false, true, true, false]);
+}
+
+#[test]
 fn each_help_has_examples() {
     let home = Home::new();
     let help = home.run(&["--help"]).stdout;

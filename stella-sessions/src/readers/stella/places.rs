@@ -50,6 +50,9 @@ pub(super) fn places(
         folders.extend(between.filter(used));
         folders.push(workspace.root());
         folders.extend(workspace.roots().iter().map(PathBuf::as_path).filter(used));
+    } else {
+        let mut above = environment.folder().into_iter().flat_map(Path::ancestors);
+        folders.extend(above.find(|folder| store_in(folder).exists()));
     }
     folders.extend(located.iter().map(|(folder, _)| folder.as_path()));
 
