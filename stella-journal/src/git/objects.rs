@@ -1,5 +1,7 @@
 //! Reading objects, loose or packed, each checked against its id.
 
+use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -10,10 +12,16 @@ use stella_diff::MAX_FILE_SIZE;
 use super::{ATTEMPTS, HASH};
 use crate::{Error, ErrorKind, Id};
 
+/// How many objects are remembered, and the size of the largest that is.
+const RECENT_OBJECTS: usize = 64;
+const RECENT_BYTES: usize = 128 << 10;
+
 /// The objects of one git directory.
 pub(crate) struct Objects {
     git_dir: PathBuf,
     store: gix::odb::Handle,
+    /// Along a history, the new side of one change is the old side of the next.
+    recent: RefCell<VecDeque<(Id, Kind, Vec<u8>)>>,
 }
 
 /// The parts of a commit that this crate uses.
@@ -40,7 +48,7 @@ impl Objects {
         let open = || gix::odb::at_opts(git_dir.join("objects"), HASH, None, options.clone());
         let store = (1..ATTEMPTS).fold(open(), |opened, _| opened.or_else(|_| open()));
         let store = store.map_err(|error| Error::new(ErrorKind::Unreadable, git_dir, error))?;
-        Ok(Self { git_dir: git_dir.to_owned(), store })
+        Ok(Self { git_dir: git_dir.to_owned(), store, recent: RefCell::default() })
     }
 
     pub fn git_dir(&self) -> &Path {
@@ -114,8 +122,21 @@ impl Objects {
         Some(self.store.try_header(&id.0).ok()??.kind)
     }
 
-    /// The check against the id is what makes an answer exact, and it rules out cycles.
     pub(super) fn read(&self, id: Id, kind: Kind) -> Result<Vec<u8>, Error> {
+        let mut recent = self.recent.borrow_mut();
+        if let Some((.., bytes)) = recent.iter().find(|known| (known.0, known.1) == (id, kind)) {
+            return Ok(bytes.clone());
+        }
+        let bytes = self.read_from_disk(id, kind)?;
+        if bytes.len() <= RECENT_BYTES {
+            recent.truncate(RECENT_OBJECTS - 1);
+            recent.push_front((id, kind, bytes.clone()));
+        }
+        Ok(bytes)
+    }
+
+    /// The check against the id is what makes an answer exact, and it rules out cycles.
+    fn read_from_disk(&self, id: Id, kind: Kind) -> Result<Vec<u8>, Error> {
         let read = || {
             let mut buffer = Vec::new();
             let found = self.store.try_find(&id.0, &mut buffer);
