@@ -141,6 +141,7 @@ pub struct Tendencies {
     loops: BTreeMap<String, u64>,
     policy: BTreeMap<String, u64>,
     routine_verdicts: u64,
+    unsized_compactions: u64,
     coverage: Coverage,
 }
 
@@ -189,9 +190,9 @@ impl Tendencies {
             EventKind::Loop(found) => add(Tendency::LoopAborts, found.aborted.into()),
             EventKind::Policy(verdict) if recorded => add_kind(&mut self.policy, &verdict.kind, 1),
             EventKind::Compaction(compaction) => {
-                if let Some((before, after)) = compaction.before_tokens.zip(compaction.after_tokens)
-                {
-                    add(Tendency::TokensReclaimed, before.saturating_sub(after));
+                match compaction.before_tokens.zip(compaction.after_tokens) {
+                    Some((from, to)) => add(Tendency::TokensReclaimed, from.saturating_sub(to)),
+                    None => self.unsized_compactions += u64::from(recorded),
                 }
             }
             _ => {}
@@ -209,12 +210,23 @@ impl Tendencies {
             more.iter().for_each(|(kind, count)| add_kind(kinds, kind, *count));
         }
         self.routine_verdicts += other.routine_verdicts;
+        self.unsized_compactions += other.unsized_compactions;
         self.coverage.merge(&other.coverage);
     }
 
-    /// The count over the sessions that record `tendency`; `None` if none does.
+    /// The count over the sessions that record `tendency`; `None` if none does. Tokens reclaimed
+    /// are also `None` if there were compactions and all are [unsized](Self::unsized_compactions).
     pub fn count(&self, tendency: Tendency) -> Option<u64> {
-        self.coverage.tells(tendency.fact()).then_some(self.counted[tendency as usize])
+        let compactions = self.counted[Tendency::Compactions as usize];
+        let lacks_sizes = compactions > 0 && self.unsized_compactions == compactions;
+        let is_known = !(tendency == Tendency::TokensReclaimed && lacks_sizes);
+        (is_known && self.coverage.tells(tendency.fact()))
+            .then_some(self.counted[tendency as usize])
+    }
+
+    /// How many compactions lack a size before or after, and so add nothing to tokens reclaimed.
+    pub fn unsized_compactions(&self) -> u64 {
+        self.unsized_compactions
     }
 
     /// The count by kind, for [`Tendency::Loops`] and [`Tendency::Policy`] where it is known.
@@ -254,7 +266,7 @@ impl Tendencies {
 
 impl Serialize for Tendencies {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(Some(Tendency::ALL.len() + 1))?;
+        let mut map = serializer.serialize_map(Some(Tendency::ALL.len() + 2))?;
         let mut gaps = BTreeMap::new();
         for &tendency in Tendency::ALL {
             match self.kinds(tendency) {
@@ -263,6 +275,7 @@ impl Serialize for Tendencies {
             }
             gaps.extend(self.gap(tendency).map(|gap| (tendency, gap)));
         }
+        map.serialize_entry("unsized_compactions", &self.unsized_compactions)?;
         map.serialize_entry("not_recorded", &gaps)?;
         map.end()
     }

@@ -51,13 +51,16 @@ impl Counts {
             let kinds =
                 kinds.map(|(kind, count)| Some(format!("{kind} {}", format::grouped(*count))));
             let unknown = gap.map(|gap| describe(gap, count.is_some()));
+            let bare = self.tendencies.unsized_compactions();
+            let bare = (tendency == Tendency::TokensReclaimed && bare > 0)
+                .then(|| format!("no sizes recorded for {}", format::counted(bare, "compaction")));
             let style =
                 if self.tendencies.notable(tendency) > 0 { style::PLAIN } else { style::FAINT };
             table.row([
                 Cell::text(label(tendency)).styled(style),
                 Cell::text(tendency.key()),
                 Cell::count(count).styled(style),
-                Cell::text(format::dotted(kinds.chain([unknown]))).styled(style::FAINT),
+                Cell::text(format::dotted(kinds.chain([unknown, bare]))).styled(style::FAINT),
                 Cell::count(gap.map_or(0, |gap| gap.sessions as u64)),
             ]);
         }

@@ -46,6 +46,7 @@ fn home_full_of(text: &str) -> Home {
 fn no_recorded_escape_reaches_a_terminal() {
     let home = home_full_of("\u{1b}]0;x\u{7}\u{1b}[2J\u{9b}2J\u{202e}\r\u{8}x");
     let before = state(&home.path);
+    let styles = regex::Regex::new("\u{1b}\\[[0-9;]*m").unwrap();
     for args in every_command(&home, "cart.py") {
         for format in ["text", "json", "csv"] {
             // Colour takes the path that a terminal does. A plain pipe gets a patch's very bytes.
@@ -55,7 +56,6 @@ fn no_recorded_escape_reaches_a_terminal() {
                 run.code == Some(0) || format == "csv" && run.code == Some(2),
                 "{args:?}: {run}"
             );
-            let styles = regex::Regex::new("\u{1b}\\[[0-9;]*m").unwrap();
             let text = styles.replace_all(&run.to_string(), "").into_owned();
             let is_active = |c: char| c.is_control() && !"\n\t".contains(c) || c == '\u{202e}';
             assert!(!text.contains(is_active), "{args:?} as {format}: {text:?}");

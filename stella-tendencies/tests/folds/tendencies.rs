@@ -1,5 +1,5 @@
 use serde_json::{json, to_value};
-use stella_sessions::model::{Depth, Fact, ToolOutcome};
+use stella_sessions::model::{Depth, EventKind, Fact, ToolOutcome};
 use stella_tendencies::{Tendencies, Tendency, Totals};
 
 use crate::build::*;
@@ -29,6 +29,7 @@ fn each_event_counts_under_its_key() {
             "loops": {"exact_repeat": 2}, "loop_aborts": 1, "budget_denied": 0, "tool_denials": 1,
             "policy": {"blocked": 1, "evaluated": 1}, "compactions": 2, "tokens_reclaimed": 700,
             "speculation_discarded": 0, "steered": 0, "interrupts": 0, "not_recorded": {},
+            "unsized_compactions": 0,
         })
     );
     assert_eq!(tendencies.incidents(), 7);
@@ -45,6 +46,16 @@ fn a_merge_says_how_many_sessions_could_not_tell() {
     let merged = to_value(&tendencies).unwrap();
     assert_eq!(merged["retries"], 2);
     assert_eq!(merged["not_recorded"], json!({"retries": {"sessions": 1, "at_least": 1}}));
+}
+
+#[test]
+fn a_compaction_without_sizes_reclaims_an_unknown_amount() {
+    let bare = event(EventKind::Compaction(Box::default()));
+    let mut tendencies = Tendencies::of_session(&session("bare", vec![vec![bare]]));
+    assert_eq!(tendencies.count(Tendency::TokensReclaimed), None);
+    tendencies.merge(&Tendencies::of_session(&session("s", vec![vec![compaction(900, 200)]])));
+    assert_eq!(tendencies.count(Tendency::TokensReclaimed), Some(700));
+    assert_eq!(tendencies.unsized_compactions(), 1);
 }
 
 #[test]
