@@ -18,7 +18,9 @@ const MOST_WATCHES: usize = 64;
 
 /// The files and folders behind each view that is open, and their stamp when they were listed.
 #[derive(Debug, Default)]
-pub struct Watches(Mutex<HashMap<View, (Arc<[PathBuf]>, u64)>>);
+pub struct Watches(Mutex<HashMap<View, Stamped>>);
+
+type Stamped = (Arc<[PathBuf]>, u64);
 
 /// A workspace, or all of them, or one session.
 type View = (Option<PathBuf>, bool, Option<String>);
