@@ -21,9 +21,9 @@ pub(crate) fn built_in() -> Vec<Arc<dyn Reader>> {
         #[cfg(feature = "stella")]
         Arc::new(stella::StellaReader),
         #[cfg(feature = "claude")]
-        Arc::new(claude::Claude),
+        Arc::new(claude::ClaudeReader),
         #[cfg(feature = "codex")]
-        Arc::new(codex::Codex),
+        Arc::new(codex::CodexReader),
         #[cfg(feature = "gemini")]
         Arc::new(gemini::GeminiReader),
         #[cfg(feature = "astra")]

@@ -47,14 +47,14 @@ struct Addition {
 
 /// Rebuilds the contexts of one session.
 #[derive(Debug)]
-pub(super) struct JournalContexts {
+pub(super) struct Rebuilder {
     turns: Vec<Past>,
     transcripts: HashMap<String, Vec<(Option<i64>, Site)>>,
     /// By turn, as far back as the last context reached.
     additions: HashMap<usize, Addition>,
 }
 
-impl Contexts for JournalContexts {
+impl Contexts for Rebuilder {
     fn rebuild(&mut self, call: CallRef<'_>) -> Context {
         let [turn, index] =
             [call.turn.number, call.call.number].map(|n| (n as usize).wrapping_sub(1));
@@ -71,7 +71,7 @@ impl Contexts for JournalContexts {
     }
 }
 
-impl JournalContexts {
+impl Rebuilder {
     pub fn new(turns: Vec<Past>, transcripts: HashMap<String, Vec<(Option<i64>, Site)>>) -> Self {
         Self { turns, transcripts, additions: HashMap::new() }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::record::{Kind, Record};
-use super::{ASTRA, Journals};
+use super::{AGENT, Journals};
 use crate::records::{Lines, list_folder};
 use crate::{Environment, Found, SessionRef, Source};
 
@@ -35,7 +35,7 @@ pub(super) fn sessions(environment: &Environment) -> Found {
                 }
             }
         }
-        let source = Source::look(&ASTRA, "journals", &root);
+        let source = Source::look(&AGENT, "journals", &root);
         found.sources.push(Source { sessions: Some(sessions.len() - before), ..source });
     }
     found.sessions = sessions.into_iter().map(|(id, files)| session(id, files)).collect();
@@ -66,5 +66,5 @@ pub(super) fn claim(file: &Path) -> Option<SessionRef> {
 }
 
 fn session(id: String, files: Vec<PathBuf>) -> SessionRef {
-    SessionRef::new(&ASTRA, id.clone(), None, Journals { id, files })
+    SessionRef::new(&AGENT, id.clone(), None, Journals { id, files })
 }

@@ -12,14 +12,14 @@ mod turns;
 
 use std::path::{Path, PathBuf};
 
-use self::contexts::JournalContexts;
+use self::contexts::Rebuilder;
 use self::journal::Journal;
 use crate::context::Contexts;
 use crate::model::{Agent, Depth, Fact, Facts, Session};
 use crate::reader::{Reader, Recording};
 use crate::{Environment, Found, Scope, SessionRef};
 
-static ASTRA: Agent = Agent::new(
+static AGENT: Agent = Agent::new(
     "astra",
     "Astra",
     Facts::of(&[
@@ -47,7 +47,7 @@ pub(super) struct AstraReader;
 
 impl Reader for AstraReader {
     fn agent(&self) -> &'static Agent {
-        &ASTRA
+        &AGENT
     }
 
     fn discover(&self, environment: &Environment, _scope: &Scope) -> Found {
@@ -67,8 +67,8 @@ struct Journals {
 }
 
 impl Journals {
-    fn load(&self, depth: Depth) -> (Session, JournalContexts) {
-        let mut session = Session::new(&ASTRA, &self.id);
+    fn load(&self, depth: Depth) -> (Session, Rebuilder) {
+        let mut session = Session::new(&AGENT, &self.id);
         let journal = Journal::read(&self.files, depth, &mut session);
         if !journal.requests.is_empty() {
             session.records = CAPTURED.into_iter().fold(session.records, Facts::with);

@@ -7,13 +7,13 @@ use std::collections::{BTreeMap, HashMap};
 
 use jiff::Timestamp;
 
-use super::contexts::JournalContexts;
+use super::contexts::Rebuilder;
 use super::journal::{Journal, began};
 use super::rounds::{self, Round};
 use super::timeline::{Draft, child_events};
 use crate::model::{History, Session, Turn};
 
-pub(super) fn assemble(journal: Journal, session: &mut Session) -> JournalContexts {
+pub(super) fn assemble(journal: Journal, session: &mut Session) -> Rebuilder {
     let Journal { attempts, mut rounds, requests, asides, transcripts, fork, mut coverage } =
         journal;
     let mut drafts = Drafts::of(attempts.into_iter().map(Draft::from).collect());
@@ -85,7 +85,7 @@ pub(super) fn assemble(journal: Journal, session: &mut Session) -> JournalContex
     session.loose_events = loose;
     session.forked_from = fork.map(|(_, lineage)| lineage.parent_session_id);
     session.coverage = Some(coverage);
-    JournalContexts::new(pasts, transcripts)
+    Rebuilder::new(pasts, transcripts)
 }
 
 /// The rounds of each child run, with the run at the top of its line of parents.

@@ -5,7 +5,7 @@
 //! was copied from another session, and [`weave`] puts the sub-agents' work into the turns.
 
 mod checkpoints;
-mod context;
+mod contexts;
 mod discover;
 mod edits;
 mod head;
@@ -58,11 +58,11 @@ static AGENT: Agent = Agent::new(
     ]),
 );
 
-/// The reader of Claude Code's records.
+/// Finds Claude Code's sessions.
 #[derive(Debug)]
-pub(crate) struct Claude;
+pub(super) struct ClaudeReader;
 
-impl Reader for Claude {
+impl Reader for ClaudeReader {
     fn agent(&self) -> &'static Agent {
         &AGENT
     }

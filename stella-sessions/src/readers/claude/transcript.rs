@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::AGENT;
 use super::checkpoints::Checkpoints;
-use super::context::{Index, Rebuilder};
+use super::contexts::{Index, Rebuilder};
 use super::head::{last_message_at, sub_agent_id};
 use super::inline::InlineSubAgents;
 use super::lineage::{Ancestor, Inheritance, Lineage, Project};

@@ -4,6 +4,7 @@
 //! A session is a thread together with the threads of its sub-agents.
 
 mod contexts;
+mod discover;
 mod edits;
 mod head;
 mod history;
@@ -23,14 +24,10 @@ mod tool;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
-use std::sync::Arc;
 
-use self::home::{ARCHIVE, Home, SESSIONS};
-use self::recording::Family;
-use self::rollout::Rollout;
 use crate::model::{Agent, Fact, Facts};
 use crate::reader::Reader;
-use crate::{Environment, Found, Scope, SessionRef, Source};
+use crate::{Environment, Found, Scope, SessionRef};
 
 static AGENT: Agent = Agent::new(
     "codex",
@@ -56,36 +53,21 @@ static AGENT: Agent = Agent::new(
     ]),
 );
 
-/// Reads Codex CLI's rollouts.
+/// Finds Codex's sessions.
 #[derive(Debug)]
-pub(crate) struct Codex;
+pub(super) struct CodexReader;
 
-impl Reader for Codex {
+impl Reader for CodexReader {
     fn agent(&self) -> &'static Agent {
         &AGENT
     }
 
     fn discover(&self, environment: &Environment, scope: &Scope) -> Found {
-        let chosen = environment.variable("CODEX_HOME").filter(|root| root != &Path::new(""));
-        let root = chosen.map_or_else(|| environment.home().join(".codex"), Path::to_owned);
-        let mut found = Found::default();
-        let home = Arc::new(Home::at(environment, &root, &mut found));
-        let in_scope = |family: &Family| family.workspace().is_none_or(|cwd| scope.contains(cwd));
-        found.sessions.extend(Family::all(&home).filter(in_scope).map(Family::into_session));
-        for (holds, folder) in [("rollouts", SESSIONS), ("archived rollouts", ARCHIVE)] {
-            let mut source = Source::look(&AGENT, holds, &root.join(folder));
-            let mains = found.sessions.iter().filter_map(|session| session.files().first());
-            source.sessions = Some(mains.filter(|file| file.starts_with(&source.path)).count());
-            found.sources.push(source);
-        }
-        found
+        discover::sessions(environment, scope)
     }
 
     fn claim(&self, environment: &Environment, file: &Path) -> Option<SessionRef> {
-        let rollout = Rollout::identify(file).ok()??;
-        let thread = rollout.thread.clone();
-        let home = Arc::new(Home::around(environment, rollout));
-        Family::all(&home).find(|family| family.holds(&thread)).map(Family::into_session)
+        discover::claim(environment, file)
     }
 }
 

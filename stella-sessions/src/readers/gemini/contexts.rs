@@ -97,7 +97,7 @@ struct Written {
 
 /// Rebuilds the contexts of one session.
 #[derive(Debug)]
-pub(super) struct ChatContexts {
+pub(super) struct Rebuilder {
     /// By sub-agent.
     histories: HashMap<Option<String>, History>,
     places: Places,
@@ -105,13 +105,13 @@ pub(super) struct ChatContexts {
     cache: HashMap<Site, HashMap<String, Written>>,
 }
 
-impl ChatContexts {
+impl Rebuilder {
     pub fn new(histories: HashMap<Option<String>, History>, places: Places) -> Self {
         Self { histories, places, cache: HashMap::new() }
     }
 }
 
-impl Contexts for ChatContexts {
+impl Contexts for Rebuilder {
     fn rebuild(&mut self, call: CallRef<'_>) -> Context {
         let index = |number: u32| (number as usize).checked_sub(1);
         let place = || self.places.get(index(call.turn.number)?)?.get(index(call.call.number)?);

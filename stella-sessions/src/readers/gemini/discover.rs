@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use super::{Chats, GEMINI, is_document, stem};
+use super::{AGENT, Chats, is_document, stem};
 use crate::model::Session;
 use crate::records::{Entry, Lines, is_safe_id, json, list_folder, read_small};
 use crate::{Environment, Found, KnownWorkspace, Problem, ProblemKind, Scope, SessionRef, Source};
@@ -42,7 +42,7 @@ impl Files {
         let (own, aliases) = (self.own.len(), self.delegated.keys().cloned().collect());
         let files = self.own.into_values().chain(self.delegated.into_values()).collect();
         let chats = Chats { id: id.clone(), files, own };
-        let mut session = SessionRef::new(&GEMINI, id, self.workspace, chats);
+        let mut session = SessionRef::new(&AGENT, id, self.workspace, chats);
         session.aliases = aliases;
         session.listed = own > 0;
         session
@@ -107,7 +107,7 @@ pub(super) fn sessions(environment: &Environment, scope: &Scope) -> Found {
     let listed = found.sessions.iter().filter(|session| session.listed).count();
     found
         .sources
-        .push(Source { sessions: Some(listed), ..Source::look(&GEMINI, "chats", &projects) });
+        .push(Source { sessions: Some(listed), ..Source::look(&AGENT, "chats", &projects) });
     found
 }
 

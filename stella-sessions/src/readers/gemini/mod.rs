@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use self::chat::Chat;
-use self::contexts::ChatContexts;
+use self::contexts::Rebuilder;
 use self::record::Record;
 use crate::context::Contexts;
 use crate::model::{Agent, Depth, Fact, Facts, FileHistory, Session};
@@ -22,7 +22,7 @@ use crate::reader::{Reader, Recording};
 use crate::records::{json, last_lines};
 use crate::{Environment, Found, Scope, SessionRef};
 
-static GEMINI: Agent = Agent::new(
+static AGENT: Agent = Agent::new(
     "gemini",
     "Gemini CLI",
     Facts::of(&[
@@ -42,7 +42,7 @@ pub(super) struct GeminiReader;
 
 impl Reader for GeminiReader {
     fn agent(&self) -> &'static Agent {
-        &GEMINI
+        &AGENT
     }
 
     fn discover(&self, environment: &Environment, scope: &Scope) -> Found {
@@ -65,8 +65,8 @@ struct Chats {
 }
 
 impl Chats {
-    fn load(&self, depth: Depth) -> (Session, ChatContexts) {
-        let mut session = Session::new(&GEMINI, &self.id);
+    fn load(&self, depth: Depth) -> (Session, Rebuilder) {
+        let mut session = Session::new(&AGENT, &self.id);
         let (own, delegated) = self.files.split_at(self.own);
         let mut main = Chat::read(own, depth, &mut session);
         let mut sub_agents: Vec<_> = delegated
@@ -88,7 +88,7 @@ impl Chats {
         session.derive_uses();
         session.derive_status();
         let histories = sub_agents.into_iter().map(|(id, chat)| (Some(id), chat.history));
-        (session, ChatContexts::new(histories.chain([(None, main.history)]).collect(), places))
+        (session, Rebuilder::new(histories.chain([(None, main.history)]).collect(), places))
     }
 }
 

@@ -8,15 +8,15 @@ use jiff::Timestamp;
 
 use super::places::{Marker, Place, hub_workspaces, places};
 use super::recording::{Site, StellaRecording, Store, Subject};
-use super::{STELLA, tables};
+use super::{AGENT, tables};
 use crate::registry::{Record, Registry, data_folder};
 use crate::{Environment, Found, KnownWorkspace, Problem, Scope, SessionRef, Source, SourceState};
 
-pub(super) fn discover(environment: &Environment, scope: &Scope) -> Found {
+pub(super) fn sessions(environment: &Environment, scope: &Scope) -> Found {
     let data = data_folder(environment);
     let Registry { folder, records, damaged, problems } = Registry::read(environment);
     let mut found = Found { damaged, problems, ..Found::default() };
-    found.sources.push(Source::look(&STELLA, "session registry", &folder));
+    found.sources.push(Source::look(&AGENT, "session registry", &folder));
     list_workspaces(&data, &records, scope, &mut found);
 
     let places = places(environment, scope, &found.workspaces);
@@ -42,7 +42,7 @@ pub(super) fn discover(environment: &Environment, scope: &Scope) -> Found {
 
 /// Adds the workspaces in scope that the usage hub or the registry names.
 fn list_workspaces(data: &Path, records: &[Record], scope: &Scope, found: &mut Found) {
-    let mut hub = Source::look(&STELLA, "usage hub", &data.join("usage.db"));
+    let mut hub = Source::look(&AGENT, "usage hub", &data.join("usage.db"));
     let mut known = Vec::new();
     if hub.state != SourceState::Absent {
         let before = found.problems.len();
@@ -80,7 +80,7 @@ struct Listing {
 
 impl Listing {
     fn read(place: Place, problems: &mut Vec<Problem>) -> Self {
-        let mut source = Source::look(&STELLA, "store", &place.store);
+        let mut source = Source::look(&AGENT, "store", &place.store);
         let store = (source.state != SourceState::Absent).then(|| Store::new(&place.store));
         let groups = store.as_ref().and_then(|store| store.database.read(problems, groups));
         if store.is_some() && groups.is_none() {
@@ -192,7 +192,7 @@ impl Join<'_> {
         let sessions = listing.store.is_some().then_some(listed);
         self.found.sources.push(Source { sessions, ..listing.source.clone() });
         if let Some(journal) = &home.site.journal {
-            self.found.sources.push(Source::look(&STELLA, "work journal", journal));
+            self.found.sources.push(Source::look(&AGENT, "work journal", journal));
         }
         // A path that still has a workspace of Stella's is not where this one was moved from.
         let (now, environment) = (listing.place.folder.as_deref(), self.environment);
@@ -226,7 +226,7 @@ impl Join<'_> {
         let listed = matches!(group.subject, Subject::Session(_));
         let workspace = site.workspace.clone();
         let recording = StellaRecording::new(site, group.subject, record.cloned(), group.latest);
-        let mut session = SessionRef::new(&STELLA, id, workspace, recording);
+        let mut session = SessionRef::new(&AGENT, id, workspace, recording);
         (session.executions, session.listed) = (group.executions, listed);
         self.found.sessions.push(session);
     }

@@ -3,7 +3,7 @@
 //! A turn's calls and tool calls come from the store's tables at every depth. Deeper reads walk
 //! its events as well, which add the texts and everything else that happened.
 
-mod context;
+mod contexts;
 mod discover;
 mod events;
 mod extras;
@@ -20,7 +20,7 @@ use crate::model::{Agent, Fact, Facts};
 use crate::reader::Reader;
 use crate::{Environment, Found, Scope};
 
-static STELLA: Agent = Agent::new(
+static AGENT: Agent = Agent::new(
     "stella",
     "Stella",
     Facts::of(&[
@@ -54,15 +54,16 @@ static STELLA: Agent = Agent::new(
     ]),
 );
 
+/// Finds Stella's sessions.
 #[derive(Debug)]
-pub(crate) struct StellaReader;
+pub(super) struct StellaReader;
 
 impl Reader for StellaReader {
     fn agent(&self) -> &'static Agent {
-        &STELLA
+        &AGENT
     }
 
     fn discover(&self, environment: &Environment, scope: &Scope) -> Found {
-        discover::discover(environment, scope)
+        discover::sessions(environment, scope)
     }
 }

@@ -6,12 +6,12 @@ use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 
-use super::context::{Rebuilder, digest};
+use super::contexts::{Rebuilder, digest};
 use super::places::Marker;
 use super::sqlite::{Cell, Database, Transaction};
 use super::tables::{self, Abilities};
 use super::turns::TurnReader;
-use super::{STELLA, events, residue};
+use super::{AGENT, events, residue};
 use crate::Environment;
 use crate::context::Contexts;
 use crate::model::{Depth, Fact, Facts, FileHistory, Liveness, Session};
@@ -154,7 +154,7 @@ impl StellaRecording {
     ) -> (Session, Option<T>) {
         let blank = || Session {
             records: Facts::default(),
-            ..Session::new(&STELLA, self.site.id_of(&self.subject))
+            ..Session::new(&AGENT, self.site.id_of(&self.subject))
         };
         let mut problems = Vec::new();
         let stored = self.site.store.as_ref().and_then(|store| {
@@ -236,7 +236,7 @@ impl Recording for StellaRecording {
     }
 
     fn open(&self, depth: Depth) -> (Session, Box<dyn Contexts>) {
-        let (session, index) = self.read_with(depth, super::context::index);
+        let (session, index) = self.read_with(depth, super::contexts::index);
         (session, Box::new(Rebuilder::new(self.site.store.clone(), index.unwrap_or_default())))
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::STELLA;
+use super::AGENT;
 use super::sqlite::{Query, Transaction};
 use crate::ProblemKind;
 use crate::model::{Fact, Facts};
@@ -197,7 +197,7 @@ impl Abilities {
     pub fn of(store: &Transaction<'_>) -> Self {
         *store.derived(|store| {
             let told = NEEDS.iter().flat_map(|(_, _, facts)| facts.iter().copied());
-            let mut facts = told.fold(STELLA.always, Facts::with);
+            let mut facts = told.fold(AGENT.always, Facts::with);
             for (table, columns, lost) in NEEDS {
                 if !store.has(table, columns) {
                     facts = lost.iter().copied().fold(facts, Facts::without);
