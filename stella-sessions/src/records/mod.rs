@@ -12,6 +12,9 @@
     allow(dead_code, unused_imports)
 )]
 
+mod clock;
+#[cfg(any(feature = "stella", feature = "claude", feature = "gemini"))]
+mod digest;
 mod excerpts;
 mod files;
 pub(crate) mod json;
@@ -20,6 +23,9 @@ pub(crate) mod scan;
 mod site;
 mod tail;
 
+pub(crate) use clock::elapsed_ms;
+#[cfg(any(feature = "stella", feature = "claude", feature = "gemini"))]
+pub(crate) use digest::sha256_hex;
 pub(crate) use excerpts::{Excerpts, Span};
 pub(crate) use files::{Entry, is_safe_id, list_folder, open_regular, read_small, unreadable};
 pub(crate) use lines::is_compressed;

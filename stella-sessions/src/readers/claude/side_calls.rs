@@ -6,9 +6,9 @@ use jiff::Timestamp;
 
 use super::key::{Key, KeySet};
 use super::record::Record;
-use super::thread::elapsed_ms;
 use super::usage::WireUsage;
 use crate::model::{Call, Event, EventKind, Origin};
+use crate::records::elapsed_ms;
 
 /// Where under a session's `subagents` folder they are.
 pub(super) const FILE_NAME: &str = "calls.jsonl.record";

@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use sha2::{Digest, Sha256};
 
 use super::{AGENT, Chats, is_document, stem};
 use crate::model::Session;
-use crate::records::{Entry, Lines, is_safe_id, json, list_folder, read_small};
+use crate::records::{Entry, Lines, is_safe_id, json, list_folder, read_small, sha256_hex};
 use crate::{Environment, Found, KnownWorkspace, Problem, ProblemKind, Scope, SessionRef, Source};
 
 /// The first record of a chat.
@@ -158,8 +157,7 @@ pub(super) fn prove(project_hash: &str, session: &Session) -> Option<PathBuf> {
 }
 
 fn hash(folder: &Path) -> String {
-    let digest = Sha256::digest(folder.as_os_str().as_encoded_bytes());
-    digest.iter().map(|byte| format!("{byte:02x}")).collect()
+    sha256_hex(folder.as_os_str().as_encoded_bytes())
 }
 
 pub(super) fn claim(file: &Path) -> Option<SessionRef> {

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 
-use super::contexts::{Rebuilder, digest};
+use super::contexts::Rebuilder;
 use super::places::Marker;
 use super::sqlite::{Cell, Database, Transaction};
 use super::tables::{self, Abilities};
@@ -16,7 +16,7 @@ use crate::Environment;
 use crate::context::Contexts;
 use crate::model::{Depth, Fact, Facts, FileHistory, Liveness, Session};
 use crate::reader::Recording;
-use crate::records::is_safe_id;
+use crate::records::{is_safe_id, sha256_hex};
 use crate::registry::Record;
 
 /// A workspace's store, shared by its sessions.
@@ -86,7 +86,7 @@ impl Site {
         let journal = marker.as_ref().map(|marker| marker.journal(data));
         let mut tag = marker.map(|marker| marker.id).unwrap_or_else(|| {
             let place = workspace.as_ref().or(files.first());
-            digest::hex(place.map_or(&[], |path| path.as_os_str().as_encoded_bytes()))
+            sha256_hex(place.map_or(&[], |path| path.as_os_str().as_encoded_bytes()))
         });
         tag.truncate(8);
         Self { environment: environment.clone(), workspace, store, journal, files, tag }

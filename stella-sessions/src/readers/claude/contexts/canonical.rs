@@ -1,11 +1,8 @@
 //! The form of JSON that the program hashes: compact, with sorted keys.
 
-use std::fmt::Write;
-
-use memchr::memmem;
-use sha2::{Digest, Sha256};
-
 use crate::records::scan::{Raw, Scanner};
+use crate::records::sha256_hex;
+use memchr::memmem;
 
 /// A value that is nested deeper is kept as it is written.
 const DEEPEST: usize = 256;
@@ -20,10 +17,7 @@ pub(super) fn text(value: Raw<'_>) -> String {
 pub(super) fn hash(value: Raw<'_>) -> String {
     let mut bytes = Vec::with_capacity(value.bytes().len());
     write(value, DEEPEST, &mut bytes);
-    Sha256::digest(&bytes).iter().fold(String::with_capacity(64), |mut hex, byte| {
-        let _ = write!(hex, "{byte:02x}");
-        hex
-    })
+    sha256_hex(&bytes)
 }
 
 /// The hashes that can name a message. Content that is a string is hashed as one block of text.

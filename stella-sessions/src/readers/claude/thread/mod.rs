@@ -227,8 +227,3 @@ impl Thread {
         self.depth.keep(self.message_at, text)
     }
 }
-
-/// The milliseconds from one time to another, unless the clock went backwards.
-pub(super) fn elapsed_ms(from: Option<Timestamp>, to: Option<Timestamp>) -> Option<u64> {
-    to?.duration_since(from?).as_millis().try_into().ok()
-}

@@ -1,9 +1,10 @@
 //! `assistant` lines: one for each block of a reply, with tool results in between.
 
-use super::{Ending, Place, Thread, elapsed_ms};
+use super::{Ending, Place, Thread};
 use crate::model::{Call, Event, EventKind, Incident, Note, Outcome, Retry};
 use crate::readers::claude::key::Key;
 use crate::readers::claude::record::{Block, Record, prose};
+use crate::records::elapsed_ms;
 
 /// What is known of a call while its lines come in.
 #[derive(Debug)]

@@ -4,14 +4,14 @@ use std::borrow::Cow;
 
 use jiff::Timestamp;
 
-use super::{Ending, Place, Thread, elapsed_ms};
+use super::{Ending, Place, Thread};
 use crate::model::{EventKind, Text, ToolCall, ToolKind, ToolOutcome};
 use crate::readers::claude::edits::Finished;
 use crate::readers::claude::key::Key;
 use crate::readers::claude::record::{Block, Record, prose};
 use crate::readers::claude::utterance::INTERRUPTS;
-use crate::records::json;
 use crate::records::scan::Raw;
+use crate::records::{elapsed_ms, json};
 
 /// A tool call, as its result needs to know it.
 #[derive(Debug)]

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::turns::Place;
@@ -14,6 +13,7 @@ use crate::readers::codex::output::{Output, worse};
 use crate::readers::codex::payload::Completed;
 use crate::readers::codex::tool::{self, Arguments};
 use crate::readers::codex::{edits, fingerprint, report};
+use crate::records::elapsed_ms;
 
 #[derive(Default)]
 pub(super) struct Tools {
@@ -100,7 +100,7 @@ impl Replay<'_> {
         output.complete(tool, depth, stamp.at, &stamp.origin);
         // Older versions write a call and its output together, once both are known.
         if is_timed {
-            tool.duration_ms = tool.duration_ms.or_else(|| elapsed(called_at?, stamp.at?));
+            tool.duration_ms = tool.duration_ms.or_else(|| elapsed_ms(called_at, stamp.at));
         }
         let (succeeded, exit_code) = (tool.outcome == ToolOutcome::Ok, tool.exit_code);
         if tool.left_running {
@@ -174,7 +174,7 @@ impl Replay<'_> {
         let called_at = self.turns.event(place)?.at;
         let command = self.tool_at(place).filter(|command| command.exit_code.is_none())?;
         command.exit_code = Some(exit_code);
-        command.duration_ms = elapsed(called_at?, stamp.at?);
+        command.duration_ms = elapsed_ms(Some(called_at?), Some(stamp.at?));
         Some(())
     }
 
@@ -211,8 +211,4 @@ impl Replay<'_> {
             _ => None,
         }
     }
-}
-
-fn elapsed(from: Timestamp, to: Timestamp) -> Option<u64> {
-    to.duration_since(from).as_millis().try_into().ok()
 }

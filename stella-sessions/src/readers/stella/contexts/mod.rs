@@ -4,7 +4,7 @@
 //! found under its digest is exact.
 
 mod blocks;
-pub(super) mod digest;
+mod digest;
 mod preimages;
 mod receipts;
 
