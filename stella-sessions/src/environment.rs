@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use crate::platform::paths::canonical;
 use crate::process::{ProcessProbe, SystemProbe};
 
 /// The home folder, the environment variables and the process probe. Readers use nothing else of
@@ -110,7 +111,7 @@ impl Environment {
 pub(crate) fn resolve(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let resolved = path.ancestors().find_map(|ancestor| {
-        let mut real = ancestor.canonicalize().ok()?;
+        let mut real = canonical(ancestor).ok()?;
         real.extend(path.strip_prefix(ancestor).ok()?);
         Some(real)
     });

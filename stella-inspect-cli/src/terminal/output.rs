@@ -4,6 +4,8 @@ use std::env;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::process::{Command, Stdio};
 
+use anstream::stream::RawStream;
+use anstream::{AutoStream, ColorChoice};
 use anstyle::Style;
 use clap::ValueEnum;
 use jiff::tz::TimeZone;
@@ -60,7 +62,7 @@ impl Output {
         let columns = env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
         let measured = || terminal_size::terminal_size().map(|(width, _)| usize::from(width.0));
         let look = Look {
-            color: self.uses_color(&io::stdout()),
+            color: self.uses_color(io::stdout()),
             is_terminal,
             width: columns.filter(|&n| n > 0).or_else(|| measured().filter(|_| is_terminal)),
             zone: zone.clone(),
@@ -94,18 +96,19 @@ impl Output {
         delivered(printed)
     }
 
-    fn uses_color(&self, stream: &impl anstream::stream::RawStream) -> bool {
+    fn uses_color(&self, stream: impl RawStream) -> bool {
         match self.color {
             _ if self.no_color => false,
             When::Always => true,
             When::Never => false,
-            When::Auto => anstream::AutoStream::choice(stream) != anstream::ColorChoice::Never,
+            // Wrapping the stream also switches on escape sequences in a console that needs that.
+            When::Auto => AutoStream::auto(stream).current_choice() == ColorChoice::AlwaysAnsi,
         }
     }
 
     /// Writes a line to standard error. If that fails there is nowhere left to say so.
     fn tell(&self, style: Style, label: &str, text: &str) {
-        let style = if self.uses_color(&io::stderr()) { style.bold() } else { style::PLAIN };
+        let style = if self.uses_color(io::stderr()) { style.bold() } else { style::PLAIN };
         let _ = writeln!(io::stderr(), "{style}{label}:{style:#} {}", escape::visible(text));
     }
 }

@@ -1,7 +1,9 @@
 //! Recorded paths, which may come from another system and are never trusted.
 
-use std::path::Path;
+use std::path::{Path, is_separator};
 use std::rc::Rc;
+
+use crate::platform::paths::HAS_DRIVES;
 
 /// The folder that recorded paths are relative to.
 pub(super) struct Root {
@@ -42,15 +44,13 @@ impl Root {
 /// Whether a [name](Root::name), or anything that a caller passes for one, is in the workspace.
 pub(super) fn is_inside(name: &str) -> bool {
     let is_plain = |part: &str| !matches!(part, "" | "." | "..") && !has_drive(part);
-    let separators: &[char] = if cfg!(windows) { &['/', '\\'] } else { &['/'] };
-    name.split(separators).all(is_plain)
+    name.split(is_separator).all(is_plain)
 }
 
 fn has_drive(path: &str) -> bool {
     match path.as_bytes() {
         [letter, b':', rest @ ..] => {
-            letter.is_ascii_alphabetic()
-                && (cfg!(windows) || matches!(rest, [] | [b'/' | b'\\', ..]))
+            letter.is_ascii_alphabetic() && (HAS_DRIVES || matches!(rest, [] | [b'/' | b'\\', ..]))
         }
         _ => false,
     }

@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod linux;
+pub(crate) mod paths;
 #[cfg(not(target_os = "linux"))]
 mod portable;
 #[cfg(feature = "stella")]

@@ -20,9 +20,8 @@ impl ProcessProbe for SystemProbe {
         let only = ProcessesToUpdate::Some(&[pid]);
         system.refresh_processes_specifics(only, true, ProcessRefreshKind::nothing());
         match system.process(pid) {
-            Some(found)
-                if !matches!(found.status(), ProcessStatus::Zombie | ProcessStatus::Dead) =>
-            {
+            // `Dead` is not gone: on macOS and FreeBSD it is a process in an uninterruptible wait.
+            Some(found) if found.status() != ProcessStatus::Zombie => {
                 let second = i64::try_from(found.start_time()).ok().filter(|&second| second > 0);
                 let started_at = second.and_then(|second| Timestamp::from_second(second).ok());
                 Process::Running { started_at, start_ticks: None }
