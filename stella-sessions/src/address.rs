@@ -120,6 +120,7 @@ impl FromStr for Target {
 
 /// Which turn of a session, or which call of a turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Position {
     /// The one with this number, from 1.
     Number(u32),

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 pub enum Error {
     /// The text is not a target.
     #[error("`{target}` is not a target: {why}")]
+    #[non_exhaustive]
     BadTarget {
         /// The text.
         target: String,
@@ -17,12 +18,14 @@ pub enum Error {
     },
     /// No session has this id, or one that starts or ends so.
     #[error("no session is named `{name}`")]
+    #[non_exhaustive]
     UnknownSession {
         /// The name.
         name: String,
     },
     /// Several sessions have an id that starts or ends so.
     #[error("`{name}` names {} sessions", candidates.len())]
+    #[non_exhaustive]
     AmbiguousSession {
         /// The name.
         name: String,
@@ -31,6 +34,7 @@ pub enum Error {
     },
     /// No reader knows this file.
     #[error("{} is not a transcript of any known agent", path.display())]
+    #[non_exhaustive]
     NotATranscript {
         /// The file.
         path: PathBuf,

@@ -27,7 +27,7 @@
 //!
 //! Each agent's reader is a default feature: `stella`, `claude`, `codex`, `gemini` and `astra`.
 //! With none of them the crate is the model, Stella's [`registry`] and the [`process`] probe, and
-//! compiles no C.
+//! compiles no C. `zstd`, which `codex` turns on, lets [`reader::Lines`] read compressed files.
 
 mod address;
 mod catalog;

@@ -75,6 +75,7 @@ pub(super) enum Body {
 
 /// What happened to a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum FileStatus {
     /// It is new.
     Added,

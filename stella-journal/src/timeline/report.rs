@@ -78,6 +78,7 @@ pub(super) fn is_zeros(hex: &str) -> bool {
 
 /// What an event says happened to a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ChangeKind {
     /// It appeared.
     Added,

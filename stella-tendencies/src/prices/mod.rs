@@ -45,10 +45,15 @@ pub struct Prices {
 #[non_exhaustive]
 pub enum PricesError {
     /// It is not a JSON object.
-    #[error("not a JSON object of prices: {0}")]
-    Malformed(String),
+    #[error("not a JSON object of prices: {why}")]
+    #[non_exhaustive]
+    Malformed {
+        /// What the parser says of it.
+        why: String,
+    },
     /// One model's rates are wrong.
     #[error("the rates of `{model}` are wrong: {why}")]
+    #[non_exhaustive]
     BadRates {
         /// The model.
         model: String,
@@ -56,8 +61,12 @@ pub enum PricesError {
         why: String,
     },
     /// It gives its rates in another unit than US dollars per million tokens.
-    #[error("its unit is `{0}`, but rates must be in USD per million tokens")]
-    Unit(String),
+    #[error("its unit is `{unit}`, but rates must be in USD per million tokens")]
+    #[non_exhaustive]
+    Unit {
+        /// The unit that it names.
+        unit: String,
+    },
     /// It names no model.
     #[error(r#"no rates found; expected {{"rates": {{"MODEL": {{"input": 3, "output": 15}}}}}}"#)]
     NoRates,

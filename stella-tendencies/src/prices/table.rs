@@ -20,14 +20,14 @@ pub(super) fn parse(json: &str) -> Result<Prices, PricesError> {
         None => return Err(PricesError::NoRates),
     };
     match text("unit") {
-        Some(unit) if is_another_unit(&unit) => Err(PricesError::Unit(unit)),
+        Some(unit) if is_another_unit(&unit) => Err(PricesError::Unit { unit }),
         _ if models.is_empty() && !top.contains_key("rates") => Err(PricesError::NoRates),
         _ => Ok(Prices { date: text("date"), source: text("source"), models }),
     }
 }
 
 fn object(json: &str) -> Result<Object<'_>, PricesError> {
-    serde_json::from_str(json).map_err(|error| PricesError::Malformed(error.to_string()))
+    serde_json::from_str(json).map_err(|error| PricesError::Malformed { why: error.to_string() })
 }
 
 /// The unit is free text, so it is refused only where it plainly says something else.
