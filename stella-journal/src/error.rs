@@ -29,7 +29,7 @@ pub enum ErrorKind {
     /// A file or folder could not be opened.
     Unreadable,
     /// An object or ref is damaged.
-    Corrupt,
+    Malformed,
     /// An object that something refers to is not there.
     Missing,
     /// An object is over [`stella_diff::MAX_FILE_SIZE`], or a tree is too deep or too wide.

@@ -8,7 +8,7 @@ use stella_sessions::model::{Event, EventKind, Fact, Facts, Session, ToolOutcome
 
 use crate::coverage::Coverage;
 
-/// One of the things that [`Tendencies`] counts. It serialises as its [key](Self::key).
+/// One of the things that [`Tendencies`] counts. It serialises as [one word](Self::as_str).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Tendency {
@@ -61,8 +61,8 @@ impl Tendency {
         Self::Interrupts,
     ];
 
-    /// Its key in the serialised [`Tendencies`].
-    pub fn key(self) -> &'static str {
+    /// The word as it is serialised, which is also its key in [`Tendencies`].
+    pub fn as_str(self) -> &'static str {
         self.describe().0
     }
 
@@ -112,7 +112,7 @@ impl Tendency {
 
 impl Serialize for Tendency {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.key())
+        serializer.serialize_str(self.as_str())
     }
 }
 

@@ -18,6 +18,6 @@ fn main() {
     }
     // The agent does not declare that it records compactions, so their count is unknown, not zero.
     for tendency in [Tendency::Retries, Tendency::Compactions] {
-        println!("{}: {:?}", tendency.key(), tendencies.count(tendency));
+        println!("{}: {:?}", tendency.as_str(), tendencies.count(tendency));
     }
 }

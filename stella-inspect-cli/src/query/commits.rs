@@ -31,9 +31,9 @@ pub struct CommitList {
     pub commits: Vec<CommitRow>,
     pub omitted: usize,
     /// How long after a turn a commit of its files is linked to it.
-    pub same_files_within_seconds: u64,
+    pub same_files_within_seconds: i64,
     /// How long after a turn any commit is linked to it.
-    pub time_only_within_seconds: u64,
+    pub time_only_within_seconds: i64,
 }
 
 /// One commit, and one turn that it is linked to.
@@ -156,7 +156,7 @@ fn link(request: &Request<'_>, target: Option<&str>) -> Result<Linked> {
     }
     for (place, (candidates, activities)) in repositories.into_values() {
         let Some(repository) = place.repository(request) else { continue };
-        let links = repository.links(&activities, LinkOptions::default());
+        let links = repository.links(&activities, &LinkOptions::default());
         request.report(links.problems.into_iter().map(problem));
         linked.rows.extend(rows(&links.items, &candidates));
     }

@@ -189,7 +189,7 @@ fn strip(tendencies: &Tendencies) -> Option<String> {
     let shown = Tendency::ALL.iter().filter(|&&tendency| tendency != Tendency::Policy);
     let counts = shown.map(|&tendency| {
         let count = tendencies.count(tendency).filter(|&count| count > 0)?;
-        Some(format!("{} {}", tendency.key().replace('_', " "), format::grouped(count)))
+        Some(format!("{} {}", tendency.as_str().replace('_', " "), format::grouped(count)))
     });
     Some(format::dotted(counts)).filter(|strip| !strip.is_empty())
 }

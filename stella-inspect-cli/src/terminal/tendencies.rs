@@ -58,7 +58,7 @@ impl Counts {
                 if self.tendencies.notable(tendency) > 0 { style::PLAIN } else { style::FAINT };
             table.row([
                 Cell::text(label(tendency)).styled(style),
-                Cell::text(tendency.key()),
+                Cell::text(tendency.as_str()),
                 Cell::count(count).styled(style),
                 Cell::text(format::dotted(kinds.chain([unknown, bare]))).styled(style::FAINT),
                 Cell::count(gap.map_or(0, |gap| gap.sessions as u64)),
@@ -89,7 +89,7 @@ impl Counts {
 }
 
 fn label(tendency: Tendency) -> String {
-    tendency.key().replace('_', " ")
+    tendency.as_str().replace('_', " ")
 }
 
 fn incidents(turn: &WorstTurn) -> String {

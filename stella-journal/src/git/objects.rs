@@ -59,8 +59,8 @@ impl Objects {
         Error::new(kind, &self.git_dir, message)
     }
 
-    pub fn corrupt(&self, id: Id, why: impl fmt::Display) -> Error {
-        self.error(ErrorKind::Corrupt, format_args!("object {id} is damaged: {why}"))
+    pub fn damaged(&self, id: Id, why: impl fmt::Display) -> Error {
+        self.error(ErrorKind::Malformed, format_args!("object {id} is damaged: {why}"))
     }
 
     pub fn blob(&self, id: Id) -> Result<Vec<u8>, Error> {
@@ -89,7 +89,7 @@ impl Objects {
                 message: commit.message.to_string(),
             })
         };
-        parse().map_err(|error| self.corrupt(id, error))
+        parse().map_err(|error| self.damaged(id, error))
     }
 
     /// The commit that `id` is or that it tags, or `None` if it leads to another kind of object.
@@ -99,7 +99,7 @@ impl Objects {
                 Some(Kind::Tag) => {
                     let target =
                         TagRefIter::from_bytes(&self.read(id, Kind::Tag)?, HASH).target_id();
-                    id = Id(target.map_err(|error| self.corrupt(id, error))?);
+                    id = Id(target.map_err(|error| self.damaged(id, error))?);
                 }
                 Some(Kind::Blob | Kind::Tree) => return Ok(None),
                 // Reading it will say what is wrong.
@@ -140,14 +140,14 @@ impl Objects {
         let read = || {
             let mut buffer = Vec::new();
             let found = self.store.try_find(&id.0, &mut buffer);
-            let found = found.map_err(|error| self.corrupt(id, error))?.ok_or_else(|| {
+            let found = found.map_err(|error| self.damaged(id, error))?.ok_or_else(|| {
                 self.error(ErrorKind::Missing, format_args!("object {id} is missing"))
             })?;
             if found.verify_checksum(&id.0).is_err() {
-                return Err(self.corrupt(id, "its content does not match its id"));
+                return Err(self.damaged(id, "its content does not match its id"));
             }
             if found.kind != kind {
-                return Err(self.corrupt(id, format_args!("a {}, not a {kind}", found.kind)));
+                return Err(self.damaged(id, format_args!("a {}, not a {kind}", found.kind)));
             }
             Ok(found.data.to_vec())
         };

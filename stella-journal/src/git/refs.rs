@@ -31,7 +31,7 @@ fn list_once(git_dir: &Path, prefix: &str) -> Listing<(String, Id)> {
         }
         Err(why) => {
             let message = format_args!("a ref under {prefix} cannot be read: {why}");
-            problems.push(Error::new(ErrorKind::Corrupt, git_dir, message));
+            problems.push(Error::new(ErrorKind::Malformed, git_dir, message));
         }
     };
     for source in [loose, packed] {

@@ -57,7 +57,7 @@ impl Objects {
 
     fn entries<'a>(&self, tree: Option<Id>, bytes: &'a [u8]) -> Result<Vec<EntryRef<'a>>, Error> {
         let Some(tree) = tree else { return Ok(Vec::new()) };
-        Ok(TreeRef::from_bytes(bytes, HASH).map_err(|error| self.corrupt(tree, error))?.entries)
+        Ok(TreeRef::from_bytes(bytes, HASH).map_err(|error| self.damaged(tree, error))?.entries)
     }
 }
 

@@ -22,12 +22,12 @@ pub struct Activity {
     pub(super) paths: HashMap<Vec<u8>, i64>,
     /// When its commands that make commits ran.
     pub(super) committing: Vec<(i64, i64)>,
-    pub(super) hashes: Vec<Sighting>,
+    pub(super) hashes: Vec<Mention>,
 }
 
 /// A hash in a command's output.
 #[derive(Clone, Debug)]
-pub(super) struct Sighting {
+pub(super) struct Mention {
     pub hex: String,
     /// When the command ended.
     pub second: i64,
@@ -79,7 +79,7 @@ impl Activity {
             let printed = words(line).filter(|word| is_hash(word) && !self.committing.is_empty());
             for hex in announced.into_iter().chain(printed.filter(|&hex| Some(hex) != announced)) {
                 let announced = Some(hex) == announced;
-                self.hashes.push(Sighting { hex: hex.to_owned(), second: to, announced, by_git });
+                self.hashes.push(Mention { hex: hex.to_owned(), second: to, announced, by_git });
             }
         }
     }
@@ -115,8 +115,8 @@ impl Activity {
         })
     }
 
-    pub(super) fn sightings(&self, id: Id) -> impl Iterator<Item = &Sighting> {
-        self.hashes.iter().filter(move |sighting| id.starts_with(&sighting.hex))
+    pub(super) fn mentions(&self, id: Id) -> impl Iterator<Item = &Mention> {
+        self.hashes.iter().filter(move |mention| id.starts_with(&mention.hex))
     }
 }
 

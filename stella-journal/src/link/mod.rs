@@ -3,10 +3,9 @@
 mod activity;
 
 use std::collections::HashMap;
-use std::time::Duration;
 
 use gix::objs::Kind;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 pub use activity::Activity;
 
@@ -17,16 +16,16 @@ use crate::{Commit, Listing, Repository};
 #[non_exhaustive]
 pub struct LinkOptions {
     /// For a commit of files that the turn changed. The default is a day.
-    pub same_files_within: Duration,
+    pub same_files_within: SignedDuration,
     /// For a commit with nothing but its time to go by. The default is five minutes.
-    pub time_only_within: Duration,
+    pub time_only_within: SignedDuration,
 }
 
 impl Default for LinkOptions {
     fn default() -> Self {
         Self {
-            same_files_within: Duration::from_secs(24 * 60 * 60),
-            time_only_within: Duration::from_secs(5 * 60),
+            same_files_within: SignedDuration::from_hours(24),
+            time_only_within: SignedDuration::from_mins(5),
         }
     }
 }
@@ -97,7 +96,7 @@ impl Repository {
     /// Each commit goes to the turns with the strongest claim, so pass every session's turns even
     /// to ask about one. A turn that was running `git commit` at the time outranks those that
     /// only changed the files. A commit that someone else made and that was fetched is not linked.
-    pub fn links(&self, turns: &[Activity], options: LinkOptions) -> Listing<Link> {
+    pub fn links(&self, turns: &[Activity], options: &LinkOptions) -> Listing<Link> {
         let Some(since) = self.earliest(turns) else { return Listing::default() };
         let named = turns.iter().flat_map(|turn| &turn.hashes).map(|seen| seen.hex.as_str());
         let mut links = Listing::default();
@@ -142,7 +141,7 @@ struct Case<'a> {
     commit: &'a Commit,
     paths: &'a [Vec<u8>],
     taken: &'a Taken,
-    options: LinkOptions,
+    options: &'a LinkOptions,
 }
 
 impl Case<'_> {
@@ -165,7 +164,7 @@ impl Case<'_> {
     fn by_command(&self, turn: &Activity) -> Option<Claim> {
         let dates = [self.commit.authored_at, self.commit.committed_at].map(Timestamp::as_second);
         let made_within = |from: i64, to: i64| dates.iter().any(|date| (from..=to).contains(date));
-        let by_hash = turn.sightings(self.commit.id).filter_map(|seen| {
+        let by_hash = turn.mentions(self.commit.id).filter_map(|seen| {
             let is_new = made_within(turn.started, seen.second);
             match seen.announced {
                 true => (seen.by_git || is_new).then_some(Claim::HashAnnounced),
@@ -190,7 +189,7 @@ impl Case<'_> {
         if made <= turn.started || elsewhere.is_some_and(|(made_in, ran_in)| made_in != ran_in) {
             return None;
         }
-        let delay = Duration::from_secs(u64::try_from(made - turn.ended).unwrap_or(0));
+        let delay = SignedDuration::from_secs((made - turn.ended).max(0));
         let still_pending = |path: &Vec<u8>| {
             let is_pending = |&changed: &i64| {
                 changed <= made && self.taken.get(path).is_none_or(|&at| at < changed)

@@ -45,7 +45,7 @@ impl Repository {
             let Some(bytes) = read_file(&folder.join(file))? else { return Ok(None) };
             let text = String::from_utf8_lossy(&bytes);
             let path = text.strip_prefix(label).ok_or_else(|| {
-                Error::new(ErrorKind::Corrupt, &folder.join(file), "it names no git directory")
+                Error::new(ErrorKind::Malformed, &folder.join(file), "it names no git directory")
             })?;
             Ok(Some(locate(&folder.join(path.trim()))))
         };
@@ -82,15 +82,6 @@ impl Repository {
         })?;
         let file = self.objects.file(self.objects.commit(id)?.tree, path.as_ref())?;
         file.map(|file| self.objects.blob(file.id)).transpose()
-    }
-
-    /// The bytes of the one blob whose id starts with `hex`, as an `index` line abbreviates it.
-    ///
-    /// # Errors
-    ///
-    /// If the blob is damaged or too large.
-    pub fn blob(&self, hex: &str) -> Result<Option<Vec<u8>>, Error> {
-        self.objects.resolve(hex, Kind::Blob).map(|id| self.objects.blob(id)).transpose()
     }
 
     /// The paths that a commit changed, in git's order. A merge has none of its own.

@@ -91,8 +91,6 @@ fn blobs_are_found_by_commit_and_path_or_by_abbreviated_id() {
     assert_eq!(repository.file(&commit[..8], "src/a"), Ok(Some(b"x".to_vec())));
     assert_eq!(repository.file(&commit, "src/b"), Ok(None));
     assert_eq!(repository.file("1234567", "src/a").unwrap_err().kind, ErrorKind::Missing);
-    assert_eq!(repository.blob(&format!("{:.7}", repo.id("HEAD:src/a"))), Ok(Some(b"x".to_vec())));
-    assert_eq!(repository.blob(&commit[..7]), Ok(None));
 }
 
 #[test]

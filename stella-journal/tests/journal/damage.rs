@@ -16,7 +16,7 @@ fn a_damaged_blob_costs_one_file() {
     let points = journal.snapshots(SESSION).whole().unwrap();
     let changes = journal.changes(points[0], points[1]).whole().unwrap();
     let error = journal.patch(&changes[0], 3).unwrap_err();
-    assert_eq!((error.kind, error.path), (ErrorKind::Corrupt, repo.git_dir()));
+    assert_eq!((error.kind, error.path), (ErrorKind::Malformed, repo.git_dir()));
     assert_eq!(journal.patch(&changes[1], 3).unwrap()[0].line_counts(), Some((1, 0)));
 }
 

@@ -6,7 +6,7 @@ fn links(repo: &Repo, turns: &[Activity]) -> Vec<String> {
     let line = |link: &Link| {
         format!("{} {:?} {}", link.commit.subject, link.turns, link.evidence.as_str())
     };
-    let links = repo.repository().links(turns, LinkOptions::default()).whole().unwrap();
+    let links = repo.repository().links(turns, &LinkOptions::default()).whole().unwrap();
     links.iter().map(line).collect()
 }
 

@@ -48,7 +48,7 @@ pub struct ChangedFile {
     /// What it held at the end.
     pub after: Content,
     /// Exact if both sides are proved; unknown if a side is unknown and there are neither
-    /// [`hunks`](Self::hunks) nor [`counts`](Self::counts).
+    /// [`hunks`](Self::hunks) nor [`line_counts`](Self::line_counts).
     pub fidelity: Fidelity,
     /// Why it is not exact.
     pub doubt: Option<Doubt>,
@@ -57,7 +57,7 @@ pub struct ChangedFile {
     pub hunks: Option<String>,
     /// Only where a side is unknown: the lines added and removed, by those hunks or else summed
     /// over the edits.
-    pub counts: Option<(u64, u64)>,
+    pub line_counts: Option<(u64, u64)>,
 }
 
 /// A file at one moment.

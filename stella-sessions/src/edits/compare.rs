@@ -88,7 +88,7 @@ impl Replay<'_> {
             fidelity: Fidelity::Approximate,
             doubt: doubt.into_iter().max().flatten(),
             hunks: None,
-            counts: None,
+            line_counts: None,
         };
         if file.doubt.is_none() {
             file.fidelity = Fidelity::Exact;
@@ -244,11 +244,11 @@ fn sketched(mut file: ChangedFile, edits: &[&Edit]) -> Option<ChangedFile> {
     let is_unmoved = edits.iter().all(|edit| edit.moved_to.is_none());
     match sketch::compose(edits).filter(|_| is_in_place || file.moved_from.is_some()) {
         Some(net) if net.hunks.is_empty() && is_unmoved => return None,
-        Some(net) => (file.hunks, file.counts) = (Some(net.hunks), Some(net.counts)),
-        None if is_in_place => file.counts = sketch::sum_counts(edits),
+        Some(net) => (file.hunks, file.line_counts) = (Some(net.hunks), Some(net.line_counts)),
+        None if is_in_place => file.line_counts = sketch::sum_counts(edits),
         None => {}
     }
-    if file.counts.is_none() {
+    if file.line_counts.is_none() {
         file.fidelity = Fidelity::Unknown;
     }
     Some(file)

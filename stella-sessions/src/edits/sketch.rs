@@ -12,7 +12,7 @@ const UNSEEN: char = '\0';
 
 pub(super) struct Composed {
     pub hunks: String,
-    pub counts: (u64, u64),
+    pub line_counts: (u64, u64),
 }
 
 /// The hunks of all the edits as one change, if each edit has hunks and they fit together.
@@ -28,13 +28,13 @@ pub(super) fn compose(edits: &[&Edit]) -> Option<Composed> {
     let mut diffs = (0..=3).rev().map(|context| unified_diff(&old, &new, context));
     let mut diff = diffs.find(|diff| diff.hunks.iter().all(is_seen))?;
     diff.hunks.iter_mut().for_each(|hunk| hunk.heading = "");
-    Some(Composed { hunks: diff.to_string(), counts: counts_of(&diff) })
+    Some(Composed { hunks: diff.to_string(), line_counts: counts_of(&diff) })
 }
 
 /// The lines that the edits added and removed, each counted by itself.
 pub(super) fn sum_counts(edits: &[&Edit]) -> Option<(u64, u64)> {
     edits.iter().try_fold((0_u64, 0_u64), |(added, removed), edit| {
-        let (more, fewer) = match (&edit.action, hunks_of(edit), edit.counts) {
+        let (more, fewer) = match (&edit.action, hunks_of(edit), edit.line_counts) {
             (_, Some(diff), _) => counts_of(&diff),
             (_, _, Some(counts)) => counts,
             (EditAction::LoosePatch { hunks }, ..) if hunks.is_whole() => {

@@ -43,7 +43,7 @@ pub struct Edit {
     pub shown: Option<Text>,
     /// The lines added and removed by the agent's own count, as a last resort.
     #[serde(skip)]
-    pub counts: Option<(u64, u64)>,
+    pub line_counts: Option<(u64, u64)>,
 }
 
 impl Edit {

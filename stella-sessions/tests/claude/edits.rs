@@ -30,7 +30,7 @@ fn only_an_edit_that_succeeded_counts_and_a_null_original_is_unknown() {
     let result = json!({"newString": "c", "originalFile": null, "structuredPatch": [hunk]});
     let [edit] = &edits("Edit", input, result)[..] else { panic!() };
     assert_eq!(
-        (&edit.action, &edit.before, edit.counts),
+        (&edit.action, &edit.before, edit.line_counts),
         (&replace("a", "c"), &None, Some((1, 1)))
     );
     assert_eq!(edit.shown.as_ref().unwrap().as_str(), "@@ -2,1 +2,1 @@\n-a\n+c\n");

@@ -20,7 +20,7 @@ fn a_file_outside_the_workspace_is_listed_and_not_read() {
         .with_blobs(|_, path| panic!("asked git for {path}"));
     for (turn, path) in (1..).zip(paths) {
         let file = &replay.turn(turn).files[0];
-        assert_eq!((file.outside, shown(&file.after), file.counts), (true, "?", Some((1, 1))));
+        assert_eq!((file.outside, shown(&file.after), file.line_counts), (true, "?", Some((1, 1))));
         assert_eq!(replay.file_after(turn, path).content, Content::Unknown);
     }
 }

@@ -93,7 +93,7 @@ fn check(action: &Action, turns: &[&Turn], changes: &Changes, workspace: &Path) 
         }
         let sides = [&file.before, &file.after].map(|side| side.bytes().unwrap_or_default());
         let diff = stella_diff::unified_diff_bytes(sides[0], sides[1], 0);
-        let counts = file.counts.unwrap_or((diff.added as u64, diff.removed as u64));
+        let counts = file.line_counts.unwrap_or((diff.added as u64, diff.removed as u64));
         assert_eq!(counts, (truth.added, truth.removed), "{name}: lines of {path}");
     }
     for path in truths.keys() {

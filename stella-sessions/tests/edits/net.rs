@@ -60,7 +60,7 @@ fn hunks_are_composed_where_the_content_is_unknown() {
     let file = script.change(1);
     assert_eq!((sides(&file), file.fidelity), (("?", "?", Some(NoContent)), Fidelity::Approximate));
     assert_eq!(file.hunks.as_deref(), Some("@@ -2,3 +2,4 @@\n 2\n-3\n+x\n+z\n 4\n"));
-    assert_eq!(file.counts, Some((2, 1)));
+    assert_eq!(file.line_counts, Some((2, 1)));
 
     script.edit(hunks("f", &text("x\nz"), &text("3")));
     assert_eq!(script.replay().turn(1).files, []);
@@ -71,7 +71,7 @@ fn a_replacement_in_an_unknown_file_still_has_counts() {
     let mut script = Script::new();
     script.turn().edit(replace("f", None, "a\nb", "a\nc\nd"));
     let file = script.change(1);
-    assert_eq!((file.hunks, file.counts), (None, Some((2, 1))));
+    assert_eq!((file.hunks, file.line_counts), (None, Some((2, 1))));
 }
 
 #[test]

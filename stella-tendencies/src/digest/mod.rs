@@ -13,11 +13,11 @@
 //! }
 //! ```
 
+mod assemble;
 mod attempts;
 mod evidence;
 mod finding;
 mod incidents;
-mod ledger;
 mod side;
 mod tool_trouble;
 mod unknown;
@@ -100,7 +100,7 @@ impl Diagnosis {
     /// than `Depth::Totals`.
     pub fn of(session: &Session, turn: Option<&Turn>, options: &Options) -> Self {
         let extent = Extent::new(session, turn, options);
-        let digest = ledger::digest(&extent);
+        let digest = assemble::digest(&extent);
         let evidence = Evidence::of(&extent, &digest);
         let mut findings = tool_trouble::findings(&extent, options);
         findings.extend(incidents::findings(&extent, options));

@@ -97,15 +97,15 @@ pub struct Denial {
 }
 
 /// When and where something happened. The greatest of several is the latest, whatever their order.
-type Sighting = (Option<Timestamp>, Address);
+type Occurrence = (Option<Timestamp>, Address);
 
 /// The tool calls of any number of turns. Folding parts and merging them equals folding the whole.
 #[derive(Clone, Debug, Default)]
 pub struct ToolStats {
     tools: BTreeMap<String, Tally>,
-    sequences: BTreeMap<String, (u64, Sighting)>,
+    sequences: BTreeMap<String, (u64, Occurrence)>,
     /// By tool and command, each with its reason.
-    denials: BTreeMap<(String, String), Vec<(Sighting, String)>>,
+    denials: BTreeMap<(String, String), Vec<(Occurrence, String)>>,
     coverage: Coverage,
 }
 
@@ -115,16 +115,16 @@ impl ToolStats {
         let mut stats = Self::default();
         stats.coverage.add(session, session.records);
         for turn in turns {
-            let sighting = |at, call| (at, Address::call(&session.id, turn.number, call));
+            let occurrence = |at, call| (at, Address::call(&session.id, turn.number, call));
             for (call, event) in turn.events_by_call().filter(|(_, event)| !event.inherited) {
                 if let Some(tool) = event.tool() {
-                    stats.add_tool(session, tool, sighting(event.at, call));
+                    stats.add_tool(session, tool, occurrence(event.at, call));
                 }
             }
             for run in steps::runs(turn) {
                 for steps in run.windows(length.max(1)) {
                     let names: Vec<_> = steps.iter().map(|step| step.name.as_str()).collect();
-                    let first = sighting(steps[0].at, Some(steps[0].call));
+                    let first = occurrence(steps[0].at, Some(steps[0].call));
                     stats.add_sequence(names.join(" → "), (1, first));
                 }
             }
@@ -190,7 +190,7 @@ impl ToolStats {
         self.coverage.lacking(fact)
     }
 
-    fn add_tool(&mut self, session: &Session, tool: &ToolCall, seen: Sighting) {
+    fn add_tool(&mut self, session: &Session, tool: &ToolCall, seen: Occurrence) {
         if tool.outcome == ToolOutcome::Denied {
             let subject = if tool.subject.is_empty() { &tool.input } else { &tool.subject };
             let cases = self.denials.entry((tool.name.clone(), subject.headline(HEADLINE_CHARS)));
@@ -200,7 +200,7 @@ impl ToolStats {
         self.tools.entry(tool.name.clone()).or_default().merge(tally);
     }
 
-    fn add_sequence(&mut self, steps: String, (count, seen): (u64, Sighting)) {
+    fn add_sequence(&mut self, steps: String, (count, seen): (u64, Occurrence)) {
         let (sum, latest) = self.sequences.entry(steps).or_insert_with(|| (0, seen.clone()));
         *sum += count;
         if seen > *latest {
@@ -219,13 +219,13 @@ struct Tally {
     unfinished: u64,
     durations: Vec<u64>,
     bytes_out: Option<u64>,
-    latest: Option<Sighting>,
+    latest: Option<Occurrence>,
     slowest: Option<(u64, Address)>,
-    last_error: Option<Sighting>,
+    last_error: Option<Occurrence>,
 }
 
 impl Tally {
-    fn of(tool: &ToolCall, seen: Sighting, records_denials: bool) -> Self {
+    fn of(tool: &ToolCall, seen: Occurrence, records_denials: bool) -> Self {
         let ended = |outcome| u64::from(tool.outcome == outcome);
         let finished = !matches!(tool.outcome, ToolOutcome::Abandoned | ToolOutcome::Unfinished);
         let duration = tool.duration_ms.filter(|_| finished);

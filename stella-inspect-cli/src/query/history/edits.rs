@@ -53,7 +53,7 @@ impl<'a> Replayed<'a> {
             fidelity: file.fidelity,
             reason: file.doubt.map(|doubt| doubt.to_string()),
             hunks: file.hunks,
-            counts: file.counts,
+            line_counts: file.line_counts,
             ..Delta::default()
         }
     }

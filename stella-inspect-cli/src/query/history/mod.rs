@@ -69,7 +69,7 @@ pub struct Delta {
     /// Where a side is unknown, the agent's own hunks.
     pub hunks: Option<String>,
     /// Where a side is unknown, the agent's own count of lines added and removed.
-    pub counts: Option<(u64, u64)>,
+    pub line_counts: Option<(u64, u64)>,
     pub author: Author,
     /// When `before` was last seen to be true, if that was before the turn.
     pub seen_at: Option<Timestamp>,
@@ -243,7 +243,7 @@ impl History for Unrecorded {
 /// Trouble with a git directory, as every reply lists it.
 pub fn problem(error: stella_journal::Error) -> Problem {
     let kind = match error.kind {
-        ErrorKind::Corrupt => ProblemKind::Malformed,
+        ErrorKind::Malformed => ProblemKind::Malformed,
         ErrorKind::Missing => ProblemKind::Missing,
         ErrorKind::TooLarge => ProblemKind::TooLarge,
         ErrorKind::Unsafe => ProblemKind::Unsafe,

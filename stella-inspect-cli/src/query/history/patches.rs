@@ -20,7 +20,7 @@ impl Patched<'_> {
     /// The lines added and removed, unless the file is binary or they are unknown.
     pub fn line_counts(&self) -> Option<(u64, u64)> {
         if self.patches.is_empty() {
-            return self.delta.counts;
+            return self.delta.line_counts;
         }
         self.patches.iter().try_fold((0, 0), |(added, removed), patch| {
             let (more_added, more_removed) = patch.line_counts()?;

@@ -67,7 +67,7 @@ impl Finished<'_> {
         let hunks = self.hunks();
         let edit = |action: Option<EditAction>| Edit {
             tool_call: Some(self.tool.id.clone()),
-            counts: counts(&hunks).map(|_| (0, 0)),
+            line_counts: counts(&hunks).map(|_| (0, 0)),
             ..Edit::new(&path, action.unwrap_or_default())
         };
         let mut edits: Vec<Edit> = actions.into_iter().map(edit).collect();
@@ -81,7 +81,7 @@ impl Finished<'_> {
             let before = before.into_iter().find_map(Raw::text);
             let before = before.filter(|text| !(may_be_new && text.is_empty()));
             first.before = before.map(|text| FileText::Folded(self.keep(&text)));
-            (first.shown, first.counts) = (shown, counts(&hunks));
+            (first.shown, first.line_counts) = (shown, counts(&hunks));
         }
         edits
     }

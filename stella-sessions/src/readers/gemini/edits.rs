@@ -54,7 +54,7 @@ pub(super) fn read(
     Edit {
         tool_call: Some(record.id.clone()),
         before: before.map(FileText::Folded),
-        counts: shown
+        line_counts: shown
             .diff_stat
             .and_then(|stat| stat.model_added_lines.zip(stat.model_removed_lines)),
         ..Edit::new(shown.file_path.as_deref().unwrap_or(path), action)
