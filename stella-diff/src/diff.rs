@@ -84,6 +84,15 @@ pub enum Op {
 }
 
 impl Op {
+    /// Its name in lower case.
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::Equal => "equal",
+            Self::Add => "add",
+            Self::Remove => "remove",
+        }
+    }
+
     /// The character that opens such a line in a patch: a space, `+` or `-`.
     pub const fn sigil(self) -> char {
         match self {

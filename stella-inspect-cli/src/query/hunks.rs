@@ -1,6 +1,6 @@
 //! Hunks as replies carry them.
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use stella_diff::{Diff, Op, word_diff};
 
 /// A run of changes with its context.
@@ -22,7 +22,8 @@ pub struct Hunk {
 /// A line of a hunk.
 #[derive(Clone, Debug, Serialize)]
 pub struct HunkLine {
-    pub op: LineOp,
+    #[serde(serialize_with = "as_word")]
+    pub op: Op,
     /// Without its LF; a CR stays.
     pub text: String,
     /// Whether it ends a text that has no final LF.
@@ -36,27 +37,9 @@ pub struct HunkLine {
 /// A stretch of a line.
 #[derive(Clone, Debug, Serialize)]
 pub struct Word {
-    pub op: LineOp,
+    #[serde(serialize_with = "as_word")]
+    pub op: Op,
     pub text: String,
-}
-
-/// Which sides have a line or a word.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum LineOp {
-    Equal,
-    Add,
-    Remove,
-}
-
-impl From<Op> for LineOp {
-    fn from(op: Op) -> Self {
-        match op {
-            Op::Equal => Self::Equal,
-            Op::Add => Self::Add,
-            Op::Remove => Self::Remove,
-        }
-    }
 }
 
 impl Hunk {
@@ -64,7 +47,7 @@ impl Hunk {
     /// that are not UTF-8 become U+FFFD.
     pub fn all_of<T>(diff: &Diff<'_, T>, words: bool) -> Vec<Self>
     where
-        T: stella_diff::Text + AsRef<[u8]> + ?Sized,
+        T: stella_diff::Text + ?Sized,
     {
         let convert = |hunk: &stella_diff::Hunk<'_, T>| {
             let mut lines: Vec<_> =
@@ -74,7 +57,7 @@ impl Hunk {
                 old_count: hunk.old_count,
                 new_start: hunk.new_start,
                 new_count: hunk.new_count,
-                header: hunk.header().to_string().trim_end().to_owned(),
+                header: hunk.header().trim_end().to_owned(),
                 merged: words.then(|| compare_words(&mut lines)),
                 lines,
             }
@@ -87,7 +70,7 @@ impl HunkLine {
     fn new(op: Op, line: &[u8]) -> Self {
         let text = line.strip_suffix(b"\n");
         Self {
-            op: op.into(),
+            op,
             text: String::from_utf8_lossy(text.unwrap_or(line)).into_owned(),
             no_newline: text.is_none(),
             words: Vec::new(),
@@ -98,18 +81,18 @@ impl HunkLine {
 /// Fills in the words of each run of changed lines, and returns the whole hunk merged.
 fn compare_words(lines: &mut [HunkLine]) -> Vec<Word> {
     let mut merged = Vec::new();
-    for run in lines.chunk_by_mut(|a, b| (a.op == LineOp::Equal) == (b.op == LineOp::Equal)) {
+    for run in lines.chunk_by_mut(|a, b| (a.op == Op::Equal) == (b.op == Op::Equal)) {
         let side = |absent| -> String {
             let present = run.iter().filter(|line| line.op != absent);
             present.flat_map(|line| [&line.text, "\n"]).collect()
         };
-        let (old, new) = (side(LineOp::Add), side(LineOp::Remove));
+        let (old, new) = (side(Op::Add), side(Op::Remove));
         let segments = word_diff(&old, &new).into_iter();
         let words: Vec<_> =
-            segments.map(|part| Word { op: part.op.into(), text: part.text.to_owned() }).collect();
+            segments.map(|part| Word { op: part.op, text: part.text.to_owned() }).collect();
         if old != new && !old.is_empty() && !new.is_empty() {
-            deal(&words, run, LineOp::Remove);
-            deal(&words, run, LineOp::Add);
+            deal(&words, run, Op::Remove);
+            deal(&words, run, Op::Add);
         }
         merged.extend(words);
     }
@@ -117,9 +100,9 @@ fn compare_words(lines: &mut [HunkLine]) -> Vec<Word> {
 }
 
 /// Hands each line of one side its share of `words`.
-fn deal(words: &[Word], run: &mut [HunkLine], side: LineOp) {
+fn deal(words: &[Word], run: &mut [HunkLine], side: Op) {
     let mut lines = run.iter_mut().filter(|line| line.op == side).peekable();
-    for word in words.iter().filter(|word| word.op == side || word.op == LineOp::Equal) {
+    for word in words.iter().filter(|word| word.op == side || word.op == Op::Equal) {
         for (index, text) in word.text.split('\n').enumerate() {
             if index > 0 {
                 lines.next();
@@ -143,7 +126,11 @@ mod tests {
         for line in &lines[1..] {
             assert_eq!(line.words.iter().map(|word| &*word.text).collect::<String>(), line.text);
         }
-        let added = lines[3].words.iter().filter(|word| word.op == LineOp::Add);
+        let added = lines[3].words.iter().filter(|word| word.op == Op::Add);
         assert_eq!(added.map(|word| &*word.text).collect::<Vec<_>>(), ["Monday"]);
     }
+}
+
+fn as_word<S: Serializer>(op: &Op, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(op.as_str())
 }

@@ -64,7 +64,7 @@ use stella_sessions::Problem;
 
 pub use coordinates::Coordinates;
 pub use filter::Filter;
-pub use hunks::{Hunk, HunkLine, LineOp, Word};
+pub use hunks::{Hunk, HunkLine, Word};
 pub use machine::{Machine, Progress};
 pub use names::ShortNames;
 pub use request::Request;

@@ -1,12 +1,13 @@
 //! `inspect cache`.
 
+use stella_diff::Op;
 use stella_sessions::model::Fidelity;
 use stella_tendencies::Usd;
-use stella_tendencies::cache::{Cause, Change, LineOp, Miss, Section};
+use stella_tendencies::cache::{Cause, Change, Miss, Section};
 
 use super::cell::Cell;
 use super::table::{Column, Table};
-use super::{Render, Screen, format, heads, style};
+use super::{Render, Screen, format, heads, hunks, style};
 use crate::query::cache::{Misses, Row, Sum};
 
 const MARGIN: &str = "  ";
@@ -106,13 +107,9 @@ fn show(screen: &mut Screen<'_>, row: &Row) {
     let doubt = if miss.fidelity == Fidelity::Exact { "" } else { " (approximate)" };
     screen.line(style::PLAIN, format!("{MARGIN}First change{doubt}: {}", place(change)));
     for line in &change.lines {
-        let (sigil, style) = match line.op {
-            LineOp::Equal => (' ', style::FAINT),
-            LineOp::Remove => ('-', style::REMOVED),
-            LineOp::Add => ('+', style::ADDED),
-        };
+        let style = if line.op == Op::Equal { style::FAINT } else { hunks::style_of(line.op) };
         screen.put(style::FAINT, format!("{MARGIN}{:>4} ", line.line));
-        screen.line(style, format!("{sigil}{}", line.text));
+        screen.line(style, format!("{}{}", line.op.sigil(), line.text));
     }
     if change.omitted_lines > 0 {
         let more = format::counted(change.omitted_lines, "more changed line");

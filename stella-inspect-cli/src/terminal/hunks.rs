@@ -1,11 +1,11 @@
 //! Hunks as text: by line as git prints them, or merged by word.
 
 use anstyle::Style;
-use stella_diff::Diff;
+use stella_diff::{Diff, Op};
 
 use super::screen::Screen;
 use super::style;
-use crate::query::{Hunk, HunkLine, LineOp, Word};
+use crate::query::{Hunk, HunkLine, Word};
 
 const NO_NEWLINE: &str = "\\ No newline at end of file";
 
@@ -23,12 +23,12 @@ pub fn write(screen: &mut Screen<'_>, hunks: &[Hunk]) {
 /// Writes hunks that are part of a patch, whose bytes a pipe must get unchanged.
 pub fn write_exact(screen: &mut Screen<'_>, diff: &Diff<'_, [u8]>) {
     for hunk in &diff.hunks {
-        screen.put_bytes(style::ACCENT, hunk.header().to_string().as_bytes());
+        screen.put_bytes(style::ACCENT, hunk.header().as_bytes());
         screen.newline();
         for line in &hunk.lines {
             let text = line.text.strip_suffix(b"\n");
             let whole = [&[line.op.sigil() as u8], text.unwrap_or(line.text)].concat();
-            screen.put_bytes(style_of(line.op.into()), &whole);
+            screen.put_bytes(style_of(line.op), &whole);
             screen.newline();
             if text.is_none() {
                 screen.line(style::FAINT, NO_NEWLINE);
@@ -37,13 +37,8 @@ pub fn write_exact(screen: &mut Screen<'_>, diff: &Diff<'_, [u8]>) {
     }
 }
 
-pub fn write_line(screen: &mut Screen<'_>, line: &HunkLine) {
-    let sigil = match line.op {
-        LineOp::Equal => ' ',
-        LineOp::Add => '+',
-        LineOp::Remove => '-',
-    };
-    screen.line(style_of(line.op), format!("{sigil}{}", line.text));
+fn write_line(screen: &mut Screen<'_>, line: &HunkLine) {
+    screen.line(style_of(line.op), format!("{}{}", line.op.sigil(), line.text));
     if line.no_newline {
         screen.line(style::FAINT, NO_NEWLINE);
     }
@@ -58,18 +53,18 @@ fn write_words(screen: &mut Screen<'_>, words: &[Word]) {
             }
             match word.op {
                 _ if text.is_empty() => {}
-                LineOp::Equal => screen.put(style::PLAIN, text),
-                LineOp::Add => screen.put(style::ADDED, format!("{{+{text}+}}")),
-                LineOp::Remove => screen.put(style::REMOVED, format!("[-{text}-]")),
+                Op::Equal => screen.put(style::PLAIN, text),
+                Op::Add => screen.put(style::ADDED, format!("{{+{text}+}}")),
+                Op::Remove => screen.put(style::REMOVED, format!("[-{text}-]")),
             }
         }
     }
 }
 
-fn style_of(op: LineOp) -> Style {
+pub fn style_of(op: Op) -> Style {
     match op {
-        LineOp::Equal => style::PLAIN,
-        LineOp::Add => style::ADDED,
-        LineOp::Remove => style::REMOVED,
+        Op::Equal => style::PLAIN,
+        Op::Add => style::ADDED,
+        Op::Remove => style::REMOVED,
     }
 }

@@ -1,6 +1,6 @@
 //! The first lines that differ between two contexts, short enough to read at a glance.
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use stella_diff::{Hunk, Op, unified_diff};
 use stella_sessions::context::{Message, Role, ToolDefinition};
 
@@ -54,24 +54,13 @@ pub struct Change {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct ChangedLine {
-    /// Which call was sent it.
-    pub op: LineOp,
+    /// Which of the two calls was sent it: a removed line went only to the previous one.
+    #[serde(serialize_with = "as_word")]
+    pub op: Op,
     /// Its number from 1: in the new text if it was added, and otherwise in the old.
     pub line: usize,
     /// The line, without its line feed.
     pub text: String,
-}
-
-/// Which of two calls was sent a line.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum LineOp {
-    /// Both.
-    Equal,
-    /// Only the previous one.
-    Remove,
-    /// Only this one.
-    Add,
 }
 
 impl Change {
@@ -136,7 +125,7 @@ fn first_old_line(hunk: &Hunk<'_>) -> usize {
 fn line_before(hunk: &Hunk<'_>, old: &str) -> Option<ChangedLine> {
     let line = first_old_line(hunk).checked_sub(1)?;
     let text = old.split('\n').nth(line.checked_sub(1)?).filter(|text| !text.trim().is_empty())?;
-    Some(ChangedLine { op: LineOp::Equal, line, text: excerpt(text, None) })
+    Some(ChangedLine { op: Op::Equal, line, text: excerpt(text, None) })
 }
 
 /// The first lines that a hunk removes, and then the first that it adds.
@@ -147,8 +136,8 @@ fn changed_lines(hunk: &Hunk<'_>) -> Vec<ChangedLine> {
     };
     let (removed, added) = (side(Op::Remove), side(Op::Add));
     let sides = [
-        (LineOp::Remove, hunk.old_start, &removed, &added),
-        (LineOp::Add, hunk.new_start, &added, &removed),
+        (Op::Remove, hunk.old_start, &removed, &added),
+        (Op::Add, hunk.new_start, &added, &removed),
     ];
     let lines = sides.into_iter().flat_map(|(op, start, side, other)| {
         side.iter().enumerate().map(move |(index, text)| ChangedLine {
@@ -170,4 +159,8 @@ fn excerpt(line: &str, counterpart: Option<&str>) -> String {
     let end = line.floor_char_boundary(start + LINE_BYTES);
     let mark = |is_cut| if is_cut { "…" } else { "" };
     format!("{}{}{}", mark(start > 0), &line[start..end], mark(end < line.len()))
+}
+
+fn as_word<S: Serializer>(op: &Op, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(op.as_str())
 }

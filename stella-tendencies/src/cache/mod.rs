@@ -31,7 +31,7 @@ use stella_sessions::model::{CallRef, EventKind, Fidelity, History, Session, Tri
 use stella_sessions::{Address, Problem};
 
 use crate::{Prices, Usd};
-pub use change::{Change, ChangedLine, LineOp, Section};
+pub use change::{Change, ChangedLine, Section};
 use compare::Comparison;
 
 /// The thresholds of the diagnosis.

@@ -1,7 +1,8 @@
+use stella_diff::Op;
 use stella_sessions::context::{Context, Contexts, Message, Role, ToolDefinition};
 use stella_sessions::model::{CallRef, Event, Fidelity, History, Session};
 use stella_tendencies::Usd;
-use stella_tendencies::cache::{Cause, LineOp, Loss, Miss, Options, Section};
+use stella_tendencies::cache::{Cause, Loss, Miss, Options, Section};
 
 use crate::build::*;
 
@@ -42,7 +43,7 @@ fn miss(events: Vec<Event>, second: Context) -> Miss {
     explain_last(&session("s", vec![vec![call(1000, 0)], events]), vec![first(), second])
 }
 
-fn lines(miss: &Miss) -> Vec<(LineOp, &str)> {
+fn lines(miss: &Miss) -> Vec<(Op, &str)> {
     let lines = &miss.first_change.as_ref().unwrap().lines;
     lines.iter().map(|line| (line.op, line.text.as_str())).collect()
 }
@@ -169,7 +170,7 @@ fn the_first_change_names_its_place_and_counts_what_it_leaves_out() {
         (Section::Messages, Some(2), Some(Role::User))
     );
     assert_eq!((change.line, change.omitted_lines), (2, 2));
-    assert_eq!(lines(&miss)[..2], [(LineOp::Equal, "one"), (LineOp::Add, "a")]);
+    assert_eq!(lines(&miss)[..2], [(Op::Equal, "one"), (Op::Add, "a")]);
 }
 
 #[test]
@@ -178,7 +179,7 @@ fn a_long_line_is_cut_to_where_it_differs() {
     let session = session("s", vec![vec![call(1000, 0)], vec![call(1000, 0)]]);
     let miss =
         explain_last(&session, ["Monday", "Friday"].map(|day| context(&prompt(day), &[])).into());
-    let [(LineOp::Remove, was), (LineOp::Add, is)] = lines(&miss)[..] else { panic!("{miss:?}") };
+    let [(Op::Remove, was), (Op::Add, is)] = lines(&miss)[..] else { panic!("{miss:?}") };
     assert!(was.contains("today is Monday") && is.contains("today is Friday"));
     assert!(is.starts_with('…') && is.ends_with('…') && is.len() < 210);
 }
@@ -192,9 +193,9 @@ fn a_new_tool_shows_by_name_and_a_changed_one_by_its_text() {
         miss(vec![call(1200, 0)], second)
     };
     let added = with_tools(&[("bash", "Runs it."), ("web", "Fetches it.")]);
-    assert_eq!(lines(&added), [(LineOp::Equal, "bash"), (LineOp::Add, "web")]);
+    assert_eq!(lines(&added), [(Op::Equal, "bash"), (Op::Add, "web")]);
     let changed = with_tools(&[("bash", "Runs.")]);
-    assert_eq!(lines(&changed), [(LineOp::Remove, "Runs it."), (LineOp::Add, "Runs.")]);
+    assert_eq!(lines(&changed), [(Op::Remove, "Runs it."), (Op::Add, "Runs.")]);
     assert_eq!(changed.first_change.unwrap().tool.as_deref(), Some("bash"));
 }
 
@@ -205,6 +206,6 @@ fn a_small_first_change_does_not_hide_the_next() {
         ["a\nmodel: m\nb\nc\nd", "a\nb\nc\nd\nRemember the tax."].map(|s| context(s, &[]));
     let change = explain_last(&session, contexts.into()).first_change.unwrap();
     let lines: Vec<_> = change.lines.iter().map(|line| (line.op, line.line)).collect();
-    use LineOp::*;
+    use Op::*;
     assert_eq!(lines, [(Equal, 1), (Remove, 2), (Equal, 5), (Add, 5)]);
 }
