@@ -46,6 +46,7 @@ mod coverage;
 pub mod digest;
 mod money;
 mod prices;
+mod prompt;
 pub mod signals;
 mod spend;
 pub mod stalls;

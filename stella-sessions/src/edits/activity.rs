@@ -155,7 +155,7 @@ impl<'a> Activity<'a> {
                     self.unsettle(GapKind::Disturbance, Some(&found.reason));
                 }
                 EventKind::Checkpoint(checkpoint) => self.checkpoints.push(checkpoint),
-                EventKind::Tool(tool) if self.may_write(tool, &accounted) => {
+                EventKind::Tool(tool) if self.is_writer(tool, &accounted) => {
                     let ran_on = ran_on_until(tool, now);
                     let end = tool.finished_at.max(ran_on).unwrap_or(Timestamp::MAX).max(now);
                     ticks.extend([(now, Tick::Start(tool)), (end, Tick::End)]);
@@ -176,24 +176,22 @@ impl<'a> Activity<'a> {
     }
 
     /// Notes the gap that `tool` leaves, if any, and says whether it is a writer.
-    fn may_write(&mut self, tool: &ToolCall, accounted: &Accounted<'_>) -> bool {
+    fn is_writer(&mut self, tool: &ToolCall, accounted: &Accounted<'_>) -> bool {
         let id = tool.id.as_str();
-        let kind = match (tool.kind, tool.outcome) {
-            (_, ToolOutcome::Denied)
-            | (ToolKind::Read | ToolKind::Plan | ToolKind::Skill, _)
-            | (ToolKind::Edit, ToolOutcome::Failed) => return false,
-            (ToolKind::Edit | ToolKind::Shell, _) if accounted.edits.contains(id) => return false,
-            (ToolKind::SubAgent, _) if accounted.sub_agents.contains(id) => return false,
-            (ToolKind::SubAgent, _) => {
+        let kind = match tool.kind {
+            _ if !tool.may_write() => return false,
+            ToolKind::Edit | ToolKind::Shell if accounted.edits.contains(id) => return false,
+            ToolKind::SubAgent if accounted.sub_agents.contains(id) => return false,
+            ToolKind::SubAgent => {
                 // It may have been started to run on, past the end of the call.
                 self.unsettle(GapKind::SubAgent, Some(&tool.subject));
                 return false;
             }
-            (ToolKind::Shell, _) => {
+            ToolKind::Shell => {
                 self.note(GapKind::Shell, Some(&tool.subject));
                 return !(tool.subject.is_whole() && shell::only_reads(tool.subject.as_str()));
             }
-            (ToolKind::Edit, _) => GapKind::Edit,
+            ToolKind::Edit => GapKind::Edit,
             _ => GapKind::Tool,
         };
         self.note(kind, Some(&tool.name.as_str().into()));

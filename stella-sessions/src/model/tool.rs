@@ -53,6 +53,16 @@ impl ToolCall {
     pub fn mcp(&self) -> Option<(&str, &str)> {
         self.name.strip_prefix("mcp__")?.split_once("__")
     }
+
+    /// Whether it may have changed files, by its kind and how it ended.
+    pub fn may_write(&self) -> bool {
+        !matches!(
+            (self.kind, self.outcome),
+            (_, ToolOutcome::Denied)
+                | (ToolKind::Read | ToolKind::Plan | ToolKind::Skill, _)
+                | (ToolKind::Edit, ToolOutcome::Failed)
+        )
+    }
 }
 
 /// What sort of thing a tool does, so that no fold needs to know an agent's tool names.

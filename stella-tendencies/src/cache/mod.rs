@@ -30,6 +30,7 @@ use stella_sessions::context::Contexts;
 use stella_sessions::model::{CallRef, EventKind, Fidelity, History, Session, Trigger, Usage};
 use stella_sessions::{Address, Problem};
 
+use crate::prompt::prompt_usage;
 use crate::{Prices, Usd};
 pub use change::{Change, ChangedLine, Section};
 use compare::Comparison;
@@ -158,10 +159,10 @@ impl<'a> Loss<'a> {
         if at.event.inherited || at.turn.trigger == Trigger::Housekeeping {
             return None;
         }
-        let usage = prompt_usage(at)?;
+        let usage = prompt_usage(at.call)?;
         let has_prompt = |call: &CallRef<'_>| call.call.usage.is_some_and(|u| u.input_tokens > 0);
         let previous = at.predecessors().find(has_prompt).filter(|call| !call.event.inherited)?;
-        let shared = usage.input_tokens.min(prompt_usage(previous)?.input_tokens);
+        let shared = usage.input_tokens.min(prompt_usage(previous.call)?.input_tokens);
         let lost_tokens = shared.saturating_sub(usage.cache_read_tokens);
         Some(Self { at, previous, lost_tokens, usage })
     }
@@ -237,9 +238,4 @@ impl<'a> Loss<'a> {
         idle > options.expiry
             && (idle > SignedDuration::from_hours(1) || !was_written_for_an_hour())
     }
-}
-
-/// The usage of a call, if it is that of one prompt.
-fn prompt_usage(at: CallRef<'_>) -> Option<Usage> {
-    at.call.usage.filter(|_| !at.call.is_aggregate)
 }

@@ -6,9 +6,9 @@ use serde::Serialize;
 use stella_sessions::Address;
 use stella_sessions::model::{EventKind, Fact, ToolCall, ToolOutcome};
 
-use super::incidents::prompt_size;
 use super::tool_trouble::{label, result_bytes};
 use super::{Digest, Extent, sum};
+use crate::prompt::prompt_size;
 
 const LARGEST_RESULTS: usize = 3;
 

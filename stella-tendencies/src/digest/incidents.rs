@@ -10,6 +10,7 @@ use super::attempts::{error_of, fatal_error, has_failed};
 use super::finding::{Finding, FindingKind, quoting};
 use super::tool_trouble::label;
 use super::{Extent, Options, Seen, counted};
+use crate::prompt::prompt_size;
 
 pub(super) fn findings(extent: &Extent<'_>, options: &Options) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -253,12 +254,4 @@ impl<'a> View<'a> {
         );
         Some(self.finding(FindingKind::UnfinishedTurn, waiting, message))
     }
-}
-
-/// The size of the one prompt that `call` was sent.
-pub(super) fn prompt_size(call: &Call) -> Option<u64> {
-    call.usage
-        .filter(|_| !call.is_aggregate)
-        .map(|usage| usage.input_tokens)
-        .filter(|&size| size > 0)
 }

@@ -24,7 +24,7 @@ pub fn gap(turn: &Turn, found: &TurnChanges) -> Option<&'static str> {
             "edited a file, and no snapshot shows a change; ignored files are not journalled",
         ),
         Coverage::Workspace => {
-            let last = tools().rfind(|tool| may_write(tool));
+            let last = tools().rfind(|tool| tool.may_write());
             let cut_off = !ran_to_its_end(turn) && last.is_some_and(|tool| !takes_snapshot(tool));
             (cut_off, "took no snapshot after the last tool that could change files")
         }
@@ -32,7 +32,9 @@ pub fn gap(turn: &Turn, found: &TurnChanges) -> Option<&'static str> {
             tools().any(is_opaque),
             "ran commands, and a journal of this age holds only what editing tools wrote",
         ),
-        Coverage::Nothing => (has_events || tools().any(may_write), "left nothing in the journal"),
+        Coverage::Nothing => {
+            (has_events || tools().any(ToolCall::may_write), "left nothing in the journal")
+        }
         _ => (true, "reported changes that the journal does not bear out, or the other way round"),
     };
     applies.then_some(why)
@@ -92,10 +94,10 @@ fn takes_snapshot(tool: &ToolCall) -> bool {
     tool.outcome == ToolOutcome::Ok && matches!(tool.kind, ToolKind::Edit | ToolKind::Shell)
 }
 
-/// As [`may_write`], but a command is taken at its word.
+/// As [`ToolCall::may_write`], but a command is taken at its word.
 fn writes(tool: &ToolCall) -> bool {
     let is_command = tool.kind == ToolKind::Shell && tool.subject.is_whole();
-    may_write(tool) && !(is_command && only_reads(tool.subject.as_str()))
+    tool.may_write() && !(is_command && only_reads(tool.subject.as_str()))
 }
 
 /// Whether it is a call of an editing tool that succeeded.
@@ -103,16 +105,7 @@ pub fn edited(tool: &ToolCall) -> bool {
     tool.kind == ToolKind::Edit && tool.outcome == ToolOutcome::Ok
 }
 
-fn may_write(tool: &ToolCall) -> bool {
-    !matches!(
-        (tool.kind, tool.outcome),
-        (_, ToolOutcome::Denied)
-            | (ToolKind::Read | ToolKind::Plan | ToolKind::Skill, _)
-            | (ToolKind::Edit, ToolOutcome::Failed)
-    )
-}
-
 /// Whether it may have changed files that it does not name.
 fn is_opaque(tool: &ToolCall) -> bool {
-    may_write(tool) && (tool.kind != ToolKind::Edit || tool.subject.is_empty())
+    tool.may_write() && (tool.kind != ToolKind::Edit || tool.subject.is_empty())
 }
