@@ -115,6 +115,7 @@ Examples:
   inspect digest last:3 --focus errors
   inspect digest --format json         the findings, and Astra's v2 digest")]
     Digest(query::digest::DigestQuery),
+
     #[command(after_help = "\
 Examples:
   inspect cache last                   what broke the cache in the last session
@@ -159,6 +160,7 @@ Examples:
   claude mcp add inspect -- inspect mcp
   codex mcp add inspect -- inspect mcp --all")]
     Mcp,
+
     /// Print a script that completes inspect's arguments
     #[command(after_help = "\
 Examples:

@@ -60,26 +60,20 @@ fn run(cli: &Cli) -> Result<()> {
     }
     match command {
         Command::Sessions(query) => show(cli, query),
-
         Command::Tendencies(query) => show(cli, query),
         Command::Tools(query) => show(cli, query),
         Command::Usage(query) => show(cli, query),
-
         Command::Changes(query) => show(cli, query),
         Command::Cat(query) => show(cli, query),
         Command::Blame(query) => show(cli, query),
-
         Command::Digest(query) => show(cli, query),
         Command::Cache(query) => show(cli, query),
         Command::Signals(query) => show(cli, query),
-
         Command::Commits(query) => show(cli, query),
         Command::Search(query) => show(cli, query),
         Command::Sources(query) => show(cli, query),
-
         #[cfg(feature = "web")]
         Command::Serve(serve) => serve.run(Machine::current(cli.home.clone()), cli.filter.clone()),
-
         #[cfg(feature = "mcp")]
         Command::Mcp => mcp::serve(Machine::current(cli.home.clone()), cli.filter.clone()),
         Command::Completions { shell } => {

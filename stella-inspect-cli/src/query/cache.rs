@@ -14,7 +14,7 @@ use super::prices::{PricesOption, PricesUsed};
 use super::{Focus, Query, Request};
 use crate::error::Result;
 
-const ROWS: usize = 20;
+const DEFAULT_LIMIT: usize = 20;
 
 /// Which calls missed the prompt cache, why, and at what cost?
 #[derive(Clone, Debug, Default, clap::Args, Deserialize)]
@@ -99,7 +99,7 @@ impl Query for CacheQuery {
             unpriced_models: unpriced.into_iter().collect(),
             causes: by_cause(&rows),
             totals: Sum::of(&Vec::from_iter(rows.iter().map(|row| &row.miss))),
-            omitted: request.cut(&mut rows, ROWS),
+            omitted: request.cut(&mut rows, DEFAULT_LIMIT),
             rows,
             calls_compared,
             min_lost: options.min_lost,

@@ -7,10 +7,9 @@ use stella_sessions::Address;
 use stella_sessions::model::{Fidelity, History, Session, Turn};
 
 use super::history::{self, Patched, Place, Side, Source};
+use super::hunks::DEFAULT_CONTEXT;
 use super::{Hunk, Query, Request};
 use crate::error::{Error, Result};
-
-const DEFAULT_CONTEXT: usize = 3;
 
 /// What did a turn or a session change in the workspace? The text is a patch for `git apply`.
 #[derive(Clone, Debug, Default, clap::Args, Deserialize)]
@@ -129,9 +128,7 @@ impl Query for ChangesQuery {
         };
         let at_best = if changes.source.is_some() { Fidelity::Exact } else { Fidelity::Unknown };
         let mut list = ChangeList {
-            address: focus
-                .turn
-                .map_or_else(|| focus.address(), |turn| Address::turn(&session.id, turn.number)),
+            address: focus.address_without_call(),
             source: changes.source,
             complete: changes.gaps.is_empty(),
             gaps: changes.gaps,

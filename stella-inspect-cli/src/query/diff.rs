@@ -7,6 +7,7 @@ use stella_sessions::model::{CallRef, Depth, Fidelity, Session, Trigger};
 use stella_sessions::{Address, Position, SessionRef};
 
 use super::context::{Only, rebuild};
+use super::hunks::DEFAULT_CONTEXT;
 use super::replay::with_turn_whole;
 use super::target::Located;
 use super::{Coordinates, Focus, Hunk, Query, Request};
@@ -107,7 +108,7 @@ impl Query for DiffQuery {
         let call = self.coordinates.call(&located.focus(&session)?, &mut *contexts)?;
         let (base, old) = self.baseline(request, located.found, call, &mut *contexts)?;
         let new = self.side(call, call, rebuild(request, &mut *contexts, call));
-        let context = self.context.unwrap_or(3);
+        let context = self.context.unwrap_or(DEFAULT_CONTEXT);
         let sides = old.document.as_deref().zip(new.document.as_deref());
         let diff = sides.map(|(old, new)| unified_diff(old, new, context));
         let mut notes = new.notes;

@@ -96,7 +96,8 @@ impl Query for DigestQuery {
         let options = self.options()?;
         let located = request.locate(self.target.as_deref().unwrap_or("last"))?;
         let session = request.read(located.found, Depth::Outline);
-        let turn = located.focus(&session)?.turn;
+        let focus = located.focus(&session)?;
+        let turn = focus.turn;
         if turn.is_some_and(|turn| turn.history == History::Inherited) {
             request
                 .hint("this turn is inherited: its work counts in the session that it came from");
@@ -109,10 +110,9 @@ impl Query for DigestQuery {
         let kept = foremost(&diagnosis.findings, request.limit(0));
         diagnosis.findings =
             kept.into_iter().map(|place| diagnosis.findings[place].clone()).collect();
-        let (id, prices) = (&session.id, request.prices());
+        let prices = request.prices();
         Ok(Digested {
-            address: turn
-                .map_or_else(|| Address::session(id), |turn| Address::turn(id, turn.number)),
+            address: focus.address_without_call(),
             agent: session.agent.name,
             title: turn.map_or(session.title.clone(), |turn| Some(turn.prompt.headline(140))),
             focus: self.focus,

@@ -3,6 +3,9 @@
 use serde::{Serialize, Serializer};
 use stella_diff::{Diff, Op, word_diff};
 
+/// The unchanged lines around each change, as in git.
+pub const DEFAULT_CONTEXT: usize = 3;
+
 /// A run of changes with its context.
 #[derive(Clone, Debug, Serialize)]
 pub struct Hunk {

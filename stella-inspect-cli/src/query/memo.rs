@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use stella_sessions::SessionRef;
 use stella_sessions::model::{Depth, Liveness, Session};
 
-use super::request::lock;
+use super::lock;
 
 /// Sessions are forgotten once they hold this many events in all, at some hundred bytes each.
 const MOST_EVENTS: usize = 400_000;

@@ -3,51 +3,35 @@
 //! The terminal, the web page and the MCP server all go through [`ask`], and compute nothing
 //! themselves. A query's doc comments are its help text on all three.
 
-pub mod arguments;
-
-pub mod cache;
-
+// One module for each question.
 pub mod blame;
-
+pub mod cache;
 pub mod cat;
-
 pub mod changes;
-
 pub mod commits;
-
 pub mod context;
-
 pub mod diff;
-
 pub mod digest;
-
 pub mod recent;
-
 pub mod replay;
-
 pub mod search;
-
 pub mod session;
-
 pub mod sessions;
-
 pub mod signals;
-
 pub mod sources;
-
 pub mod tendencies;
-
-pub mod tools;
-
-pub mod usage;
-
 #[cfg(feature = "web")]
 pub mod timeline;
+pub mod tools;
+pub mod usage;
 
+// What they share.
+pub mod arguments;
 mod coordinates;
 mod filter;
 mod history;
 mod hunks;
+mod lock;
 mod machine;
 mod memo;
 mod names;
@@ -65,14 +49,15 @@ use stella_sessions::Problem;
 pub use coordinates::Coordinates;
 pub use filter::Filter;
 pub use hunks::{Hunk, HunkLine, Word};
+pub use lock::lock;
 pub use machine::{Machine, Progress};
+#[cfg(feature = "web")]
+pub use memo::stamp;
 pub use names::ShortNames;
 pub use request::Request;
 pub use residue::Residue;
 pub use summary::{Figures, LineSource, LineTotals, Standing, TurnHead};
 pub use target::Focus;
-#[cfg(feature = "web")]
-pub use {memo::stamp, request::lock};
 
 use crate::error::Result;
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{LazyLock, Mutex, OnceLock};
 
 use stella_sessions::context::Contexts;
 use stella_sessions::model::{Depth, History, Session};
@@ -11,7 +11,7 @@ use stella_sessions::{Catalog, Found, Problem, Scope, SessionRef, Workspace, map
 use stella_tendencies::Prices;
 
 use super::window::Window;
-use super::{Filter, Focus, Machine, Reply, ShortNames};
+use super::{Filter, Focus, Machine, Reply, ShortNames, lock};
 use crate::error::{Error, ErrorKind, Result};
 
 /// One question being answered. It finds sessions once, on first need.
@@ -273,9 +273,4 @@ impl<'a> Request<'a> {
         let names = ShortNames::new(ids.into_iter().collect(), outsider);
         Reply { schema_version: 1, answer, problems, hints, names }
     }
-}
-
-/// Locks a collection that is whole between any two steps, so a panic elsewhere leaves it usable.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -12,7 +12,7 @@ use super::commits::commit_counts;
 use super::{Focus, Query, Request};
 use crate::error::Result;
 
-const ROWS: usize = 50;
+const DEFAULT_LIMIT: usize = 50;
 
 /// Raw counts for each session: errors, edits, git commands, commits and time
 #[derive(Clone, Debug, Default, clap::Args, Deserialize)]
@@ -78,7 +78,7 @@ impl Query for SignalsQuery {
         sessions
             .iter_mut()
             .for_each(|row| row.commit_count = commits.get(&row.session_id).copied());
-        let omitted = request.cut(&mut sessions, ROWS);
+        let omitted = request.cut(&mut sessions, DEFAULT_LIMIT);
         Ok(SessionSignals {
             omitted,
             sessions,
@@ -110,7 +110,7 @@ impl Row {
             None => Signals::of_session(session, options),
         };
         Self {
-            address: Focus { call: None, ..focus }.address(),
+            address: focus.address_without_call(),
             session_id: session.id.clone(),
             agent: session.agent.name,
             project_path: session.workspace.as_ref().map(|folder| folder.display().to_string()),

@@ -82,8 +82,8 @@ pub enum LineSource {
 }
 
 impl LineTotals {
-    /// The sum of `counts`, unless one of them is unknown.
-    pub fn sum(counts: impl IntoIterator<Item = Option<LineCounts>>, source: LineSource) -> Self {
+    /// The sum of the agent's own `counts`, unless one of them is unknown.
+    fn sum(counts: impl IntoIterator<Item = Option<LineCounts>>) -> Self {
         let counts: Option<Vec<LineCounts>> = counts.into_iter().collect();
         let sum = |of: fn(&LineCounts) -> u64| {
             counts.as_ref().map(|counts| counts.iter().map(of).fold(0, u64::saturating_add))
@@ -92,7 +92,7 @@ impl LineTotals {
             files_touched: sum(|counts| counts.files),
             lines_added: sum(|counts| counts.added),
             lines_removed: sum(|counts| counts.removed),
-            line_counts_source: counts.as_ref().map(|_| source),
+            line_counts_source: counts.as_ref().map(|_| LineSource::Agent),
         }
     }
 }
@@ -100,12 +100,12 @@ impl LineTotals {
 impl Figures {
     pub fn of_session(session: &Session, prices: &Prices) -> Self {
         let counts = session.own_turns().map(|turn| turn.line_counts);
-        let lines = LineTotals::sum(counts, LineSource::Agent);
+        let lines = LineTotals::sum(counts);
         Self { totals: Totals::of_session(session, prices), lines }
     }
 
     pub fn of_turn(session: &Session, turn: &Turn, prices: &Prices) -> Self {
-        let lines = LineTotals::sum([turn.line_counts], LineSource::Agent);
+        let lines = LineTotals::sum([turn.line_counts]);
         Self { totals: Totals::of_turn(session, turn, prices), lines }
     }
 }

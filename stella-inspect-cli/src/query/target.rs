@@ -192,6 +192,11 @@ impl<'a> Focus<'a> {
         self.turn.map_or_else(|| Address::session(id), |turn| Address::call(id, turn.number, call))
     }
 
+    /// The address for an answer that is about whole turns.
+    pub fn address_without_call(&self) -> Address {
+        Self { call: None, ..*self }.address()
+    }
+
     /// The call that is named, or else the last one, preferring one whose context is recorded.
     pub fn last_call(&self) -> Option<CallRef<'a>> {
         let session = self.session;

@@ -10,8 +10,7 @@ use stella_sessions::Address;
 use stella_sessions::model::{Depth, History, Outcome, Session, Turn};
 use stella_tendencies::{Tendencies, Tendency};
 
-use super::request::lock;
-use super::{Focus, Query, Request};
+use super::{Focus, Query, Request, lock};
 use crate::error::Result;
 
 const WORST_TURNS: usize = 10;
@@ -69,7 +68,7 @@ impl Query for TendenciesQuery {
 
             let mut counts = lock(&counts);
             if self.target.is_some() {
-                counts.address = Some(Focus { call: None, ..focus }.address());
+                counts.address = Some(focus.address_without_call());
                 counts.execution_id = turn.and_then(|turn| turn.execution);
             }
             counts.sessions += usize::from(found.listed);

@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 use stella_sessions::model::{Depth, Fact};
 use stella_tendencies::tools::{Denial, Row, Sequence, ToolStats};
 
-use super::request::lock;
-use super::{Query, Request};
+use super::{Query, Request, lock};
 use crate::error::{Error, Result};
 
 const LENGTH: usize = 2;

@@ -36,7 +36,7 @@ impl Render for Blame {
         self.note_doubts(screen);
     }
 
-    fn table(&self, _: &Screen<'_>) -> Option<Table> {
+    fn table(&self) -> Option<Table> {
         let prompts: HashMap<_, _> = self.turns.iter().map(|t| (&t.address, &t.prompt)).collect();
         let mut table =
             Table::new(["line", "address", "fidelity", "prompt", "text"].map(Column::csv));

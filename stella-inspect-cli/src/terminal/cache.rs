@@ -1,4 +1,4 @@
-//! `inspect cache`.
+//! The calls that missed the prompt cache, each with its cause.
 
 use stella_diff::Op;
 use stella_sessions::model::Fidelity;
@@ -43,7 +43,7 @@ impl Render for Misses {
         }
     }
 
-    fn table(&self, _: &Screen<'_>) -> Option<Table> {
+    fn table(&self) -> Option<Table> {
         let keys = ["address", "at", "cause", "lost_tokens", "cost_usd", "model", "previous"];
         let keys = [&keys[..], &["idle_seconds", "fidelity", "first_change", "command"]].concat();
         let mut table = Table::new(Vec::from_iter(keys.into_iter().map(Column::csv)));

@@ -33,7 +33,7 @@ impl Render for ChangeList {
         self.gaps.iter().for_each(|gap| screen.note(format!("Not complete. {gap}")));
     }
 
-    fn table(&self, _: &Screen<'_>) -> Option<Table> {
+    fn table(&self) -> Option<Table> {
         Some(self.rows())
     }
 }

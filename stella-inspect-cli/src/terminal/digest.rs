@@ -28,7 +28,7 @@ impl Render for Digested {
         }
     }
 
-    fn table(&self, _: &Screen<'_>) -> Option<Table> {
+    fn table(&self) -> Option<Table> {
         Some(rows(self.diagnosis.findings.iter()))
     }
 }

@@ -1,41 +1,26 @@
 //! Answers as text, JSON and CSV on standard output.
 
-mod cache;
-
+// One module for each answer.
 mod blame;
-
+mod cache;
 mod cat;
-
 mod changes;
-
 mod commits;
-
 mod context;
-
 mod diff;
-
 mod digest;
-
 mod recent;
-
 mod replay;
-
 mod search;
-
 mod session;
-
 mod sessions;
-
 mod signals;
-
 mod sources;
-
 mod tendencies;
-
 mod tools;
-
 mod usage;
 
+// What they share.
 mod cell;
 mod escape;
 mod format;
@@ -62,7 +47,7 @@ pub trait Render {
     fn text(&self, screen: &mut Screen<'_>);
 
     /// Its rows, if it is a table and so can be CSV.
-    fn table(&self, _screen: &Screen<'_>) -> Option<Table> {
+    fn table(&self) -> Option<Table> {
         None
     }
 }

@@ -72,7 +72,7 @@ impl Output {
         let printed = match self.format {
             Format::Json => json::write(&mut io::stdout().lock(), reply),
             Format::Csv => {
-                let table = reply.answer.table(&screen).ok_or_else(|| {
+                let table = reply.answer.table().ok_or_else(|| {
                     Error::usage("this answer is not a table").hint("try --format json")
                 })?;
                 io::stdout().write_all(table.csv().as_bytes())

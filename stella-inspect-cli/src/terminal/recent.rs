@@ -44,7 +44,7 @@ impl Render for Recent {
         }
     }
 
-    fn table(&self, _: &Screen<'_>) -> Option<Table> {
+    fn table(&self) -> Option<Table> {
         let mut table = Table::new(COLUMNS);
         self.rows.iter().for_each(|row| table.row(cells(row)));
         Some(table)

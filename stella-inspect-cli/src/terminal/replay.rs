@@ -8,6 +8,7 @@ use stella_tendencies::{Tendencies, Tendency};
 
 use super::cell::Cell;
 use super::table::Column;
+use super::tendencies::label;
 use super::{Render, Screen, Table, format, heads, incident, style};
 use crate::query::arguments;
 use crate::query::replay::{CallRow, EventRow, Replay};
@@ -55,7 +56,7 @@ impl Render for Replay {
         }
     }
 
-    fn table(&self, _: &Screen<'_>) -> Option<Table> {
+    fn table(&self) -> Option<Table> {
         let keys = ["address", "at", "actor", "call_role", "model", "response_id"].into_iter();
         let tokens = ["input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens"];
         let keys = keys.chain(tokens).chain(["cost_usd", "duration_ms"]);
@@ -189,7 +190,7 @@ fn strip(tendencies: &Tendencies) -> Option<String> {
     let shown = Tendency::ALL.iter().filter(|&&tendency| tendency != Tendency::Policy);
     let counts = shown.map(|&tendency| {
         let count = tendencies.count(tendency).filter(|&count| count > 0)?;
-        Some(format!("{} {}", tendency.as_str().replace('_', " "), format::grouped(count)))
+        Some(format!("{} {}", label(tendency), format::grouped(count)))
     });
     Some(format::dotted(counts)).filter(|strip| !strip.is_empty())
 }

@@ -14,7 +14,7 @@ impl Render for Hits {
         ]);
     }
 
-    fn table(&self, _: &Screen<'_>) -> Option<Table> {
+    fn table(&self) -> Option<Table> {
         Some(self.rows())
     }
 }

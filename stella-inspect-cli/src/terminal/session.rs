@@ -61,7 +61,7 @@ impl Render for SessionDetail {
         }
     }
 
-    fn table(&self, _: &Screen<'_>) -> Option<Table> {
+    fn table(&self) -> Option<Table> {
         Some(self.rows())
     }
 }

@@ -21,7 +21,7 @@ impl Render for Sessions {
         }
     }
 
-    fn table(&self, _: &Screen<'_>) -> Option<Table> {
+    fn table(&self) -> Option<Table> {
         Some(self.rows(true))
     }
 }

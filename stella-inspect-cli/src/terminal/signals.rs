@@ -1,4 +1,4 @@
-//! `inspect signals`.
+//! Each session's raw counts, and the files that were reworked.
 
 use super::cell::Cell;
 use super::table::{Column, Table};
@@ -31,7 +31,7 @@ impl Render for SessionSignals {
         }
     }
 
-    fn table(&self, _: &Screen<'_>) -> Option<Table> {
+    fn table(&self) -> Option<Table> {
         Some(self.sessions_table())
     }
 }

@@ -40,7 +40,7 @@ impl Render for Sources {
         }
     }
 
-    fn table(&self, _: &Screen<'_>) -> Option<Table> {
+    fn table(&self) -> Option<Table> {
         Some(self.places(str::to_owned))
     }
 }

@@ -1,4 +1,4 @@
-//! `inspect tendencies`.
+//! The counts of retries, loops and denials, and the turns with the most.
 
 use stella_tendencies::{Gap, Tendency};
 
@@ -31,7 +31,7 @@ impl Render for Counts {
         }
     }
 
-    fn table(&self, _: &Screen<'_>) -> Option<Table> {
+    fn table(&self) -> Option<Table> {
         Some(self.counts_table())
     }
 }
@@ -88,7 +88,7 @@ impl Counts {
     }
 }
 
-fn label(tendency: Tendency) -> String {
+pub(super) fn label(tendency: Tendency) -> String {
     tendency.as_str().replace('_', " ")
 }
 

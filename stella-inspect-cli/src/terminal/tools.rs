@@ -1,4 +1,4 @@
-//! `inspect tools`.
+//! Each tool's figures, the common sequences and the denials.
 
 use super::cell::Cell;
 use super::table::{Column, Table};
@@ -33,7 +33,7 @@ impl Render for Tools {
         }
     }
 
-    fn table(&self, _: &Screen<'_>) -> Option<Table> {
+    fn table(&self) -> Option<Table> {
         Some(self.tools_table())
     }
 }

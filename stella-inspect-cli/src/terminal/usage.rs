@@ -1,4 +1,4 @@
-//! `inspect usage`.
+//! Tokens and cost by group, and what the total leaves out.
 
 use stella_tendencies::{CostSource, Spend};
 
@@ -43,7 +43,7 @@ impl Render for Usage {
         self.caveats().into_iter().for_each(|caveat| screen.note(caveat));
     }
 
-    fn table(&self, _: &Screen<'_>) -> Option<Table> {
+    fn table(&self) -> Option<Table> {
         Some(self.rows_table(Form::Csv))
     }
 }
