@@ -3,7 +3,7 @@
 #[cfg(target_os = "linux")]
 mod linux;
 pub(crate) mod paths;
-#[cfg(not(target_os = "linux"))]
+#[cfg(any(test, not(target_os = "linux")))]
 mod portable;
 #[cfg(feature = "stella")]
 pub(crate) mod sqlite_lock;

@@ -1,4 +1,4 @@
-//! Processes on macOS, Windows and the BSDs.
+//! Processes on macOS, Windows and the BSDs. On Linux it is built only to be tested.
 
 use jiff::Timestamp;
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
@@ -12,11 +12,8 @@ pub struct SystemProbe;
 
 impl ProcessProbe for SystemProbe {
     fn process(&self, pid: u32) -> Process {
-        if !sysinfo::IS_SUPPORTED_SYSTEM {
-            return Process::Unknown;
-        }
+        let Ok(mut system) = System::new() else { return Process::Unknown };
         let pid = Pid::from_u32(pid);
-        let mut system = System::new();
         let only = ProcessesToUpdate::Some(&[pid]);
         system.refresh_processes_specifics(only, true, ProcessRefreshKind::nothing());
         match system.process(pid) {
@@ -28,5 +25,17 @@ impl ProcessProbe for SystemProbe {
             }
             _ => Process::Gone,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tells_this_process_from_one_that_does_not_exist() {
+        let own = SystemProbe.process(std::process::id());
+        assert!(matches!(own, Process::Running { started_at: Some(_), .. }), "{own:?}");
+        assert_eq!(SystemProbe.process(i32::MAX.unsigned_abs()), Process::Gone);
     }
 }
