@@ -7,16 +7,12 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::git;
-use crate::support::{Home, RECORDINGS, expected, expected_text, items};
+use crate::support::{Home, RECORDINGS, expected, expected_lines, expected_text, items, text};
 
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap()
-}
 
 /// Each Stella turn that has snapshots: its execution, base and target.
 fn snapshotted_turns() -> Vec<[String; 3]> {
-    let turns = expected_text("stella", "shop/git/turns.jsonl");
-    let turns = turns.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let turns = expected_lines("stella", "shop/git/turns.jsonl").into_iter();
     let found = turns.filter(|turn| turn["base"].is_string()).map(|turn| {
         [turn["execution_id"].to_string(), text(&turn["base"]).into(), text(&turn["target"]).into()]
     });
@@ -120,8 +116,7 @@ fn cat_gives_the_bytes_of_stellas_snapshots() {
 #[ignore = "needs INSPECT_FIXTURES"]
 fn only_stellas_lane_goal_run_and_killed_turn_are_incomplete() {
     let home = Home::recording("stella");
-    let turns = expected_text("stella", "shop/git/turns.jsonl");
-    let ids = turns
+    let turns = expected_lines("stella", "shop/git/turns.jsonl").into_iter();
         .lines()
         .map(|line| serde_json::from_str::<Value>(line).unwrap()["execution_id"].to_string());
     let incomplete: Vec<_> =

@@ -5,7 +5,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Home, RECORDINGS, expected, expected_text, fixture, items};
+use crate::support::{Home, RECORDINGS, expected, expected_lines, fixture, items, text};
 
 const GROUPINGS: [&str; 9] =
     ["day", "week", "month", "model", "agent", "workspace", "session", "turn", "call"];
@@ -14,13 +14,8 @@ fn number(value: &Value) -> u64 {
     value.as_u64().unwrap_or_default()
 }
 
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap()
-}
-
 fn ledger(name: &str) -> Vec<Value> {
-    let lines = expected_text(name, "ledger.jsonl");
-    lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    expected_lines(name, "ledger.jsonl")
 }
 
 /// A ledger's token buckets under the keys of a reply.

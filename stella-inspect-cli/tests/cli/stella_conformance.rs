@@ -4,15 +4,11 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::support::{Home, expected, expected_text, items};
-
-fn lines(text: &str) -> Vec<Value> {
-    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-}
+use crate::support::{Home, expected, expected_lines, items};
 
 /// Each JSON answer of `stella inspect` whose file starts so: its name, arguments and body.
 fn answers(start: &str) -> Vec<(String, Vec<String>, Value)> {
-    let index = lines(&expected_text("stella", "shop/index.jsonl"));
+    let index = expected_lines("stella", "shop/index.jsonl");
     let answers = index.iter().filter_map(|entry| {
         let file = entry["file"].as_str()?.trim_end_matches(".gz");
         let name = file.strip_prefix("inspect/")?.strip_suffix(".json")?.strip_prefix(start)?;
@@ -29,7 +25,7 @@ fn ask(home: &Home, args: &[String]) -> Value {
 
 /// The calls, as `eN-tT-sS-cC`, whose context Stella itself rebuilds rightly.
 fn sound_calls() -> HashSet<String> {
-    let requests = lines(&expected_text("stella", "../requests/index.jsonl"));
+    let requests = expected_lines("stella", "../requests/index.jsonl");
     let overwritten = requests.iter().filter(|request| request["overwritten"] == true);
     let name = |r: &Value| {
         format!("e{}-t{}-s{}-c{}", r["execution_id"], r["turn"], r["step"], r["call_seq"])

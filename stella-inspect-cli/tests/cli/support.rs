@@ -126,7 +126,17 @@ pub fn expected(name: &str, file: &str) -> Value {
     serde_json::from_str(&expected_text(name, file)).unwrap()
 }
 
+/// As [`expected`], for a file with one value to a line.
+pub fn expected_lines(name: &str, file: &str) -> Vec<Value> {
+    expected_text(name, file).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
 /// The items of a JSON array.
 pub fn items(array: &Value) -> &[Value] {
     array.as_array().unwrap()
+}
+
+/// The text of a JSON string.
+pub fn text(string: &Value) -> &str {
+    string.as_str().unwrap()
 }

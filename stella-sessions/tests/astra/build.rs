@@ -1,23 +1,21 @@
 //! Short ways to write a journal.
 
-use std::fs;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
+use stella_sessions::SessionRef;
 use stella_sessions::model::{Depth, Session};
-use stella_sessions::{Catalog, Environment, Scope, SessionRef};
-use tempfile::TempDir;
+
+pub use crate::support::Home;
 
 pub const LOCAL: &str = ".astra/sessions/v1/users/b64-bG9jYWw/sessions/abc.jsonl";
 pub const ACCOUNT: &str = ".astra/sessions/v1/users/b64-YW5u/sessions/abc.jsonl";
 
-pub struct Home(pub TempDir);
-
 impl Home {
     /// A home whose `file` holds these lines.
     pub fn at(file: &str, lines: &[Value]) -> Self {
-        let home = Self(tempfile::tempdir().unwrap());
-        home.write(file, lines);
+        let home = Self::new();
+        home.put(file, lines);
         home
     }
 
@@ -25,19 +23,12 @@ impl Home {
         Self::at(LOCAL, lines)
     }
 
-    pub fn write(&self, file: &str, lines: &[Value]) -> PathBuf {
-        let path = self.0.path().join(file);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(&path, String::from_iter(lines.iter().map(|line| format!("{line}\n")))).unwrap();
-        path
-    }
-
-    pub fn catalog(&self) -> Catalog {
-        Catalog::new(Environment::at(&self.0))
+    pub fn put(&self, file: &str, lines: &[Value]) -> PathBuf {
+        self.write(file, String::from_iter(lines.iter().map(|line| format!("{line}\n"))))
     }
 
     pub fn found(&self) -> SessionRef {
-        self.catalog().discover(&Scope::All).named("abc").unwrap().clone()
+        self.find("abc")
     }
 
     pub fn read(&self) -> Session {

@@ -12,7 +12,7 @@ fn an_accounts_file_adds_its_rounds_and_repeats_nothing() {
     let (start, end) = (line("session_start", 0, json!({})), line("session_end", 11, json!({})));
     let home = Home::with(&[start.clone(), first.clone(), end]);
     let echo = with(first, json!({"model": "m"}));
-    home.write(ACCOUNT, &[start, round(1, 0, 1), round(1, 1, 2), echo]);
+    home.put(ACCOUNT, &[start, round(1, 0, 1), round(1, 1, 2), echo]);
     let session = home.read();
     assert_eq!((inputs(&session), session.liveness), (vec![vec![1, 2]], Liveness::Ended));
     assert!(home.found().files()[0].ends_with(LOCAL));
@@ -45,11 +45,11 @@ fn only_a_line_that_cannot_be_parsed_is_malformed() {
 #[test]
 fn a_journal_is_known_wherever_it_is() {
     let home = Home::with(&[]);
-    let file = home.write("copy.jsonl", &[round(1, 0, 4), turn(1, json!({"session_id": "xyz"}))]);
+    let file = home.put("copy.jsonl", &[round(1, 0, 4), turn(1, json!({"session_id": "xyz"}))]);
     let session = home.catalog().claim(&file).unwrap().read(Depth::Totals);
     assert_eq!(
         (session.agent.name, &*session.id, inputs(&session)),
         ("astra", "xyz", vec![vec![4]])
     );
-    assert!(home.catalog().claim(&home.write("other.jsonl", &[json!({"type": "turn"})])).is_err());
+    assert!(home.catalog().claim(&home.put("other.jsonl", &[json!({"type": "turn"})])).is_err());
 }

@@ -1,16 +1,12 @@
 //! Writing transcripts the way that Claude Code does.
 
-use std::fs;
-use std::path::{Path, PathBuf};
-
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use stella_sessions::context::Context;
 use stella_sessions::model::{Depth, EventKind, Session};
-use stella_sessions::{Catalog, Environment, Scope, SessionRef};
-use tempfile::TempDir;
 
-use crate::support::{Processes, read_all, skeleton};
+pub use crate::support::Home;
+use crate::support::{read_all, skeleton};
 
 pub const PROJECT: &str = ".claude/projects/-work-shop";
 
@@ -153,11 +149,9 @@ fn merge(into: &mut Value, fields: &Value) {
 }
 
 /// A home folder.
-pub struct Home(TempDir);
-
 impl Home {
     pub fn with<'a>(scripts: impl IntoIterator<Item = &'a Script>) -> Self {
-        let home = Self(tempfile::tempdir().unwrap());
+        let home = Self::new();
         for script in scripts {
             let name = match &script.agent {
                 Some(agent) => format!("{}/subagents/agent-{agent}", script.id),
@@ -166,29 +160,6 @@ impl Home {
             home.write(&format!("{PROJECT}/{name}.jsonl"), script.text());
         }
         home
-    }
-
-    pub fn path(&self) -> &Path {
-        self.0.path()
-    }
-
-    pub fn write(&self, file: &str, content: impl AsRef<[u8]>) -> PathBuf {
-        let path = self.path().join(file);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(&path, content).unwrap();
-        path
-    }
-
-    pub fn environment(&self) -> Environment {
-        Environment::at(self.path()).with_probe(Processes::default())
-    }
-
-    pub fn catalog(&self) -> Catalog {
-        Catalog::new(self.environment())
-    }
-
-    pub fn find(&self, id: &str) -> SessionRef {
-        self.catalog().discover(&Scope::All).named(id).unwrap().clone()
     }
 
     /// Reads a session whole, having checked that its totals agree.

@@ -1,14 +1,13 @@
 //! Writing rollouts as each version of Codex does.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use stella_sessions::model::{Depth, EventKind, History, Session, ToolCall};
-use stella_sessions::{Catalog, Environment, Found, Scope};
-use tempfile::TempDir;
+use stella_sessions::{Found, Scope};
 
-use crate::support::{Processes, read_all, skeleton};
+pub use crate::support::Home;
+use crate::support::{read_all, skeleton};
 
 /// The generations of the format.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -261,35 +260,18 @@ pub fn exited(code: i32, printed: &str) -> String {
 }
 
 /// A home folder with rollouts in it.
-pub struct Home(TempDir);
-
 impl Home {
     pub fn with(rollouts: &[&Rollout]) -> Self {
-        let home = Self(tempfile::tempdir().unwrap());
+        let home = Self::new();
         for rollout in rollouts {
             home.put(&rollout.name, rollout.text());
         }
         home
     }
 
-    pub fn path(&self) -> &Path {
-        self.0.path()
-    }
-
     /// Writes a file among the rollouts.
     pub fn put(&self, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
         self.write(&format!(".codex/sessions/2026/01/02/{name}"), bytes)
-    }
-
-    pub fn write(&self, path: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
-        let path = self.path().join(path);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(&path, bytes).unwrap();
-        path
-    }
-
-    pub fn catalog(&self) -> Catalog {
-        Catalog::new(Environment::at(self.path()).with_probe(Processes::default()))
     }
 
     pub fn found(&self) -> Found {

@@ -1,45 +1,26 @@
 //! Short ways to write a chat.
 
-use std::fs;
-use std::path::PathBuf;
-
 use serde_json::{Value, json};
+use stella_sessions::SessionRef;
 use stella_sessions::model::{Depth, Session};
-use stella_sessions::{Catalog, Environment, Scope, SessionRef};
-use tempfile::TempDir;
+
+pub use crate::support::Home;
 
 pub const CHAT: &str = ".gemini/tmp/shop/chats/session-2026-01-01T00-00-abc.jsonl";
 /// The SHA-256 of `/work/shop`.
 pub const HASH: &str = "dbea7844263c6ce66006e75f3148ea36ea4d8a72e5da9660fcf609b9195c3e92";
 
-pub struct Home(pub TempDir);
-
 impl Home {
-    pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
-    }
-
     /// A home with the session `abc`, started in `/work/shop`.
     pub fn with(records: &[Value]) -> Self {
         let home = Self::new();
         home.write(".gemini/tmp/shop/.project_root", "/work/shop");
-        home.write(CHAT, &log("abc", records));
+        home.write(CHAT, log("abc", records));
         home
     }
 
-    pub fn write(&self, file: &str, text: &str) -> PathBuf {
-        let path = self.0.path().join(file);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(&path, text).unwrap();
-        path
-    }
-
-    pub fn catalog(&self) -> Catalog {
-        Catalog::new(Environment::at(&self.0))
-    }
-
     pub fn found(&self) -> SessionRef {
-        self.catalog().discover(&Scope::All).named("abc").unwrap().clone()
+        self.find("abc")
     }
 
     pub fn read(&self) -> Session {

@@ -16,7 +16,7 @@ fn older(home: &Home) {
         {"id": 7},
         reply("g2", "Done", &[]),
     ]);
-    home.write(&format!(".gemini/tmp/{HASH}/chats/session-1-abc.json"), &format!("{document:#}"));
+    home.write(&format!(".gemini/tmp/{HASH}/chats/session-1-abc.json"), format!("{document:#}"));
 }
 
 #[test]
@@ -48,7 +48,7 @@ fn a_chat_that_an_upgrade_copied_counts_once() {
 fn a_project_belongs_to_the_folder_that_it_names() {
     let home = Home::with(&[]);
     home.write(".gemini/projects.json", r#"{"projects": {"/work/blog": "blog"}}"#);
-    home.write(".gemini/tmp/blog/chats/session-1-def.jsonl", &log("def", &[]));
+    home.write(".gemini/tmp/blog/chats/session-1-def.jsonl", log("def", &[]));
     let catalog = home.catalog();
     for (folder, id) in [("/work/shop", "abc"), ("/work/blog", "def")] {
         let workspace = Workspace::around(catalog.environment(), Path::new(folder));
@@ -67,7 +67,7 @@ fn the_variable_moves_the_root() {
 #[test]
 fn a_chat_is_known_wherever_it_is() {
     let home = Home::new();
-    let file = home.write("copy.jsonl", &log("abc", &[user("u", "Go")]));
+    let file = home.write("copy.jsonl", log("abc", &[user("u", "Go")]));
     let session = home.catalog().claim(&file).unwrap().read(Depth::Totals);
     assert_eq!(
         (session.agent.name, &*session.id, prompts(&session)),

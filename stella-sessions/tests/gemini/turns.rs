@@ -101,7 +101,7 @@ fn a_sub_agent_works_in_the_turn_that_asked_even_if_it_never_answered() {
     for (tool, status) in [(done, Some("success")), (asked, None)] {
         let home = Home::with(&[user("u", "Go"), reply("g", "", &[tool]), user("u2", "Next")]);
         let work = log("sub", &[user("b", "Job"), reply("s", "Did it", &[])]);
-        home.write(".gemini/tmp/shop/chats/abc/sub.jsonl", &work.replace(&time(0), &time(2)));
+        home.write(".gemini/tmp/shop/chats/abc/sub.jsonl", work.replace(&time(0), &time(2)));
         let session = home.read();
         let first = &session.turns[0];
         let actors = Vec::from_iter(first.calls().map(|(event, _)| event.actor.as_deref()));

@@ -4,6 +4,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod fixture;
+mod home;
 mod totals;
 
 use std::collections::HashMap;
@@ -14,6 +15,7 @@ use stella_sessions::process::{Process, ProcessProbe};
 use stella_sessions::{Catalog, Scope};
 
 pub use fixture::{Action, Fixture, Request, Sent};
+pub use home::Home;
 pub use totals::{Tokens, Totals};
 
 /// A probe that knows only the processes that it is given.
