@@ -9,7 +9,6 @@ use serde_json::Value;
 use crate::git;
 use crate::support::{Home, RECORDINGS, expected, expected_lines, expected_text, items, text};
 
-
 /// Each Stella turn that has snapshots: its execution, base and target.
 fn snapshotted_turns() -> Vec<[String; 3]> {
     let turns = expected_lines("stella", "shop/git/turns.jsonl").into_iter();
@@ -116,9 +115,8 @@ fn cat_gives_the_bytes_of_stellas_snapshots() {
 #[ignore = "needs INSPECT_FIXTURES"]
 fn only_stellas_lane_goal_run_and_killed_turn_are_incomplete() {
     let home = Home::recording("stella");
-    let turns = expected_lines("stella", "shop/git/turns.jsonl").into_iter();
-        .lines()
-        .map(|line| serde_json::from_str::<Value>(line).unwrap()["execution_id"].to_string());
+    let turns = expected_lines("stella", "shop/git/turns.jsonl");
+    let ids = turns.iter().map(|turn| turn["execution_id"].to_string());
     let incomplete: Vec<_> =
         ids.filter(|id| home.json(&["changes", id])["complete"] == false).collect();
     assert_eq!(incomplete, ["38", "43", "53"]);
