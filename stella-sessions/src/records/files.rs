@@ -4,7 +4,10 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-use super::RECORD_LIMIT;
+use serde::de::DeserializeOwned;
+
+use super::lines::BYTE_ORDER_MARK;
+use super::{RECORD_LIMIT, json};
 use crate::{Problem, ProblemKind, platform};
 
 /// Opens a regular file for reading, and gives its size. A FIFO or a device is refused.
@@ -26,6 +29,22 @@ pub(crate) fn read_small(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(size as usize);
     file.take(RECORD_LIMIT as u64).read_to_end(&mut bytes)?;
     Ok(bytes)
+}
+
+/// Reads a file that is one JSON value.
+pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, Problem> {
+    let bytes = read_small(path).map_err(|error| unreadable(path, &error))?;
+    json::parse_owned(&bytes).map_err(|error| malformed(path, &error))
+}
+
+/// The start of a file, less the byte-order mark that an editor may have put there.
+pub(crate) fn without_mark(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes)
+}
+
+/// The problem that `error` is for a record in `path`.
+pub(crate) fn malformed(path: &Path, error: &serde_json::Error) -> Problem {
+    Problem::new(ProblemKind::Malformed, path, json::describe(error))
 }
 
 /// The problem that `error` is for `path`.

@@ -26,7 +26,7 @@ pub(crate) fn parse<'a, T: Deserialize<'a>>(
 
 /// As [`parse`], for a value that borrows nothing. A byte-order mark is skipped.
 pub(crate) fn parse_owned<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
-    parse(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes), &mut Vec::new())
+    parse(super::without_mark(bytes), &mut Vec::new())
 }
 
 /// The text of `raw`, if it is a JSON string.

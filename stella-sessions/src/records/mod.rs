@@ -27,7 +27,8 @@ pub(crate) use clock::elapsed_ms;
 #[cfg(any(feature = "stella", feature = "claude", feature = "gemini"))]
 pub(crate) use digest::sha256_hex;
 pub(crate) use excerpts::{Excerpts, Span};
-pub(crate) use files::{Entry, is_safe_id, list_folder, open_regular, read_small, unreadable};
+pub(crate) use files::{Entry, is_safe_id, list_folder, open_regular, read_json, read_small};
+pub(crate) use files::{malformed, unreadable, without_mark};
 pub(crate) use lines::is_compressed;
 pub use lines::{Line, Lines};
 pub(crate) use site::Site;

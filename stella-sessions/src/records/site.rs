@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{Excerpts, Line, Span, json, read_small, unreadable};
-use crate::{Problem, ProblemKind};
+use super::{Excerpts, Line, Span, json, malformed, read_small, unreadable, without_mark};
+use crate::Problem;
 
 /// Where a record is: on a line, or alone in its file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -35,8 +35,6 @@ impl Site {
             None => read_small(&self.path),
         };
         *bytes = read.map_err(|error| unreadable(&self.path, &error))?;
-        json::parse(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes), repaired).map_err(
-            |error| Problem::new(ProblemKind::Malformed, &self.path, json::describe(&error)),
-        )
+        json::parse(without_mark(bytes), repaired).map_err(|error| malformed(&self.path, &error))
     }
 }

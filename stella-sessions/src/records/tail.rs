@@ -3,8 +3,8 @@
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
-use super::lines::{BYTE_ORDER_MARK, is_compressed};
-use super::open_regular;
+use super::lines::is_compressed;
+use super::{open_regular, without_mark};
 
 /// The answer of `pick` for the latest line that has one, among those near the end of the file.
 ///
@@ -28,7 +28,7 @@ pub(crate) fn last_lines<T>(path: &Path, mut pick: impl FnMut(&[u8]) -> Option<T
         // Only at the start of the file is the text before the first newline a whole line.
         if start == 0 {
             let first = &tail[..end];
-            return pick(first.strip_prefix(BYTE_ORDER_MARK).unwrap_or(first));
+            return pick(without_mark(first));
         }
     }
     None

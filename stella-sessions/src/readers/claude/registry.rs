@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::model::{Liveness, Status};
 use crate::process::{self, Process, ProcessProbe};
-use crate::records::{json, list_folder, read_small, unreadable};
+use crate::records::{json, list_folder, read_json};
 use crate::{Problem, ProblemKind};
 
 /// `sessions/<pid>.json`. A clean exit removes it.
@@ -29,12 +29,6 @@ struct Entry {
 }
 
 impl Entry {
-    fn read(path: &Path) -> Result<Self, Problem> {
-        let bytes = read_small(path).map_err(|error| unreadable(path, &error))?;
-        json::parse_owned(&bytes)
-            .map_err(|error| Problem::new(ProblemKind::Malformed, path, json::describe(&error)))
-    }
-
     fn liveness(&self, probe: &dyn ProcessProbe) -> Liveness {
         let here = self.pid_domain.as_ref().and_then(|_| probe.pid_domain());
         if here.is_some() && here != self.pid_domain {
@@ -78,7 +72,7 @@ impl Registry {
         // The `.key` files beside the entries hold secrets.
         for file in list_folder(folder, problems).into_iter().filter(|f| f.name.ends_with(".json"))
         {
-            match Entry::read(&file.path) {
+            match read_json::<Entry>(&file.path) {
                 Ok(entry) => registry.files.entry(entry.session_id).or_default().push(file.path),
                 Err(problem) if problem.kind == ProblemKind::Missing => {}
                 Err(problem) => {
@@ -92,7 +86,8 @@ impl Registry {
 
     /// How a session stands now. Of several entries, the one that may be alive counts.
     pub fn presence(&self, session: &str, probe: &dyn ProcessProbe) -> Option<Presence> {
-        let entries = self.files.get(session)?.iter().filter_map(|file| Entry::read(file).ok());
+        let entries =
+            self.files.get(session)?.iter().filter_map(|file| read_json::<Entry>(file).ok());
         let found = entries.filter(|entry| entry.session_id == session).map(|entry| {
             let (liveness, word) = (entry.liveness(probe), entry.status.as_deref());
             let status = match word.filter(|_| liveness == Liveness::Live) {

@@ -7,9 +7,9 @@ use serde::Deserialize;
 use super::edits::Finished;
 use super::key::{Key, KeyMap};
 use super::record::Record;
+use crate::Problem;
 use crate::model::{PullRequest, Task};
-use crate::records::{json, list_folder, read_small, unreadable};
-use crate::{Problem, ProblemKind};
+use crate::records::{json, list_folder, read_json};
 
 /// The records that label a session. They repeat, and the last of each sort wins.
 #[derive(Debug, Default)]
@@ -94,10 +94,7 @@ impl Board {
         files.retain(|file| file.name.ends_with(".json") && !file.name.starts_with('.'));
         files.sort_by_key(|file| file.name.len());
         for file in files {
-            let malformed =
-                |error| Problem::new(ProblemKind::Malformed, &file.path, json::describe(&error));
-            let bytes = read_small(&file.path).map_err(|error| unreadable(&file.path, &error));
-            match bytes.and_then(|bytes| json::parse_owned(&bytes).map_err(malformed)) {
+            match read_json(&file.path) {
                 Ok(entry) => _ = self.update(entry),
                 Err(problem) => problems.push(problem),
             }

@@ -12,10 +12,10 @@ use super::item::Item;
 use super::message::{Entry, Part, placeholder, tool_result};
 use super::payload::Compacted;
 use super::record::Envelope;
+use crate::Problem;
 use crate::context::{Context, Contexts, Message, Role, ToolDefinition};
 use crate::model::{Call, CallRef, Fidelity, Session};
-use crate::records::{Excerpts, Lines, Span, is_compressed, json, unreadable};
-use crate::{Problem, ProblemKind};
+use crate::records::{Excerpts, Lines, Span, is_compressed, json, malformed, unreadable};
 
 /// Past this, decoded items that the latest context did not need are let go.
 const CACHE_BYTES: usize = 32 << 20;
@@ -137,7 +137,7 @@ impl Rebuilder {
         let bytes = source.read(span).map_err(|error| unreadable(path, &error))?;
         self.open.insert(file, source);
         self.decoded_bytes += bytes.len();
-        parse(&bytes).map_err(|e| Problem::new(ProblemKind::Malformed, path, json::describe(&e)))
+        parse(&bytes).map_err(|error| malformed(path, &error))
     }
 
     fn forget_all_but(&mut self, path: &[(Version, Step)]) {

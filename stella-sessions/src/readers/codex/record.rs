@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 use super::head::{Head, Kind};
 use crate::model::{Depth, LineTally};
 use crate::records::scan::Scanner;
-use crate::records::{Line, Lines, Span, read_small, unreadable};
+use crate::records::{Line, Lines, Span, read_small, unreadable, without_mark};
 use crate::{Problem, ProblemKind};
 
 /// A shorter line is parsed as it is.
@@ -126,8 +126,7 @@ fn for_each_in_document(
         items: Vec<&'a RawValue>,
     }
     let file = read_small(path).map_err(|error| unreadable(path, &error))?;
-    let text = file.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&file);
-    let Document { session, items } = serde_json::from_slice(text)
+    let Document { session, items } = serde_json::from_slice(without_mark(&file))
         .map_err(|error| Problem::new(ProblemKind::Malformed, path, error))?;
     for (index, value) in [session].into_iter().chain(items).enumerate() {
         let bytes = value.get().as_bytes();

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::sqlite::{Database, Query};
 use crate::environment::resolve;
-use crate::records::{is_safe_id, json, read_small, unreadable};
+use crate::records::{is_safe_id, json, read_json};
 use crate::{Environment, KnownWorkspace, Problem, ProblemKind, Scope};
 
 const STORE: &str = ".stella/private/store.db";
@@ -107,16 +107,15 @@ pub(super) struct Marker {
 impl Marker {
     pub fn read(folder: &Path, problems: &mut Vec<Problem>) -> Option<Self> {
         let path = folder.join(MARKER);
-        let problem = match read_small(&path).map(|bytes| json::parse_owned::<Self>(&bytes)) {
-            Ok(Ok(marker)) if is_safe_id(&marker.id) => return Some(marker),
-            Ok(Ok(_)) => {
+        let problem = match read_json::<Self>(&path) {
+            Ok(marker) if is_safe_id(&marker.id) => return Some(marker),
+            Ok(_) => {
                 let why =
                     "the workspace's id could lead to another folder, so its journal is not read";
                 Problem::new(ProblemKind::Unsafe, &path, why)
             }
-            Ok(Err(error)) => Problem::new(ProblemKind::Malformed, &path, json::describe(&error)),
             Err(_) if !path.exists() => return None,
-            Err(error) => unreadable(&path, &error),
+            Err(problem) => problem,
         };
         problems.push(problem);
         None
