@@ -8,6 +8,11 @@ use std::sync::Arc;
 use crate::platform::paths::canonical;
 use crate::process::{ProcessProbe, SystemProbe};
 
+/// No workspace lies deeper than this many folders, and each one more costs a look for each above it.
+const DEEPEST_FOLDER: usize = 64;
+/// Linux opens no path of more bytes than this.
+const LONGEST_PATH: usize = 4096;
+
 /// The home folder, the environment variables and the process probe. Readers use nothing else of
 /// the machine, so a test or a backup can stand in for it. It is cheap to clone.
 #[derive(Clone, Debug)]
@@ -94,7 +99,7 @@ impl Environment {
         if self.relocated && !recorded.starts_with(&self.home) {
             let names: Vec<_> = recorded.components().filter(is_name).collect();
             // A folder that is gone is placed under the nearest ancestor that is not.
-            for end in (1..=names.len()).rev() {
+            for end in (1..=names.len().min(DEEPEST_FOLDER)).rev() {
                 let endings = (0..end).map(|start| PathBuf::from_iter(&names[start..end]));
                 let mut copies = endings.map(|ending| self.home.join(ending));
                 if let Some(mut found) = copies.find(|copy| copy.is_dir()) {
@@ -110,12 +115,17 @@ impl Environment {
 /// `path` made absolute, with symbolic links resolved in as much of it as exists.
 pub(crate) fn resolve(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let resolved = path.ancestors().find_map(|ancestor| {
+    let resolved = possible_ancestors(&path).find_map(|ancestor| {
         let mut real = canonical(ancestor).ok()?;
         real.extend(path.strip_prefix(ancestor).ok()?);
         Some(real)
     });
     normalise(&resolved.unwrap_or(path))
+}
+
+/// The ancestors of `path` that are short enough to exist. A record can hold a path of any length.
+pub(crate) fn possible_ancestors(path: &Path) -> impl Iterator<Item = &Path> {
+    path.ancestors().skip_while(|ancestor| ancestor.as_os_str().len() > LONGEST_PATH)
 }
 
 /// `path` without `.` and `..`, worked out from its text alone.
@@ -152,5 +162,8 @@ mod tests {
         assert_eq!(locate("/users/dev/shop/gone"), home.join("shop/gone"));
         assert_eq!(locate("/users/dev/gone"), Path::new("/users/dev/gone"));
         assert_eq!(locate("/users/../../../shop"), home.join("shop"));
+
+        let endless = "a/".repeat(200_000);
+        assert!(locate(&format!("/users/dev/shop/{endless}")) == home.join("shop").join(endless));
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::Environment;
-use crate::environment::resolve;
+use crate::environment::{possible_ancestors, resolve};
 use crate::records::read_small;
 
 /// Which workspaces to look in.
@@ -114,7 +114,8 @@ impl Workspace {
 /// since a repository of dotfiles there is not the workspace of everything under it.
 fn work_tree<'a>(environment: &Environment, folder: &'a Path) -> Option<&'a Path> {
     let home = environment.home();
-    let mut within = folder.ancestors().take_while(|above| *above == folder || *above != home);
+    let mut within =
+        possible_ancestors(folder).take_while(|above| *above == folder || *above != home);
     within.find(|above| above.join(".git").exists())
 }
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::{AGENT, Chats, is_document, stem};
+use crate::environment::possible_ancestors;
 use crate::model::Session;
 use crate::records::{Entry, Lines, is_safe_id, json, list_folder, read_small, sha256_hex};
 use crate::{Environment, Found, KnownWorkspace, Problem, ProblemKind, Scope, SessionRef, Source};
@@ -152,7 +153,7 @@ pub(super) fn prove(project_hash: &str, session: &Session) -> Option<PathBuf> {
     const MOST_PATHS: usize = 50;
     let subjects = session.own_events().filter_map(|event| Some(&event.tool()?.subject));
     let paths = subjects.map(|subject| Path::new(subject.as_str())).filter(|path| path.has_root());
-    let mut folders = paths.take(MOST_PATHS).flat_map(Path::ancestors);
+    let mut folders = paths.take(MOST_PATHS).flat_map(possible_ancestors);
     folders.find(|folder| hash(folder) == project_hash).map(Path::to_owned)
 }
 
