@@ -75,3 +75,12 @@ fn a_chat_is_known_wherever_it_is() {
     );
     assert!(home.catalog().claim(&home.write("other.jsonl", "{\"id\": \"u\"}\n")).is_err());
 }
+
+#[test]
+fn a_stray_line_above_the_header_costs_only_itself() {
+    let home = Home::new();
+    let file = home.write("copy.jsonl", format!("# saved\n{}", log("abc", &[user("u", "Go")])));
+    let session = home.catalog().claim(&file).unwrap().read(Depth::Totals);
+    assert_eq!((&*session.id, prompts(&session)), ("abc", vec!["Go"]));
+    assert_eq!(session.problems[0].line, Some(1));
+}

@@ -21,11 +21,15 @@ struct Header {
 }
 
 impl Header {
+    /// A stray line above the header costs only itself.
+    const WITHIN_LINES: usize = 4;
+
     fn of(file: &Path) -> Option<Self> {
         if is_document(file) {
             return json::parse_owned(&read_small(file).ok()?).ok();
         }
-        Lines::open(file).ok()?.next_line()?.parse()
+        let mut lines = Lines::open(file).ok()?;
+        (0..Self::WITHIN_LINES).find_map(|_| lines.next_line()?.parse())
     }
 }
 
