@@ -3,6 +3,8 @@
 
 mod support;
 
+#[cfg(all(unix, feature = "claude"))]
+mod confinement;
 #[cfg(feature = "claude")]
 mod drill;
 #[cfg(feature = "claude")]

@@ -75,7 +75,8 @@ impl Transcript {
         self.tool_with("Write", json!({"file_path": path, "content": content}), None, details)
     }
 
-    fn tool_with(self, name: &str, input: Value, error: Option<&str>, details: Value) -> Self {
+    /// As [`tool`](Self::tool), with the program's own account of the result.
+    pub fn tool_with(self, name: &str, input: Value, error: Option<&str>, details: Value) -> Self {
         let id = format!("{}{}", &self.id[..1], self.lines.len());
         let call = json!({"type": "tool_use", "id": id, "name": name, "input": input});
         let result = json!({

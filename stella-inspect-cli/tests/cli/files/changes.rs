@@ -249,3 +249,22 @@ fn touching_compares_whole_paths() {
     let found = ["src/a.ts", "./a.ts", "src/", "src", "../shop2/a.ts"].map(touching);
     assert_eq!(found, ["ses-a", "ses-c", "ses-b ses-a", "", ""]);
 }
+
+#[test]
+fn a_workspaces_id_leads_to_no_journal_outside_stellas_folder() {
+    let shop = Shop::new();
+    shop.open("ses-1").edit("ses-1", "Write", "notes", "swordfish\n");
+    let shows = || {
+        let commands = [&["changes"][..], &["cat", "last", "notes"]];
+        commands.map(|args| shop.shown(args).contains("swordfish"))
+    };
+    assert_eq!(shows(), [true; 2]);
+
+    let private = shop.home.path.join("private");
+    fs::rename(shop.journal(), private.with_extension("git")).unwrap();
+    for id in ["../../private", private.to_str().unwrap()] {
+        shop.write(".stella/private/local-id.json", json!({"id": id}).to_string());
+        assert_eq!(shows(), [false; 2], "{id}");
+        assert!(shop.shown(&["changes"]).contains("could lead to another folder"));
+    }
+}

@@ -45,7 +45,7 @@ impl Files {
     fn into_session(self, id: String) -> SessionRef {
         let (own, aliases) = (self.own.len(), self.delegated.keys().cloned().collect());
         let files = self.own.into_values().chain(self.delegated.into_values()).collect();
-        let chats = Chats { id: id.clone(), files, own };
+        let chats = Chats { id: id.clone(), files, own, project_root: self.workspace.clone() };
         let mut session = SessionRef::new(&AGENT, id, self.workspace, chats);
         session.aliases = aliases;
         session.listed = own > 0;

@@ -62,6 +62,8 @@ struct Chats {
     files: Vec<PathBuf>,
     /// How many of the files are the session's own.
     own: usize,
+    /// The workspace that it is filed under.
+    project_root: Option<PathBuf>,
 }
 
 impl Chats {
@@ -84,7 +86,9 @@ impl Chats {
         }
 
         let places = turns::assemble(&mut session, &mut main, &mut sub_agents);
-        session.workspace = main.project_hash.and_then(|hash| discover::prove(&hash, &session));
+        // A chat that is listed under one workspace must not lead to the files of another.
+        let hash = main.project_hash.filter(|_| self.project_root.is_none());
+        session.workspace = hash.and_then(|hash| discover::prove(&hash, &session));
         session.derive_uses();
         session.derive_status();
         let histories = sub_agents.into_iter().map(|(id, chat)| (Some(id), chat.history));
