@@ -29,6 +29,17 @@ fn the_line_with_the_most_output_speaks_for_its_call() {
 }
 
 #[test]
+fn a_count_that_is_no_count_leaves_the_usage_unknown() {
+    let input = |count| {
+        let usage = json!({"message": {"usage": {"input_tokens": count}}});
+        let session = Script::new("s").user("go").reply("m", "a").set(usage).read();
+        session.calls().next().unwrap().call.usage.map(|usage| usage.uncached_tokens())
+    };
+    let counts = [json!(12), json!(null), json!("12"), json!(12.0), json!(-12)];
+    assert_eq!(counts.map(input), [Some(12), Some(0), None, None, None]);
+}
+
+#[test]
 fn a_line_that_is_written_twice_counts_once() {
     let mut script = Script::new("s");
     script.user("go").tool("m", "t", "Read", json!({})).lines.extend_from_within(..);

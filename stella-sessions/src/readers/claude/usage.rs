@@ -15,6 +15,8 @@ pub(super) struct WireUsage<'a> {
     speed: Raw<'a>,
     service_tier: Raw<'a>,
     iterations: Raw<'a>,
+    /// Whether one of the counts is no count.
+    is_damaged: bool,
 }
 
 impl<'a> WireUsage<'a> {
@@ -54,11 +56,16 @@ impl<'a> WireUsage<'a> {
             b"output_tokens" => &mut self.output,
             _ => return,
         };
-        *bucket = value.number().unwrap_or(0);
+        let count = value.number();
+        *bucket = count.unwrap_or(0);
+        self.is_damaged |= count.is_none() && !value.is_null();
     }
 
-    /// Gives `call` these counts, and the tier that they were billed at.
+    /// Gives `call` these counts, and the tier that they were billed at, unless they are damaged.
     pub fn bill(&self, call: &mut Call) {
+        if self.is_damaged {
+            return;
+        }
         let written = self.cache_write.max(self.cache_write_5m.saturating_add(self.cache_write_1h));
         call.usage = Some(Usage {
             input_tokens: self.input.saturating_add(self.cache_read).saturating_add(written),
