@@ -94,3 +94,16 @@ fn the_board_follows_the_tool_calls_and_then_its_files() {
     home.write(".claude/tasks/s/5.json", r#"{"id":"5","subject":"y","status":"pending"}"#);
     assert_eq!(board(home.read("s")), ["4 x in_progress", "5 y pending"]);
 }
+
+#[test]
+fn each_of_very_many_results_on_one_line_finds_its_call() {
+    const COUNT: usize = 10_000;
+    let blocks = |block: fn(String) -> Value| json!({"message": {"content": Vec::from_iter((0..COUNT).map(|id| block(id.to_string())))}});
+    let mut script = Script::new("s");
+    script.user("go").reply("m", "");
+    script.set(blocks(|id| json!({"type": "tool_use", "id": id, "name": "LS", "input": {}})));
+    script.result("0", "").set(blocks(|id| json!({"type": "tool_result", "tool_use_id": id})));
+    let session = script.read();
+    let answered = session.turns[0].tools().filter(|(_, tool)| tool.outcome == ToolOutcome::Ok);
+    assert_eq!(answered.count(), COUNT);
+}

@@ -105,6 +105,7 @@ pub(super) struct Record<'a> {
     pub origin: Raw<'a>,
     pub tool_use_result: Raw<'a>,
     pub permission_decision: Raw<'a>,
+    pub file_refusal: Raw<'a>,
     pub tool_call_ended: Raw<'a>,
 
     pub request_ref: Raw<'a>,
@@ -176,6 +177,7 @@ impl<'a> Record<'a> {
             b"origin" => self.origin = value,
             b"toolUseResult" => self.tool_use_result = value,
             b"permissionDecision" => self.permission_decision = value,
+            b"toolResultFileRefusal" => self.file_refusal = value,
             b"toolCallEnded" => self.tool_call_ended = value,
             b"requestRef" => self.request_ref = value,
             b"costUSD" => self.cost_usd = value,

@@ -171,7 +171,7 @@ impl Thread {
             && (record.tool_use_result.get("backgroundTaskId").is_present()
                 || output.starts_with("Command running in background"));
         tool.exit_code = exit_code(tool, &output, record.tool_use_result);
-        tool.error_class = record.line.get("toolResultFileRefusal").get("reason").string();
+        tool.error_class = record.file_refusal.get("reason").string();
         if outcome == ToolOutcome::Ok {
             let (input, result) = (Raw::new(&input), record.tool_use_result);
             let finished = Finished { tool, input, result, output: &output, depth };
