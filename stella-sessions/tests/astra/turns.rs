@@ -67,6 +67,18 @@ fn a_child_run_follows_its_parent_and_not_its_own_turn_number() {
 }
 
 #[test]
+fn a_long_line_of_child_runs_leads_to_its_turn_and_a_cycle_loses_no_call() {
+    const RUNS: usize = 10_000;
+    for (top, calls) in [("r2", [1, 1 + RUNS]), ("c0", [1 + RUNS, 1])] {
+        let parent = |run| if run + 1 == RUNS { top.to_owned() } else { format!("c{}", run + 1) };
+        let children = (0..RUNS).map(|run| child(3, &format!("c{run}"), &parent(run)));
+        let turns = [1, 2].map(|number| turn(number, json!({"tokens_in": 100})));
+        let session = Home::with(&Vec::from_iter(children.chain(turns))).read();
+        assert_eq!(Vec::from_iter(inputs(&session).iter().map(Vec::len)), calls);
+    }
+}
+
+#[test]
 fn rounds_of_a_turn_that_never_ended_are_a_turn() {
     let session = Home::with(&[turn(1, json!({"tokens_in": 1})), round(2, 0, 9)]).read();
     assert_eq!(inputs(&session), [[1], [9]]);

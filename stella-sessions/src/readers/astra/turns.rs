@@ -18,8 +18,7 @@ pub(super) fn assemble(journal: Journal, session: &mut Session) -> Rebuilder {
         journal;
     let mut drafts = Drafts::of(attempts.into_iter().map(Draft::from).collect());
     coverage.conflicting_calls = rounds::reconcile(&mut rounds, |round| {
-        let attempts = drafts.numbered(round.report.turn);
-        attempts.filter(|index| drafts.all[*index].turn.finished_at < round.at).count()
+        drafts.ended_before(drafts.numbered(round.report.turn), round.at)
     });
     let (children, roots): (Vec<_>, Vec<_>) = rounds.into_iter().partition(|r| r.child.is_some());
     drafts.add_unended(&roots);
@@ -97,28 +96,42 @@ fn runs(children: Vec<Round>) -> Vec<(Option<String>, Vec<Round>)> {
         parents.extend(child.parent_run.map(|parent| (child.run.clone(), parent)));
         runs.entry(child.run).or_default().push(round);
     }
-    let top = |run: &String| {
-        let line = std::iter::successors(parents.get(run), |run| parents.get(*run));
-        // Damaged records can make a run its own ancestor.
-        line.take(parents.len()).last().cloned()
-    };
-    runs.into_iter().map(|(run, rounds)| (top(&run), rounds)).collect()
+    runs.into_iter().map(|(run, rounds)| (top(run, &mut parents), rounds)).collect()
+}
+
+/// The farthest ancestor of `run`. It becomes the parent of each run on the way, so that no line of
+/// parents is walked twice.
+fn top(mut run: String, parents: &mut HashMap<String, String>) -> Option<String> {
+    let mut below = Vec::new();
+    // Taking each link out also ends a cycle, which damaged records can make.
+    while let Some(parent) = parents.remove(&run) {
+        below.push(std::mem::replace(&mut run, parent));
+    }
+    let top = (!below.is_empty()).then_some(run)?;
+    parents.extend(below.into_iter().map(|run| (run, top.clone())));
+    Some(top)
 }
 
 /// The turns in the order they ended, and the ways to find one.
+#[derive(Default)]
 struct Drafts {
     all: Vec<Draft>,
     by_number: HashMap<u32, Vec<usize>>,
     by_run: HashMap<Option<String>, Vec<usize>>,
+    /// Those that have a line of their own, by their number and run.
+    attempts: HashMap<(u32, Option<String>), Vec<usize>>,
 }
 
 impl Drafts {
     fn of(mut all: Vec<Draft>) -> Self {
         all.sort_by_key(|draft| draft.end);
-        let mut drafts = Self { all, by_number: HashMap::new(), by_run: HashMap::new() };
+        let mut drafts = Self { all, ..Self::default() };
         for (index, draft) in drafts.all.iter().enumerate() {
             if let Some(number) = draft.number {
                 drafts.by_number.entry(number).or_default().push(index);
+                if draft.turn.report.is_some() {
+                    drafts.attempts.entry((number, draft.run.clone())).or_default().push(index);
+                }
             }
             if draft.run.is_some() {
                 drafts.by_run.entry(draft.run.clone()).or_default().push(index);
@@ -149,29 +162,29 @@ impl Drafts {
         *self = Self::of(self.all.drain(..).chain(unended.into_values()).collect());
     }
 
-    fn numbered(&self, number: Option<u32>) -> impl Iterator<Item = usize> {
-        number.and_then(|number| self.by_number.get(&number)).into_iter().flatten().copied()
+    fn numbered(&self, number: Option<u32>) -> &[usize] {
+        number.and_then(|number| self.by_number.get(&number)).map_or(&[], Vec::as_slice)
     }
 
     /// The attempt with the round's turn number and run.
     fn claimant(&self, round: &Round) -> Option<usize> {
-        let claims = |draft: &Draft| draft.turn.report.is_some() && draft.run == round.report.run;
-        let found = self.numbered(round.report.turn).filter(|index| claims(&self.all[*index]));
-        self.at_or_after(&found.collect::<Vec<_>>(), round.at)
+        let found = self.attempts.get(&(round.report.turn?, round.report.run.clone()))?;
+        self.at_or_after(found, round.at)
     }
 
     /// The turn that a line belongs in, by its turn number or else by its time.
     fn home(&self, number: Option<u32>, at: Option<Timestamp>) -> Option<usize> {
-        match number.and_then(|number| self.by_number.get(&number)) {
-            Some(found) => self.at_or_after(found, at),
-            None => self.running(at),
-        }
+        self.at_or_after(self.numbered(number), at).or_else(|| self.running(at))
     }
 
     /// The first of these turns that had not ended `at` that time, or else the last.
     fn at_or_after(&self, among: &[usize], at: Option<Timestamp>) -> Option<usize> {
-        let ended = among.partition_point(|index| self.all[*index].end < at);
-        among.get(ended).or(among.last()).copied()
+        among.get(self.ended_before(among, at)).or(among.last()).copied()
+    }
+
+    /// How many of these turns had ended `at` that time.
+    fn ended_before(&self, among: &[usize], at: Option<Timestamp>) -> usize {
+        among.partition_point(|index| self.all[*index].end < at)
     }
 
     /// The turn that was running or next to run `at` that time.
