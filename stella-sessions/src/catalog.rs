@@ -1,11 +1,14 @@
 //! Finding every agent's sessions.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use serde::de::IgnoredAny;
+
 use crate::environment::resolve;
 use crate::model::Agent;
-use crate::reader::Reader;
+use crate::reader::{Line, Lines, Reader};
 use crate::{Environment, Error, Found, Scope, SessionRef, Workspace, map_parallel, readers};
 
 /// The readers, and the machine that they look at. It keeps no index: each question is answered
@@ -95,8 +98,27 @@ impl Catalog {
         let outside = || self.readers.iter().find_map(|r| r.claim(&self.environment, &path));
         main.or(first)
             .or_else(outside)
-            .ok_or_else(|| Error::NotATranscript { path: file.to_owned() })
+            .ok_or_else(|| Error::NotATranscript { path: file.to_owned(), why: obstacle(&path) })
     }
+}
+
+/// Why no reader knows `file`, as far as its first line shows.
+fn obstacle(file: &Path) -> String {
+    let mut lines = match Lines::open(file) {
+        Ok(lines) => lines,
+        Err(problem) => return problem.message,
+    };
+    let why = match lines.next_line() {
+        None => "it holds no record",
+        Some(Line { bytes: [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..], .. }) => {
+            "it was saved as UTF-16, and agents write UTF-8"
+        }
+        Some(line) => match line.parse::<HashMap<String, IgnoredAny>>() {
+            Some(_) => "its records are of another kind",
+            None => "it does not have one JSON object on each line",
+        },
+    };
+    why.to_owned()
 }
 
 fn is_placed(session: &SessionRef) -> bool {

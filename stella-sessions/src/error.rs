@@ -33,10 +33,12 @@ pub enum Error {
         candidates: Vec<String>,
     },
     /// No reader knows this file.
-    #[error("{} is not a transcript of any known agent", path.display())]
+    #[error("{} is not a transcript of any known agent: {why}", path.display())]
     #[non_exhaustive]
     NotATranscript {
         /// The file.
         path: PathBuf,
+        /// What stands in the way.
+        why: String,
     },
 }

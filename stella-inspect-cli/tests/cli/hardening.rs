@@ -115,6 +115,26 @@ fn a_closed_pipe_is_no_error() {
 }
 
 #[test]
+fn a_file_that_is_no_transcript_is_refused_with_the_cause() {
+    let home = Home::new();
+    let text = Transcript::new('a', START).prompt("Go").text();
+    let wide = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (content, cause) in [
+        (Vec::new(), "it holds no record"),
+        (wide, "it was saved as UTF-16"),
+        (
+            format!("[{}]\n", text.trim_end()).into(),
+            "it does not have one JSON object on each line",
+        ),
+        (b"{\"level\": \"info\"}\n".into(), "its records are of another kind"),
+    ] {
+        home.write("shop/saved.jsonl", content);
+        let run = home.run(&["saved.jsonl"]);
+        assert!(run.code == Some(1) && run.stderr.contains(cause), "{run}");
+    }
+}
+
+#[test]
 fn nesting_without_end_costs_at_most_its_record() {
     let home = Home::new();
     let chat =
