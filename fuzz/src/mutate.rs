@@ -42,14 +42,16 @@ pub fn mutate(buffer: &mut [u8], size: usize, most: usize, seed: u32) -> usize {
     let mut rng = Rng::with_seed(seed.into());
     let mut lines: Vec<Vec<u8>> =
         buffer[..size].split(|&byte| byte == b'\n').map(<[u8]>::to_vec).collect();
-    // A run reads many lines, so it may as well try several changes.
-    for _ in 0..rng.usize(1..=4) {
+    // A run costs far more than a change, so it may as well try many.
+    for _ in 0..1 << rng.u8(..6) {
         let (one, other) = (rng.usize(..lines.len()), rng.usize(..lines.len()));
         match rng.u8(..16) {
             0 if lines.len() > 1 => drop(lines.remove(one)),
             1 => lines.insert(other, lines[one].clone()),
             2 => lines.swap(one, other),
             3 if rng.bool() => lines[one] = scramble(&lines[one]),
+            // Sums overflow, and ids collide, only when several records agree.
+            4 => drop(change_everywhere(&mut lines, one, &mut rng)),
             _ => drop(change_value(&mut lines, one, &mut rng)),
         }
     }
@@ -59,7 +61,19 @@ pub fn mutate(buffer: &mut [u8], size: usize, most: usize, seed: u32) -> usize {
     size
 }
 
-fn change_value(lines: &mut [Vec<u8>], index: usize, rng: &mut Rng) -> Option<()> {
+/// Changes a value, and gives each line's first value under the same key the same one.
+fn change_everywhere(lines: &mut [Vec<u8>], index: usize, rng: &mut Rng) -> Option<()> {
+    let (key, new) = change_value(lines, index, rng).filter(|(key, _)| !key.is_empty())?;
+    for line in lines {
+        if let Some(field) = fields(line).into_iter().find(|field| field.key == key) {
+            line.splice(field.span, new.iter().copied());
+        }
+    }
+    Some(())
+}
+
+/// Changes one value in the line at `index`, and gives its key and what it is now.
+fn change_value(lines: &mut [Vec<u8>], index: usize, rng: &mut Rng) -> Option<(String, Vec<u8>)> {
     let Field { key, span } = rng.choice(fields(&lines[index]))?;
     let old = &lines[index][span.clone()];
     let odd = |values: &[&str], rng: &mut Rng| Some(rng.choice(values)?.as_bytes().to_vec());
@@ -80,8 +94,8 @@ fn change_value(lines: &mut [Vec<u8>], index: usize, rng: &mut Rng) -> Option<()
             donor[rng.choice(values)?.span].to_vec()
         }
     };
-    lines[index].splice(span, new);
-    Some(())
+    lines[index].splice(span, new.iter().copied());
+    Some((key, new))
 }
 
 /// libFuzzer's own mutation, which draws on the dictionary and on the comparisons that it saw.
