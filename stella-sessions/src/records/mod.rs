@@ -21,6 +21,7 @@ pub(crate) mod json;
 mod lines;
 pub(crate) mod scan;
 mod site;
+mod strands;
 mod tail;
 
 pub(crate) use clock::elapsed_ms;
@@ -32,6 +33,7 @@ pub(crate) use files::{malformed, unreadable, without_mark};
 pub(crate) use lines::is_compressed;
 pub use lines::{Line, Lines};
 pub(crate) use site::Site;
+pub(crate) use strands::{Clocked, clocked, interleave};
 pub(crate) use tail::last_lines;
 
 /// The largest record that is read. A longer one is skipped without being held in memory.

@@ -149,6 +149,18 @@ fn a_sub_agents_calls_sit_in_its_parents_turn_in_the_order_they_happened() {
 }
 
 #[test]
+fn a_clock_that_jumps_on_a_line_that_totals_skip_moves_no_call() {
+    let mut parent = Rollout::new(Legacy, 1);
+    parent.start().typed("Delegate").clock = 500;
+    parent.message("developer", "A reminder").clock = 10;
+    parent.reply(10, ".").clock = 200;
+    parent.reply(30, ".").end();
+    let mut child = Rollout::sub_agent(Legacy, 100, 1);
+    child.turn("Help", 20);
+    assert_eq!(sizes(&Home::with(&[&parent, &child]).session()), [10, 20, 30]);
+}
+
+#[test]
 fn a_current_sub_agent_names_its_turn_and_its_copied_lines_are_only_context() {
     let mut parent = Rollout::new(Paginated, 1);
     parent.turn("One", 10).turn("Two", 20);

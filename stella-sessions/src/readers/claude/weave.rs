@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use super::thread::{Conversation, Spawn};
 use super::utterance::WARM_UP;
 use crate::model::{Call, Event, EventKind, History, Note, SubAgent, ToolOutcome, Turn};
-use crate::records::read_small;
 use crate::records::scan::Raw;
+use crate::records::{Clocked, clocked, interleave, read_small};
 
 /// A sub-agent's conversation.
 #[derive(Debug)]
@@ -54,11 +54,7 @@ pub(super) fn weave(main: &mut Conversation, mut delegates: Vec<Delegate>, side_
     let unmatched = launches.all.into_iter().flatten().filter(|launch| launch.actor.is_none());
     main.spawns = unmatched.map(|launch| launch.spawn).collect();
     for (turn, strands) in strands {
-        let events = &mut main.turns[turn].events;
-        let mut timed = clocked(None, std::mem::take(events));
-        timed.extend(strands);
-        timed.sort_by_key(|(clock, _)| *clock);
-        events.extend(timed.into_iter().map(|(_, event)| event));
+        interleave(&mut main.turns[turn].events, strands);
     }
 }
 
@@ -66,7 +62,7 @@ struct Loom<'a> {
     main: &'a mut Conversation,
     launches: Launches,
     /// The events to merge into each turn.
-    strands: BTreeMap<usize, Vec<(Option<Timestamp>, Event)>>,
+    strands: BTreeMap<usize, Vec<Clocked>>,
 }
 
 impl Loom<'_> {
@@ -156,27 +152,6 @@ fn role(id: &str, opening: &Turn) -> Option<&'static str> {
         Some(("aside_question", _)) => Some("side_question"),
         _ => (opening.prompt.as_str() == WARM_UP).then_some("warmup"),
     }
-}
-
-/// Gives `events` times to merge them by, which never go backwards. Calls and tool calls get the
-/// same times whichever other events were read, so every depth numbers them alike.
-fn clocked(from: Option<Timestamp>, events: Vec<Event>) -> Vec<(Option<Timestamp>, Event)> {
-    let ticks = |event: &Event| matches!(event.kind, EventKind::Call(_) | EventKind::Tool(_));
-    let mut clock = from;
-    let mut timed = Vec::with_capacity(events.len());
-    for event in events {
-        let time = clock.max(event.at);
-        if ticks(&event) {
-            clock = time;
-        }
-        timed.push((time, event));
-    }
-    let mut next = Some(Timestamp::MAX);
-    for (time, _) in timed.iter_mut().rev() {
-        next = next.min(*time);
-        *time = next;
-    }
-    timed
 }
 
 /// The launches that have no sub-agent yet.

@@ -7,11 +7,12 @@ use jiff::Timestamp;
 
 use super::replay::{Spawned, Thread};
 use crate::model::{Event, EventKind, History, Note, Session, SubAgent, Turn};
+use crate::records::{Clocked, clocked, interleave};
 
 /// The session of the thread `own`, with the work of its `sub_agents`. Each comes after its parent.
 pub(super) fn fold(own: Thread, sub_agents: impl Iterator<Item = Thread>) -> Session {
     let Thread { mut session, mut spawned, .. } = own;
-    let mut additions = BTreeMap::<usize, Vec<(Option<Timestamp>, Event)>>::new();
+    let mut additions = BTreeMap::<usize, Vec<Clocked>>::new();
     for mut thread in sub_agents {
         let mut start = introduction(&thread, spawned.remove(&thread.session.id));
         spawned.extend(std::mem::take(&mut thread.spawned));
@@ -28,7 +29,7 @@ pub(super) fn fold(own: Thread, sub_agents: impl Iterator<Item = Thread>) -> Ses
             match host {
                 Some(host) => {
                     session.turns[host].uses.extend(turn.uses);
-                    additions.entry(host).or_default().extend(timed(events));
+                    additions.entry(host).or_default().extend(clocked(None, events.collect()));
                 }
                 None => session.loose_events.extend(events),
             }
@@ -40,10 +41,7 @@ pub(super) fn fold(own: Thread, sub_agents: impl Iterator<Item = Thread>) -> Ses
         session.lines.unknown += sub.lines.unknown;
     }
     for (host, added) in additions {
-        let events = &mut session.turns[host].events;
-        let mut merged: Vec<_> = timed(std::mem::take(events)).chain(added).collect();
-        merged.sort_by_key(|(at, _)| *at);
-        events.extend(merged.into_iter().map(|(_, event)| event));
+        interleave(&mut session.turns[host].events, added);
     }
     session
 }
@@ -86,14 +84,4 @@ fn host_of(turns: &[Turn], root: Option<&str>, at: Option<Timestamp>) -> Option<
     let named = root.and_then(|root| own().rfind(|(_, turn)| turn.id.as_deref() == Some(root)));
     let running = || own().rfind(|(_, turn)| turn.started_at <= at);
     named.or_else(running).or_else(|| own().next()).map(|(index, _)| index)
-}
-
-/// Each event with a time to sort it by, which keeps their order even where a clock went back.
-fn timed(
-    events: impl IntoIterator<Item = Event>,
-) -> impl Iterator<Item = (Option<Timestamp>, Event)> {
-    events.into_iter().scan(None, |latest, event| {
-        *latest = event.at.max(*latest);
-        Some((*latest, event))
-    })
 }
