@@ -99,8 +99,9 @@ fn fold(session: &Session, prices: &Prices) {
     print(&Totals::of_session(session, prices));
     print(&Tendencies::of_session(session));
     print(&Signals::of_session(session, &Default::default()));
-    for turn in [None, session.turns.last()] {
-        print(&Diagnosis::of(session, turn, &Default::default()));
+    print(&Diagnosis::of_session(session, &Default::default()));
+    if let Some(turn) = session.turns.last() {
+        print(&Diagnosis::of_turn(session, turn, &Default::default()));
     }
     let tools = ToolStats::of_turns(session, &session.turns, 2);
     black_box((tools.rows(), tools.sequences(1), tools.denials()));

@@ -102,7 +102,11 @@ impl Query for DigestQuery {
             request
                 .hint("this turn is inherited: its work counts in the session that it came from");
         }
-        let mut diagnosis = Diagnosis::of(&session, turn, &options).focused(self.focus.into());
+        let whole = match turn {
+            Some(turn) => Diagnosis::of_turn(&session, turn, &options),
+            None => Diagnosis::of_session(&session, &options),
+        };
+        let mut diagnosis = whole.focused(self.focus.into());
         if let Some(file) = located.found.files().first() {
             diagnosis.digest.set_file(file);
         }

@@ -7,7 +7,7 @@
 //!
 //! fn print_findings(found: &SessionRef) {
 //!     let session = found.read(Depth::Outline);
-//!     for finding in Diagnosis::of(&session, None, &Options::default()).findings {
+//!     for finding in Diagnosis::of_session(&session, &Options::default()).findings {
 //!         println!("{} {}: {}", finding.address, finding.kind.as_str(), finding.message);
 //!     }
 //! }
@@ -96,9 +96,17 @@ pub struct Diagnosis {
 }
 
 impl Diagnosis {
-    /// Diagnoses one turn of `session`, or with `None` all of it. The session must be read deeper
-    /// than `Depth::Totals`.
-    pub fn of(session: &Session, turn: Option<&Turn>, options: &Options) -> Self {
+    /// Diagnoses all of `session`, which must be read deeper than `Depth::Totals`.
+    pub fn of_session(session: &Session, options: &Options) -> Self {
+        Self::of(session, None, options)
+    }
+
+    /// As [`of_session`](Self::of_session), for one turn of `session`.
+    pub fn of_turn(session: &Session, turn: &Turn, options: &Options) -> Self {
+        Self::of(session, Some(turn), options)
+    }
+
+    fn of(session: &Session, turn: Option<&Turn>, options: &Options) -> Self {
         let extent = Extent::new(session, turn, options);
         let digest = assemble::digest(&extent);
         let evidence = Evidence::of(&extent, &digest);

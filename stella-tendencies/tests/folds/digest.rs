@@ -17,7 +17,7 @@ fn ended(turns: Vec<Vec<Event>>) -> Session {
 }
 
 fn diagnose(session: &Session) -> Diagnosis {
-    Diagnosis::of(session, None, &Options::default())
+    Diagnosis::of_session(session, &Options::default())
 }
 
 /// Each finding as `address kind count`.
@@ -155,7 +155,7 @@ fn inherited_work_is_not_counted_and_a_turn_stands_alone() {
     assert_eq!(findings(&session), ["s:2:1 denial 1", "s:3:1 tool_failure 1"]);
     assert_eq!(digest(diagnose(&session))["aggregates"]["total_tokens_in"], 200);
 
-    let last = Diagnosis::of(&session, session.turn(3), &Options::default());
+    let last = Diagnosis::of_turn(&session, session.turn(3).unwrap(), &Options::default());
     assert_eq!((last.findings.len(), last.evidence.tool_denials), (1, Some(0)));
     assert_eq!(digest(last)["aggregates"]["total_tokens_in"], 100);
 }

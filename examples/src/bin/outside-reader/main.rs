@@ -18,7 +18,7 @@ fn main() -> ExitCode {
     let catalog = Catalog::new(Environment::at(home)).with_reader(parrot::ParrotReader);
     for found in catalog.discover(&Scope::All).newest_first() {
         let session = found.read(Depth::Outline);
-        let diagnosis = Diagnosis::of(&session, None, &Options::default());
+        let diagnosis = Diagnosis::of_session(&session, &Options::default());
         // Recorded text is untrusted, and `escape_debug` keeps it from steering the terminal.
         println!("{} {}", session.agent.title, session.id.escape_debug());
         for finding in diagnosis.findings {
