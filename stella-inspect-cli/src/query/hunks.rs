@@ -117,6 +117,10 @@ fn deal(words: &[Word], run: &mut [HunkLine], side: Op) {
     }
 }
 
+fn as_word<S: Serializer>(op: &Op, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(op.as_str())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -132,8 +136,4 @@ mod tests {
         let added = lines[3].words.iter().filter(|word| word.op == Op::Add);
         assert_eq!(added.map(|word| &*word.text).collect::<Vec<_>>(), ["Monday"]);
     }
-}
-
-fn as_word<S: Serializer>(op: &Op, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(op.as_str())
 }
