@@ -79,7 +79,7 @@ impl Found {
 pub struct SessionRef {
     /// The agent that wrote it.
     pub agent: &'static Agent,
-    /// The agent's id of it.
+    /// The agent's id of it. Change it, and the session is read under that name.
     pub id: String,
     /// Other ids that lead to it, such as those of sub-agents that the agent files as sessions.
     pub aliases: Vec<String>,
@@ -145,6 +145,9 @@ impl SessionRef {
     fn settled(&self, mut session: Session, depth: Depth) -> Session {
         session.depth = depth;
         session.workspace = session.workspace.or_else(|| self.workspace.clone());
+        if session.id != self.id {
+            session.recorded_id = Some(std::mem::replace(&mut session.id, self.id.clone()));
+        }
         session.settle();
         session
     }

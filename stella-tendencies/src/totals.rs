@@ -16,10 +16,10 @@ use crate::{CostSource, Prices, Spend, Usd};
 pub struct Totals {
     /// The calls, their tokens and their cost.
     pub spend: Option<Spend>,
-    /// The requests that failed and were sent again. At `Depth::Totals` it is known only where
-    /// the agent writes it beside each call's usage.
+    /// The requests that failed and were sent again. It is the agent's own count where it writes
+    /// one beside each call's usage. Otherwise it needs events, and is `None` at `Depth::Totals`.
     pub retries: Option<u64>,
-    /// The time spent waiting for the calls whose usage is recorded.
+    /// The time spent waiting for the calls whose usage is recorded, if that is known of each.
     pub model_ms: Option<u64>,
     /// The tool calls, nested ones included.
     pub tool_calls: Option<u64>,
@@ -92,11 +92,14 @@ impl Totals {
             tool_errors: zero(Fact::ToolCalls),
             turns_cost: None,
         };
-        let has_retry_events = session.depth.wants_events();
+        let (mut retry_events, mut has_own_count) = (totals.retries, false);
         for event in events {
             match &event.kind {
-                EventKind::Call(call) => totals.add_call(call, prices, has_retry_events),
-                EventKind::Retry(_) if has_retry_events => add(&mut totals.retries, Some(1)),
+                EventKind::Call(call) => {
+                    has_own_count |= call.retries.is_some();
+                    totals.add_call(call, prices);
+                }
+                EventKind::Retry(_) => add(&mut retry_events, Some(1)),
                 EventKind::Tool(tool) => {
                     add(&mut totals.tool_calls, Some(1));
                     add(&mut totals.tool_errors, Some(tool.outcome.is_error().into()));
@@ -104,18 +107,19 @@ impl Totals {
                 _ => {}
             }
         }
+        if session.depth.wants_events() && !has_own_count {
+            totals.retries = retry_events;
+        }
         totals
     }
 
-    fn add_call(&mut self, call: &Call, prices: &Prices, has_retry_events: bool) {
+    fn add_call(&mut self, call: &Call, prices: &Prices) {
         if let Some(spend) = &mut self.spend {
             spend.merge(&Spend::of_call(call, prices));
         }
         if call.usage.is_some() {
-            add(&mut self.model_ms, Some(call.duration_ms.unwrap_or(0)));
-            if !has_retry_events {
-                add(&mut self.retries, call.retries.map(u64::from));
-            }
+            add(&mut self.model_ms, call.duration_ms);
+            add(&mut self.retries, call.retries.map(u64::from));
         }
     }
 }

@@ -146,6 +146,9 @@ impl Query for ChangesQuery {
             hint_at_earlier(request, &session, &place);
         }
         list.omitted = request.cut(&mut files, 0);
+        if self.strict && list.omitted > 0 {
+            return Err(Error::not_found("--limit would leave files out of a --strict patch"));
+        }
         Ok(ChangeList { files, ..list })
     }
 }
@@ -237,7 +240,7 @@ fn refusal(list: &ChangeList, files: &[ChangedFile]) -> Error {
     });
     let more = doubted().count().checked_sub(MOST_FILES).filter(|&more| more > 0);
     let rest = more.map(|more| format!("{more} more files are not exact"));
-    let error = Error::failed(format!("the changes of {} are not known exactly", list.address));
+    let error = Error::not_found(format!("the changes of {} are not known exactly", list.address));
     (list.gaps.iter().cloned().chain(named).chain(rest))
         .fold(error, Error::hint)
         .hint("without --strict, what is known is printed")

@@ -246,16 +246,14 @@ fn rows(links: &[Link], candidates: &[Candidate]) -> Vec<CommitRow> {
             (&link.commit, &candidates[index]);
         let others = link.turns.iter().filter(|&&other| other != index);
         // An amended commit keeps the author date of the one that it replaces.
-        let mut delays = [commit.authored_at, commit.committed_at]
-            .into_iter()
-            .filter_map(|at| u64::try_from(at.as_second() - session_start.as_second()).ok());
+        let delay = commit.committed_at.as_second() - session_start.as_second();
         CommitRow {
             sha: commit.id.to_string(),
             address: address.clone(),
             agent,
             evidence: link.evidence.as_str(),
             tied_with: others.map(|&other| candidates[other].address.clone()).collect(),
-            time_to_commit_seconds: delays.next().unwrap_or(0),
+            time_to_commit_seconds: u64::try_from(delay).unwrap_or(0),
             is_first_commit: have_committed.insert(&address.session),
             subject: commit.subject.clone(),
             author: commit.author.clone(),

@@ -9,8 +9,6 @@ const SHORTEST: usize = 8;
 #[derive(Debug, Default)]
 pub struct ShortNames {
     ids: Vec<String>,
-    /// The id of a transcript that lies outside the agents' folders, and the path that names it.
-    outsider: Option<(String, String)>,
     sorted: OnceCell<Sorted>,
 }
 
@@ -21,15 +19,16 @@ struct Sorted {
 }
 
 impl ShortNames {
-    pub fn new(ids: Vec<String>, outsider: Option<(String, String)>) -> Self {
-        Self { ids, outsider, sorted: OnceCell::new() }
+    pub fn new(ids: Vec<String>) -> Self {
+        Self { ids, sorted: OnceCell::new() }
     }
 
     /// A name for the session `id` that `inspect` accepts back. It is never all digits, which
-    /// would be an execution, and never starts like an option.
+    /// would be an execution, and never starts like an option. One that was not seen, such as a
+    /// transcript's path, stays whole.
     pub fn of<'a>(&'a self, id: &'a str) -> &'a str {
-        if let Some((_, path)) = self.outsider.as_ref().filter(|(outsider, _)| outsider == id) {
-            return path;
+        if self.count_named(id) == 0 {
+            return id;
         }
         // Ids that start with their time of birth are alike there, and differ at the end.
         let is_random_uuid = id.len() == 36 && id.get(13..15) == Some("-4");
@@ -40,7 +39,7 @@ impl ShortNames {
             !is_number && !name.starts_with('-') && !name.ends_with('-')
         };
         let mut names = (SHORTEST..id.len().saturating_sub(3)).filter_map(cut).filter(is_word);
-        names.find(|name| self.count_named(name) <= 1).unwrap_or(id)
+        names.find(|name| self.count_named(name) == 1).unwrap_or(id)
     }
 
     /// How many ids start or end with `name`.
@@ -78,7 +77,7 @@ mod tests {
             "ses-1798189763354-1549301",
             "tiny",
         ];
-        let names = ShortNames::new(ids.map(String::from).to_vec(), None);
+        let names = ShortNames::new(ids.map(String::from).to_vec());
         let short = ["bf38a956-c", "bf38a956-1", "12345678-a", "abf2d26e", "4-1549301", "tiny"];
         assert_eq!(ids.map(|id| names.of(id)), short);
     }

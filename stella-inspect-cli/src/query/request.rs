@@ -1,6 +1,5 @@
 //! One question being answered: the sessions in its scope, and what went wrong on the way.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{LazyLock, Mutex, OnceLock};
@@ -23,9 +22,8 @@ pub struct Request<'a> {
     pub catalog: Catalog,
     here: OnceLock<(Option<Workspace>, Found)>,
     everywhere: OnceLock<Found>,
-    /// A transcript that was named by its path, and that path.
-    pub(super) claimed: OnceLock<(SessionRef, String)>,
-    pub(super) claimed_too: OnceLock<SessionRef>,
+    /// The transcripts that were named by their paths: a target's, and a baseline's.
+    pub(super) claimed: [OnceLock<SessionRef>; 2],
     era: OnceLock<u64>,
     problems: Mutex<Vec<Problem>>,
     hints: Mutex<Vec<String>>,
@@ -48,8 +46,7 @@ impl<'a> Request<'a> {
             catalog: catalog.with_agents(|agent| is_wanted(agent.name)),
             here: OnceLock::new(),
             everywhere: OnceLock::new(),
-            claimed: OnceLock::new(),
-            claimed_too: OnceLock::new(),
+            claimed: Default::default(),
             era: OnceLock::new(),
             problems: Mutex::default(),
             hints: Mutex::default(),
@@ -254,7 +251,10 @@ impl<'a> Request<'a> {
         if error.kind != ErrorKind::Usage {
             let Reply { problems, hints, .. } = self.into_reply(());
             let of_files = problems.iter().filter(|problem| problem.line.is_none());
-            error.hints.splice(..0, of_files.take(3).map(Problem::to_string).chain(hints));
+            let unsaid =
+                of_files.map(Problem::to_string).filter(|said| !error.message.contains(said));
+            let causes: Vec<_> = unsaid.take(3).chain(hints).collect();
+            error.hints.splice(..0, causes);
         }
         error
     }
@@ -267,10 +267,7 @@ impl<'a> Request<'a> {
         let hints = std::mem::take(&mut *lock(&self.hints));
         let seen = self.everywhere.into_inner().or(self.here.into_inner().map(|here| here.1));
         let sessions = seen.unwrap_or_default().sessions;
-        let ids: HashSet<String> = sessions.into_iter().map(|found| found.id).collect();
-        let claimed = self.claimed.into_inner().map(|(found, path)| (found.id, path));
-        let outsider = claimed.filter(|(id, _)| !ids.contains(id));
-        let names = ShortNames::new(ids.into_iter().collect(), outsider);
+        let names = ShortNames::new(sessions.into_iter().map(|found| found.id).collect());
         Reply { schema_version: 1, answer, problems, hints, names }
     }
 }

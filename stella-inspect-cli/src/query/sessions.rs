@@ -88,7 +88,7 @@ impl SessionRow {
         };
         Self {
             address: Address::session(&session.id),
-            id: session.id.clone(),
+            id: session.agents_id().to_owned(),
             agent: session.agent.name,
             forked_from: session.forked_from.clone(),
             standing: Standing::of(session),

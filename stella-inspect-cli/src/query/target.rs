@@ -1,7 +1,9 @@
 //! From a typed target to the session, turn and call that it names.
 
+use std::path::Path;
+
 use stella_sessions::model::{CallRef, Depth, Session, Turn};
-use stella_sessions::{Address, Position, SessionRef, Target};
+use stella_sessions::{Address, Found, Position, SessionRef, SourceState, Target};
 
 use super::Request;
 use crate::error::{Error, Result};
@@ -58,21 +60,38 @@ impl Request<'_> {
         let anywhere = self.found_anywhere().named(name);
         let file = self.machine.folder.join(name);
         if self.machine.may_name_files && file.is_file() && anywhere.is_err() {
-            let found = self.catalog.claim(&file)?;
-            // A question can name two transcripts; the second has no short name.
-            return Ok(match self.claimed.get() {
-                None => &self.claimed.get_or_init(|| (found, name.to_owned())).0,
-                Some(_) => self.claimed_too.get_or_init(|| found),
-            });
+            return self.transcript(&file, name);
         }
         match (here, anywhere) {
             (_, Ok(found)) if found.id == name => Ok(found),
-            (Ok(found), _) | (_, Ok(found)) => Ok(found),
+            (Ok(found), _) | (_, Ok(found)) => {
+                if !found.id.starts_with(name) && !found.id.ends_with(name) {
+                    self.hint(format!(
+                        "`{name}` is a part of {}, and this is all of that",
+                        found.id
+                    ));
+                }
+                Ok(found)
+            }
             (_, Err(error)) => {
                 self.report(self.found_anywhere().problems.iter().cloned());
                 Err(error.into())
             }
         }
+    }
+
+    /// The session in `file`. If no id leads to it, its addresses start with `typed`, its path.
+    fn transcript(&self, file: &Path, typed: &str) -> Result<&SessionRef> {
+        let mut found = self.catalog.claim(file)?;
+        if !self.found_anywhere().named(&found.id).is_ok_and(|known| known.files() == found.files())
+        {
+            typed.clone_into(&mut found.id);
+        }
+        let mut slots = self.claimed.iter();
+        let slot = slots.find(|slot| slot.get().is_none_or(|known| known.id == found.id));
+        let slot =
+            slot.ok_or_else(|| Error::usage("a question can name at most two transcripts"))?;
+        Ok(slot.get_or_init(|| found))
     }
 
     /// The most recently active session that has a turn, or failing that any.
@@ -118,6 +137,15 @@ impl Request<'_> {
     }
 
     fn no_execution(&self, id: i64, typed: &str) -> Error {
+        let Found { sources, problems, .. } = self.found();
+        let is_unreadable = |path: &Path| {
+            sources
+                .iter()
+                .any(|source| source.path == path && source.state == SourceState::Unreadable)
+        };
+        if let Some(problem) = problems.iter().find(|problem| is_unreadable(&problem.path)) {
+            return Error::failed(format!("cannot look for execution {id}: {problem}"));
+        }
         let ids = || self.found().sessions.iter().flat_map(|found| &found.executions);
         let names_session = typed.len() >= 4 && self.found().named(typed).is_ok();
         let hint = match ids().min().zip(ids().max()) {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use stella_sessions::Address;
 use stella_sessions::model::Fidelity;
 use unicode_width::UnicodeWidthStr;
 
@@ -74,7 +75,10 @@ impl Blame {
 
     fn note_doubts(&self, screen: &mut Screen<'_>) {
         let mut causes: BTreeMap<_, Vec<String>> = BTreeMap::new();
-        for doubt in &self.doubts {
+        let is_shown = |address: &Address| self.turns.iter().any(|turn| turn.address == *address);
+        for doubt in
+            self.doubts.iter().filter(|d| d.fidelity == Fidelity::Unknown || is_shown(&d.address))
+        {
             let cause = (doubt.fidelity, doubt.reason.as_deref().unwrap_or_default());
             causes.entry(cause).or_default().push(screen.address(&doubt.address));
         }

@@ -73,8 +73,15 @@ impl<'a> Params<'a> {
 }
 
 fn decode<T: DeserializeOwned>(query: &str) -> Result<T> {
-    serde_urlencoded::from_str(query)
-        .map_err(|error| Error::usage(format!("bad parameter: {error}")))
+    let cause =
+        |query: &str| serde_urlencoded::from_str::<T>(query).map_err(|error| error.to_string());
+    cause(query).map_err(|error| {
+        // The parser does not say which parameter it stopped at.
+        let fails_alike = |pair: &&str| cause(pair).err().as_ref() == Some(&error);
+        let culprit = query.split('&').filter(|_| !error.starts_with("missing")).find(fails_alike);
+        let named = culprit.map(|pair| format!(" `{pair}`")).unwrap_or_default();
+        Error::usage(format!("bad parameter{named}: {error}"))
+    })
 }
 
 /// The folders behind the ids that have been handed out.

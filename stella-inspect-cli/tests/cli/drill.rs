@@ -92,6 +92,30 @@ fn every_address_is_accepted_back() {
 }
 
 #[test]
+fn a_transcript_from_elsewhere_is_addressed_by_its_path() {
+    let home = shop();
+    let chat = Transcript::new('a', "2026-03-01T08:00:00Z").prompt("<command-name> is a tag");
+    let path = home.write("copies/chat.jsonl", chat.text()).display().to_string();
+    let reply = home.json(&[&path]);
+    assert!(reply["id"].as_str().unwrap().starts_with("aaaaaaaa-"));
+    assert_eq!(reply["turns"][0]["address"], format!("{path}:1"));
+    assert_eq!(home.json(&[&format!("{path}:1")])["prompt"], "<command-name> is a tag");
+}
+
+#[cfg(feature = "stella")]
+#[test]
+fn a_store_that_is_no_database_gets_one_sentence() {
+    let home = Home::new();
+    home.write(
+        "shop/.stella/private/store.db",
+        "Not a database, but long enough for a header.\n".repeat(9),
+    );
+    let run = home.run(&["1", "--diff"]);
+    assert_eq!((run.code, run.stderr.lines().count()), (Some(1), 1), "{run}");
+    assert!(run.stderr.contains("store.db: not a SQLite database; restore it"), "{run}");
+}
+
+#[test]
 fn a_workspace_takes_in_its_sub_folders_and_worktrees_but_no_nested_repository() {
     let home = Home::new();
     home.write("shop/.git/worktrees/fix/gitdir", "/home/dev/shop-fix/.git\n");

@@ -114,6 +114,8 @@ fn diffs_are_right_where_stella_is_wrong() {
     let parent = home.json(&["14", "--step", "0"]);
     assert!(parent["actor"].is_null() && items(&parent["messages"]).len() > 2);
     assert_eq!(home.json(&["38", "--step", "0", "--diff"])["base"], "prompt");
+    let verdict = home.json(&["43", "--turn", "3", "--step", "0", "--diff"]);
+    assert_eq!(verdict["base_label"], "turn 1 · step 0 · seq 0 (verdict)");
     let after_lane = home.json(&["40", "--step", "0", "--diff"]);
     assert!(after_lane["base_label"].as_str().unwrap().starts_with("execution 37 "));
 }
@@ -152,7 +154,6 @@ fn sessions_agree_with_the_dashboard() {
         let faulty: &[&str] = match label.as_str() {
             "deck-lanes" => &["turns", "resolved"],
             "goal" => &["resolved"],
-            "repl-outage" => &["retries"],
             _ => &[],
         };
         assert_agrees(ours, theirs, faulty, label);
@@ -160,7 +161,7 @@ fn sessions_agree_with_the_dashboard() {
         let detail = home.json(&[theirs["id"].as_str().unwrap()]);
         let theirs = expected("stella", &format!("shop/api/session-{label}.json"));
         assert_agrees(&detail, &theirs, &["turns", "lessons"], label);
-        let faulty = ["files_touched", "lines_added", "lines_removed", "receipts", "retries"];
+        let faulty = ["files_touched", "lines_added", "lines_removed", "receipts"];
         for (list, faulty) in [("turns", &faulty[..]), ("lessons", &[])] {
             assert_eq!(items(&detail[list]).len(), items(&theirs[list]).len(), "{label}");
             let pairs = items(&detail[list]).iter().zip(items(&theirs[list]));

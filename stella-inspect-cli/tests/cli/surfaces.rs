@@ -183,6 +183,8 @@ fn missing_data_is_an_empty_answer_and_no_request_names_a_file() {
     let absent = web.get(&format!("session?id={outside}"));
     assert_eq!((&absent["found"], &absent["turns"]), (&false.into(), &json!([])));
     assert_eq!(web.get("execution-context-diff?id=7")["note"], "there is no execution 7");
+    let own = format!("Host: {}", web.host);
+    assert!(web.raw("GET /api/sessions?all=1&limit=x", &own).2.contains("`limit=x`"));
     let prices = format!("usage?prices={outside}");
     let bad =
         ["session", "sessions?limit=x", "sessions?workspace=/etc", "execution-tendencies?id=x"];

@@ -17,7 +17,8 @@ pub(super) fn assign(
     let mut seen = HashSet::new();
     let mut previous: Option<&Mark> = None;
     let mut first_unreported = 0;
-    for (mark, owner) in marks.iter().zip(owners(marks, turns)) {
+    let known = owners(marks, turns);
+    for ((mark, owner), known) in marks.iter().zip(guessed(&known, turns)).zip(&known) {
         let base = previous.map(|mark| mark.point);
         let follows_on = previous.map_or(0, |mark| mark.number) == mark.number - 1;
         previous = Some(mark);
@@ -27,7 +28,8 @@ pub(super) fn assign(
         let changes = interval.changes(&mut seen, problems);
         if let Some(owner) = owner {
             first_unreported = owner + 1;
-            let coverage = if follows_on { Coverage::EditedFiles } else { Coverage::Partial };
+            let is_sure = follows_on && known.is_some();
+            let coverage = if is_sure { Coverage::EditedFiles } else { Coverage::Partial };
             let target = Some(mark.point);
             found[owner] = TurnChanges { changes, snapshots: Vec::new(), base, target, coverage };
         }
@@ -37,6 +39,11 @@ pub(super) fn assign(
 
 /// For each mark, the turn that left it.
 fn owners(marks: &[Mark], turns: &[TurnReport<'_>]) -> Vec<Option<usize>> {
+    let linked = |mark: &Mark| turns.iter().position(|turn| turn.mark == Some(mark.number));
+    let links: Option<Vec<usize>> = marks.iter().map(linked).collect();
+    if let Some(links) = links.filter(|links| links.is_sorted()) {
+        return links.into_iter().map(Some).collect();
+    }
     let markable = |from: usize| -> Vec<usize> {
         (from..turns.len()).filter(|&turn| turns[turn].can_be_marked).collect()
     };
@@ -58,6 +65,19 @@ fn owners(marks: &[Mark], turns: &[TurnReport<'_>]) -> Vec<Option<usize>> {
         owner
     };
     marks.iter().map(by_time).collect()
+}
+
+/// `owners`, with each mark that has none given the next turn that is free, so that its changes are
+/// shown somewhere.
+fn guessed(owners: &[Option<usize>], turns: &[TurnReport<'_>]) -> Vec<Option<usize>> {
+    let mut next = 0;
+    let guess = |(index, owner): (usize, &Option<usize>)| {
+        let taken = owners[index..].iter().flatten().next().map_or(turns.len(), |turn| *turn);
+        let owner = owner.or_else(|| (next..taken).find(|&turn| turns[turn].can_be_marked));
+        next = owner.map_or(next, |turn| turn + 1);
+        owner
+    };
+    owners.iter().enumerate().map(guess).collect()
 }
 
 /// What lies between two marks.

@@ -16,6 +16,8 @@ pub struct TurnReport<'a> {
     pub can_be_marked: bool,
     /// Whether it ran a tool. Marks start with the first turn that did.
     pub ran_tools: bool,
+    /// The number of its mark, where the store records one.
+    pub mark: Option<u32>,
 }
 
 impl TurnReport<'_> {

@@ -123,3 +123,17 @@ fn a_session_resumed_by_a_newer_stella_uses_both() {
     let turns = [turn(0, 2, [added("a")]), turn(20, 22, [modified("a")])];
     assert_eq!(timeline(&repo, &turns), ["EditedFiles a: - > 1", "Workspace a: 1 > 2"]);
 }
+
+#[test]
+fn marks_that_fit_no_turn_go_in_order_and_are_partial_unless_the_store_links_them() {
+    let repo = Repo::new();
+    repo.write("a", "1").mark(50, 1);
+    repo.write("a", "2").mark(51, 2);
+    let mut turns = [turn(0, 2, [added("a")]), turn(10, 12, []), turn(20, 22, [])];
+    assert_eq!(timeline(&repo, &turns), ["Partial a: - > 1", "Partial a: 1 > 2", "Nothing"]);
+    (turns[0].mark, turns[2].mark) = (Some(1), Some(2));
+    assert_eq!(
+        timeline(&repo, &turns),
+        ["EditedFiles a: - > 1", "Nothing", "EditedFiles a: 1 > 2"]
+    );
+}

@@ -4,7 +4,7 @@ use std::iter::successors;
 
 use serde::Serialize;
 
-use crate::model::{CallRef, Follows, History, Session, Trigger, Turn};
+use crate::model::{Call, CallRef, Follows, History, Session, Trigger, Turn};
 
 /// What to compare a call's context with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -38,12 +38,15 @@ impl Baseline {
 impl<'a> CallRef<'a> {
     /// The earlier calls of the same conversation, nearest first: the same role and the same
     /// actor, along this call's own branch, through any history that the session inherited.
+    /// Sub-agents that share a role of their own, as a goal's verifiers do, count as one actor.
     pub fn predecessors(self) -> impl Iterator<Item = CallRef<'a>> {
         let Self { session, turn, event, call } = self;
+        let has_own_role = ![Call::WORKER, Call::COMPACTION].contains(&call.role.as_str());
         successors(Some(turn), move |turn| followed(session, turn))
             .flat_map(move |turn| session.calls_of(turn).rev())
             .filter(move |other| other.turn.number < turn.number || other.call.number < call.number)
-            .filter(move |other| other.call.role == call.role && other.event.actor == event.actor)
+            .filter(move |other| other.call.role == call.role)
+            .filter(move |other| has_own_role || other.event.actor == event.actor)
     }
 }
 

@@ -60,7 +60,8 @@ impl Replay<'_> {
         let visits: Vec<(&Visit<'_>, &Edited<'_>)> =
             within.filter_map(|visit| Some((visit, visit.edited.as_ref()?))).collect();
         let (&(first, opening), &(last, _)) = (visits.first()?, visits.last()?);
-        let (before, after) = (self.start_of(path, first), self.end_of(last));
+        let before = self.start_of(path, first);
+        let after = self.left_by(track, last, *turns.end());
         let may_be_new = opening.may_have_created && before.content().bytes().is_none();
         if may_be_new && before.doubt.is_some() && after.is_absent() {
             let subject = Some(path.to_owned());
@@ -152,6 +153,23 @@ impl Replay<'_> {
     fn end_of(&self, visit: &Visit<'_>) -> Side {
         let Some(edited) = &visit.edited else { return Side::at(self.point(visit.end)) };
         self.edge(visit.end, edited.after_last).doubting(edited.late.then_some(Doubt::Overlap))
+    }
+
+    /// The file as `last` left it, unless a turn up to `until` shows that it changed again, as it
+    /// does when files are rewound.
+    fn left_by(&self, track: &Track<'_>, last: &Visit<'_>, until: u32) -> Side {
+        let left = self.end_of(last);
+        let seen = &track.visits[..track.visits.partition_point(|visit| visit.turn <= until)];
+        let later = seen.iter().rev().take_while(|visit| visit.turn > last.turn);
+        let mut sides =
+            later.flat_map(|visit| [visit.end, visit.start]).map(|at| Side::at(self.point(at)));
+        let differs = |side: &Side| {
+            side.state.as_ref().zip(left.state.as_ref()).is_some_and(|(a, b)| !a.same_text(b))
+        };
+        match sides.find(Side::has_proved_text).filter(differs) {
+            Some(changed) => changed.doubting(Some(Doubt::ChangedBetweenTurns)),
+            None => left,
+        }
     }
 
     /// The file at a turn's `edge` if that is proved. Otherwise it is the file beside the nearest

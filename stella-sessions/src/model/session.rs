@@ -18,8 +18,10 @@ pub struct Session {
     pub records: Facts,
     /// How much of it was read.
     pub depth: Depth,
-    /// The agent's id of it.
+    /// The name in its addresses: the [id](crate::SessionRef::id) that it was found under.
     pub id: String,
+    /// The agent's id of it, if that is not [`id`](Self::id).
+    pub recorded_id: Option<String>,
     /// The version of the agent that last wrote to it.
     pub version: Option<String>,
     /// The folder that it was started in, as recorded. See [`Environment::locate`].
@@ -70,6 +72,7 @@ impl Session {
             records: agent.always,
             depth: Depth::Full,
             id: id.into(),
+            recorded_id: None,
             version: None,
             workspace: None,
             checkout: Checkout::default(),
@@ -90,6 +93,11 @@ impl Session {
             coverage: None,
             problems: Vec::new(),
         }
+    }
+
+    /// The agent's id of it, whatever name it was read under.
+    pub fn agents_id(&self) -> &str {
+        self.recorded_id.as_deref().unwrap_or(&self.id)
     }
 
     /// The turn with this number.

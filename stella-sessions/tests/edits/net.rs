@@ -105,3 +105,16 @@ fn turns_that_do_not_exist_changed_nothing() {
     assert_eq!([0, 2, u32::MAX].map(|turn| replay.turn(turn).files.len()), [0, 0, 0]);
     assert_eq!(replay.turns(0..=u32::MAX).files.len(), 1);
 }
+
+#[test]
+fn a_run_of_turns_ends_with_what_a_rewind_left() {
+    let mut script = Script::new();
+    script.turn().edit(create("f", "a\n"));
+    script.turn().checkpoint(&[("f", Some("a\n"))]).edit(replace("f", None, "a", "b"));
+    script.turn().checkpoint(&[("f", Some("a\n"))]);
+    assert_eq!(
+        sides(&script.replay().turns(1..=3).files[0]),
+        ("-", "a\n", Some(ChangedBetweenTurns))
+    );
+    assert_eq!(sides(&script.change(2)), ("a\n", "b\n", None));
+}

@@ -84,3 +84,16 @@ fn a_stray_line_above_the_header_costs_only_itself() {
     assert_eq!((&*session.id, prompts(&session)), ("abc", vec!["Go"]));
     assert_eq!(session.problems[0].line, Some(1));
 }
+
+#[test]
+fn a_chat_keeps_its_id_when_its_first_line_is_no_header() {
+    let id = "0123abcd-ef";
+    let whole = log(id, &[user("u1", "Go")]);
+    for text in [format!("{{\"type\":\"new\"}}\n{whole}"), whole[1..].to_owned()] {
+        let home = Home::new();
+        home.write(".gemini/tmp/shop/chats/session-2026-01-01T00-00-0123abcd.jsonl", &text);
+        home.write(&format!(".gemini/tmp/shop/chats/{id}/sub.jsonl"), &log("sub", &[]));
+        let found = home.catalog().discover(&Scope::All).sessions;
+        assert_eq!(Vec::from_iter(found.iter().map(|s| (&*s.id, s.files().len()))), [(id, 2)]);
+    }
+}

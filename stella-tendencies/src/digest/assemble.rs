@@ -33,7 +33,7 @@ pub(super) fn digest(extent: &Extent<'_>) -> Digest {
     let mut child_rounds = subruns.iter().flat_map(|run| &run.llm_round_details);
     Digest {
         schema_version: "astra-journal-digest-v2",
-        session_id: session.id.clone(),
+        session_id: session.agents_id().to_owned(),
         journal_file: None,
         journal_lines_non_empty: session.lines.total,
         journal_lines_malformed: session.lines.malformed,

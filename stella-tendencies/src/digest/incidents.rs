@@ -108,7 +108,8 @@ impl<'a> View<'a> {
             }
         }
         let statuses = Vec::from_iter(statuses).join(", ");
-        let after = if statuses.is_empty() { statuses } else { format!(" (HTTP {statuses})") };
+        let is_said = first_reason?.as_str().contains(&statuses);
+        let after = if is_said { String::new() } else { format!(" (HTTP {statuses})") };
         let message = quoting(
             format!("{} sent again{after}", counted(retried.len(), "request")),
             first_reason?,

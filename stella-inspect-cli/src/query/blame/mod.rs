@@ -91,6 +91,12 @@ impl Query for BlameQuery {
                 .hint(format!("`inspect sessions --touching {path}` lists who changed it")));
         }
 
+        let count = text.split_inclusive(|&byte| byte == b'\n').count();
+        if self.lines.is_some() && *range.start() > count {
+            return Err(Error::not_found(format!("{path} has no line {}", range.start()))
+                .hint(format!("its last is line {count}")));
+        }
+
         let origins = origins::trace(writing, text, here.top.as_deref());
         let numbered = (1..).zip(text.split_inclusive(|&byte| byte == b'\n').zip(origins));
         let mut rows: Vec<_> = numbered.filter(|(line, _)| range.contains(line)).collect();

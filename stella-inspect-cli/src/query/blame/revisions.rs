@@ -104,6 +104,10 @@ fn of_session(
         if delta.author == Author::Presumed {
             delta.fidelity = delta.fidelity.min(Fidelity::Approximate);
         }
+        // A change that is not exact can take in another session's from within its turn.
+        if delta.fidelity != Fidelity::Exact {
+            delta.seen_at = delta.seen_at.or(turn.started_at);
+        }
         // Whatever the clock did, a session's turns are in order.
         latest =
             latest.max(place.last_touched(turn, path).or(turn.finished_at).or(turn.started_at));

@@ -40,6 +40,25 @@ impl<'a> Replayed<'a> {
         self.place.in_folder(path).map_or_else(whole, str::to_owned)
     }
 
+    /// Gives an edit that went through a link the path of the file that it changed, unless that
+    /// file has a change of its own.
+    fn follow_links(&self, files: &mut [Delta]) {
+        for index in 0..files.len() {
+            let delta = &files[index];
+            let is_edit = !delta.outside && !matches!(delta.after, Side::Absent);
+            let target = is_edit.then(|| self.place.linked(&String::from_utf8_lossy(&delta.path)));
+            let is_free =
+                |target: &String| files.iter().all(|other| other.path != target.as_bytes());
+            if let Some(target) = target.flatten().filter(is_free) {
+                let delta = &mut files[index];
+                let link = std::mem::replace(&mut delta.path, target.into_bytes());
+                let link = String::from_utf8_lossy(&link);
+                delta.fidelity = delta.fidelity.min(model::Fidelity::Approximate);
+                delta.reason = Some(format!("It was edited as {link}, which is now a link to it."));
+            }
+        }
+    }
+
     fn delta(&self, file: ChangedFile) -> Delta {
         let from_top = match file.outside {
             true => self.place.name(&file.path).map(String::into_bytes),
@@ -66,7 +85,9 @@ impl History for Replayed<'_> {
         let found = found.unwrap_or_default();
         let gaps = found.why_incomplete().into_iter().collect();
         let deltas = found.files.into_iter().map(|file| self.delta(file));
-        let mut files: Vec<Delta> = deltas.filter(|delta| wanted(&delta.path)).collect();
+        let mut files: Vec<Delta> = deltas.collect();
+        self.follow_links(&mut files);
+        files.retain(|delta| wanted(&delta.path));
         files.sort_by(|a, b| a.path.cmp(&b.path));
         Changes { source: Some(Source::Edits), files, gaps }
     }

@@ -243,6 +243,7 @@ fn turn_report(turn: &Turn) -> TurnReport<'_> {
     let is_lane = turn.trigger == Trigger::Lane;
     let mut report = TurnReport::default();
     report.files = file_changes(turn).map(file_report).collect();
+    report.mark = turn.journal_turn;
     report.span = turn.span();
     report.can_be_marked = !is_lane && ran_to_its_end(turn);
     report.ran_tools = !is_lane && turn.tools().next().is_some();

@@ -125,6 +125,13 @@ impl Place {
         })
     }
 
+    /// The file within the work tree that `path` now leads to, if a link on its way makes that
+    /// another. A tool that edits `path` changes that file.
+    pub fn linked(&self, path: &str) -> Option<String> {
+        let top = self.top.as_deref()?;
+        within(top, &top.join(path).canonicalize().ok()?).filter(|target| target != path)
+    }
+
     /// When a turn last changed `path`.
     pub fn last_touched(&self, turn: &Turn, path: &str) -> Option<Timestamp> {
         self.touched(turn).filter(|(_, touched)| touched == path).filter_map(|(e, _)| e.at).max()

@@ -112,3 +112,12 @@ fn dots_and_links_lead_nowhere_else() {
     }
     assert_eq!(shop.home.json(&["blame", "file"])["lines"][0]["text"], "../private/key");
 }
+
+#[test]
+fn a_line_gets_its_turn_back_when_a_later_change_is_undone_unrecorded() {
+    let shop = Shop::new();
+    shop.open("ses-a").edit("ses-a", "Hours", "a", "9-19\n");
+    shop.edit("ses-a", "Close on Mondays", "a", "9-19, not Mondays\n").write("a", "9-19\n");
+    assert_eq!(blamed(&shop, "a"), "ses-a:1");
+    assert_eq!(shop.home.run(&["blame", "a", "-L", "2"]).code, Some(1));
+}

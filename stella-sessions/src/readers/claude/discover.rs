@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::head::{Head, sub_agent_id};
+use super::head::{Head, last_session_id, sub_agent_id};
 use super::key::Key;
 use super::lineage::{Member, Project};
 use super::registry::Registry;
@@ -87,7 +87,9 @@ pub(super) fn claim(environment: &Environment, file: &Path) -> Option<SessionRef
         }
     }
     // A renamed file stands alone. A sub-agent's is then a conversation like any other.
-    let recorded = head.session_id.clone().filter(|_| head.has_conversation);
+    // A fork can keep its parent's id on its first lines.
+    let recorded =
+        last_session_id(file).or(head.session_id.clone()).filter(|_| head.has_conversation);
     let id = recorded.unwrap_or_else(|| stem.into_owned());
     let mut project = Project::default();
     project.add(Member::new(file.to_owned(), id.clone(), &head));

@@ -98,3 +98,10 @@ pub(super) fn last_message_at(path: &Path) -> Option<Timestamp> {
         Record::parse(line, Reach::Messages).filter(|record| record.kind.is_message())?.at
     })
 }
+
+/// The session that a transcript's last message names.
+pub(super) fn last_session_id(path: &Path) -> Option<String> {
+    last_lines(path, |line| {
+        Record::parse(line, Reach::Messages).filter(|r| r.kind.is_message())?.session_id.string()
+    })
+}

@@ -64,7 +64,9 @@ impl<'a> Utterance<'a> {
                 Self::Echo(streams.filter(|said| !said.is_empty()).collect::<Vec<_>>().join("\n"))
             }
             "bash-input" => Self::Shell(format!("!{}", tagged(&text, "bash-input").unwrap_or(""))),
-            "command-name" | "command-message" => Self::Command(as_typed(&text)),
+            tag @ ("command-name" | "command-message") if tagged(&text, tag).is_some() => {
+                Self::Command(as_typed(&text))
+            }
             _ => Self::Prompt(text),
         }
     }

@@ -69,6 +69,15 @@ fn add(files: &mut BTreeMap<String, PathBuf>, file: PathBuf) {
     }
 }
 
+/// A chat's name ends with the start of its id, and its sub-agents' folder is named by the whole.
+fn id_by_name(chat: &Path, beside: &[Entry]) -> String {
+    let name = stem(chat);
+    let start = name.rsplit('-').next().filter(|start| start.len() >= 8);
+    let folder =
+        start.and_then(|start| beside.iter().find(|e| e.is_folder && e.name.starts_with(start)));
+    folder.map_or_else(|| name.clone(), |folder| folder.name.clone())
+}
+
 fn is_chat(entry: &Entry) -> bool {
     !entry.is_folder && (entry.name.ends_with(".jsonl") || entry.name.ends_with(".json"))
 }
@@ -86,13 +95,16 @@ pub(super) fn sessions(environment: &Environment, scope: &Scope) -> Found {
         if workspace.as_ref().is_some_and(|workspace| !scope.contains(workspace)) {
             continue;
         }
-        for entry in list_folder(&project.path.join("chats"), &mut found.problems) {
-            let header = is_chat(&entry).then(|| Header::of(&entry.path)).flatten();
+        let entries = list_folder(&project.path.join("chats"), &mut found.problems);
+        for entry in &entries {
+            let header = is_chat(entry).then(|| Header::of(&entry.path)).flatten();
             let id = match &header {
                 Some(header) => header.session_id.clone(),
-                None if entry.is_folder => entry.name,
+                None if entry.is_folder => entry.name.clone(),
                 // The id is lost with the header, but the rest of the chat is not.
-                None if is_chat(&entry) && entry.name.starts_with("session-") => stem(&entry.path),
+                None if is_chat(entry) && entry.name.starts_with("session-") => {
+                    id_by_name(&entry.path, &entries)
+                }
                 None => continue,
             };
             let files = sessions.entry(id).or_default();
@@ -100,9 +112,9 @@ pub(super) fn sessions(environment: &Environment, scope: &Scope) -> Found {
             if entry.is_folder {
                 files.add_sub_agents(&entry.path, &mut found.problems);
             } else if header.is_some_and(|header| header.kind.as_deref() == Some("subagent")) {
-                add(&mut files.delegated, entry.path);
+                add(&mut files.delegated, entry.path.clone());
             } else {
-                add(&mut files.own, entry.path);
+                add(&mut files.own, entry.path.clone());
             }
         }
     }

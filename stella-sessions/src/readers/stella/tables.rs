@@ -109,9 +109,9 @@ pub static RECEIPTS: Query<7> = select(
     ],
     OF_EXECUTION,
 );
-pub static MANIFEST: Query<4> = select(
+pub static MANIFEST: Query<5> = select(
     "step_manifest",
-    ["call_seq", "block_id", "message_index", "call_id"],
+    ["call_seq", "ordinal", "block_id", "message_index", "call_id"],
     "WHERE execution_id = ?1 AND turn_instance = ?2 AND step = ?3 ORDER BY ordinal",
 );
 pub static BLOCK: Query<4> = select(

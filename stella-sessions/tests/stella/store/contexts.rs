@@ -161,3 +161,15 @@ fn a_reused_call_id_does_not_stand_in_for_a_lost_result() {
     let context = &home.contexts()[2];
     assert_eq!((context.unresolved.len(), context.digest_mismatches.len()), (1, 0));
 }
+
+#[test]
+fn a_lost_row_of_the_manifest_is_a_gap() {
+    let home = Home::with_store(Writer::history);
+    home.alter("DELETE FROM events WHERE event_type = 'step_manifest'");
+    home.alter("DELETE FROM step_manifest WHERE ordinal = 0");
+    let first = &home.contexts()[0];
+    assert_eq!(
+        (first.fidelity, &first.unresolved[..]),
+        (Fidelity::Approximate, &["ordinal-0".into()][..])
+    );
+}

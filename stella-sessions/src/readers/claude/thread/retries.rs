@@ -75,7 +75,7 @@ impl Attempts {
                     && event.at.is_some_and(|at| (attempt.at..=next.at).contains(&at))
             };
             if !events.iter().any(is_its_error) {
-                let reason = "the request got no reply, and was sent again".into();
+                let reason = "no reply to it is recorded".into();
                 let retry = Retry { attempt: Some(failures), status: None, reason };
                 let origin = Origin::line(path, attempt.line);
                 let place = events.iter().position(|event| event.at > Some(attempt.at));

@@ -189,12 +189,25 @@ pub(super) fn manifest(
     });
     from_event.unwrap_or_else(|| {
         let key = [execution, receipt.turn_instance.into(), receipt.step.into()];
-        store.collect(&tables::MANIFEST, key, |[call_seq, block, message, call_id]| {
-            (call_seq.int().unwrap_or(0) == receipt.call_seq).then(|| Entry {
-                block_id: block.text().into_owned(),
+        let (mut entries, mut next) = (Vec::new(), 0);
+        store.each(&tables::MANIFEST, key, |[call_seq, ordinal, block, message, call_id]| {
+            if call_seq.int().unwrap_or(0) != receipt.call_seq {
+                return;
+            }
+            let ordinal: i64 = ordinal.int().unwrap_or(next);
+            // A row that is lost is a block that cannot be found, and so a gap.
+            if ordinal > next {
+                let block_id = format!("ordinal-{next}");
+                entries.push(Entry { block_id, message_index: None, call_id: None });
+            }
+            next = ordinal.saturating_add(1);
+            let block_id = block.text().into_owned();
+            entries.push(Entry {
+                block_id,
                 message_index: message.int(),
                 call_id: call_id.string(),
-            })
-        })
+            });
+        });
+        entries
     })
 }

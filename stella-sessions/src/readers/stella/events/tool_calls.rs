@@ -3,7 +3,7 @@
 use super::super::payload::{Output, Payload};
 use super::super::tools;
 use super::{LOOK_AHEAD, Mark, Walk};
-use crate::model::{Event, EventKind, Origin, ToolKind, ToolOutcome};
+use crate::model::{Event, EventKind, Origin, ToolCall, ToolKind, ToolOutcome};
 
 impl Walk<'_, '_> {
     /// Places the row of the tool call that the event at `mark` starts, or makes up for the lack
@@ -54,6 +54,12 @@ impl Walk<'_, '_> {
         }) else {
             return;
         };
+        // A delegation's result ends its sub-agent, even if the event that says so is damaged.
+        let delegated = |tool: &ToolCall| tool.kind == ToolKind::SubAgent;
+        if self.events[index].tool().is_some_and(delegated) {
+            let owner = self.events[index].actor.clone();
+            while self.actor() != owner.as_ref() && self.actors.pop().is_some() {}
+        }
         let EventKind::Tool(tool) = &mut self.events[index].kind else { return };
         tool.finished_at = mark.at;
         tool.result_origin = Some(Origin::row(self.reader.path, self.execution, mark.seq));
