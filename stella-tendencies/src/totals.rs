@@ -92,13 +92,10 @@ impl Totals {
             tool_errors: zero(Fact::ToolCalls),
             turns_cost: None,
         };
-        let (mut retry_events, mut has_own_count) = (totals.retries, false);
+        let mut retry_events = totals.retries;
         for event in events {
             match &event.kind {
-                EventKind::Call(call) => {
-                    has_own_count |= call.retries.is_some();
-                    totals.add_call(call, prices);
-                }
+                EventKind::Call(call) => totals.add_call(call, prices),
                 EventKind::Retry(_) => add(&mut retry_events, Some(1)),
                 EventKind::Tool(tool) => {
                     add(&mut totals.tool_calls, Some(1));
@@ -107,6 +104,8 @@ impl Totals {
                 _ => {}
             }
         }
+        // Asked of the session, so that all of its turns count in one way.
+        let has_own_count = session.calls().next().is_some_and(|at| at.call.retries.is_some());
         if session.depth.wants_events() && !has_own_count {
             totals.retries = retry_events;
         }
