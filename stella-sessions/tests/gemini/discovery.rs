@@ -92,7 +92,7 @@ fn a_chat_keeps_its_id_when_its_first_line_is_no_header() {
     for text in [format!("{{\"type\":\"new\"}}\n{whole}"), whole[1..].to_owned()] {
         let home = Home::new();
         home.write(".gemini/tmp/shop/chats/session-2026-01-01T00-00-0123abcd.jsonl", &text);
-        home.write(&format!(".gemini/tmp/shop/chats/{id}/sub.jsonl"), &log("sub", &[]));
+        home.write(&format!(".gemini/tmp/shop/chats/{id}/sub.jsonl"), log("sub", &[]));
         let found = home.catalog().discover(&Scope::All).sessions;
         assert_eq!(Vec::from_iter(found.iter().map(|s| (&*s.id, s.files().len()))), [(id, 2)]);
     }
