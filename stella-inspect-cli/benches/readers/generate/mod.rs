@@ -63,11 +63,11 @@ pub fn long_session(home: &Path, agent: Agent, scale: f64, compacts: bool) -> Re
     // Agents differ in how often they repeat an output. Stella lists the whole context for each
     // call instead, so that its size follows the distance between compactions.
     let (output_bytes, turns_per_compaction) = match agent {
-        Agent::Stella => (3000, 4),
-        Agent::Claude => (10_000, 20),
-        Agent::Codex => (10_000, 20),
-        Agent::Gemini => (11_000, 20),
-        Agent::Astra => (14_000, 20),
+        Agent::Stella => (3200, 4),
+        Agent::Claude => (11_900, 20),
+        Agent::Codex => (11_300, 20),
+        Agent::Gemini => (12_900, 20),
+        Agent::Astra => (14_800, 20),
     };
     let turns_per_compaction = if compacts { turns_per_compaction } else { usize::MAX };
     let plan = Plan { number: 0, turns: scaled(5000, scale), turns_per_compaction, output_bytes };
