@@ -9,6 +9,9 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::scan::Raw;
+use super::skim;
+
 /// Parses `bytes`, borrowing from them. If that fails on invalid UTF-8 or a lone surrogate escape,
 /// a copy with U+FFFD in their place is put in `repaired` and parsed instead.
 pub(crate) fn parse<'a, T: Deserialize<'a>>(
@@ -45,8 +48,12 @@ where
     D: Deserializer<'de>,
     T: Deserialize<'de> + Default,
 {
-    let raw = <&RawValue>::deserialize(deserializer)?;
-    Ok(serde_json::from_str(raw.get()).unwrap_or_default())
+    Raw::deserialize(deserializer).map(shaped)
+}
+
+/// `raw` as a `T`, or the default if it has another shape.
+pub(crate) fn shaped<'a, T: Deserialize<'a> + Default>(raw: Raw<'a>) -> T {
+    skim(raw.bytes()).or_else(|| serde_json::from_slice(raw.bytes()).ok()).unwrap_or_default()
 }
 
 /// An RFC 3339 time.

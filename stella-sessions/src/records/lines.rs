@@ -10,7 +10,7 @@ use std::sync::Arc;
 use memchr::{memchr, memrchr};
 use serde::Deserialize;
 
-use super::{RECORD_LIMIT, json, open_regular, unreadable};
+use super::{RECORD_LIMIT, json, open_regular, skim, unreadable};
 use crate::model::{LineTally, Origin};
 use crate::{Problem, ProblemKind};
 
@@ -266,6 +266,11 @@ impl<'a> Line<'a> {
             problem.on_line(self.number)
         });
         None
+    }
+
+    /// As [`parse`](Self::parse), but quicker where long strings are ignored or kept undecoded.
+    pub(crate) fn skim<T: Deserialize<'a>>(self) -> Option<T> {
+        skim(self.bytes).or_else(|| self.parse())
     }
 }
 

@@ -21,6 +21,7 @@ pub(crate) mod json;
 mod lines;
 pub(crate) mod scan;
 mod site;
+mod skim;
 mod strands;
 mod tail;
 
@@ -33,6 +34,7 @@ pub(crate) use files::{malformed, unreadable, without_mark};
 pub(crate) use lines::is_compressed;
 pub use lines::{Line, Lines};
 pub(crate) use site::Site;
+pub(crate) use skim::skim;
 pub(crate) use strands::{Clocked, clocked, interleave};
 pub(crate) use tail::last_lines;
 

@@ -114,8 +114,9 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    /// Steps over `byte`, which must come next.
     #[inline]
-    fn expect(&mut self, byte: u8) -> Walk {
+    pub fn expect(&mut self, byte: u8) -> Walk {
         if self.peek() != Some(byte) {
             return Err(Stop::Malformed);
         }
@@ -245,6 +246,11 @@ impl<'a> Raw<'a> {
         }))
     }
 
+    /// The value as it is written, with U+FFFD for invalid UTF-8.
+    pub fn source(self) -> Cow<'a, str> {
+        String::from_utf8_lossy(self.0)
+    }
+
     /// A string's text, unless it is empty.
     pub fn string(self) -> Option<String> {
         self.text().filter(|text| !text.is_empty()).map(Cow::into_owned)
@@ -290,14 +296,14 @@ impl<'a> Raw<'a> {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
     use serde_json::{Map, Value};
 
     use super::*;
 
-    fn any_json() -> impl Strategy<Value = Value> {
+    pub fn any_json() -> impl Strategy<Value = Value> {
         let text = r#"["\\{}\[\],:a é\n]{0,40}|(a{0,30}["\\]){0,20}"#.prop_map(Value::from);
         let leaf = prop_oneof![Just(Value::Null), any::<i32>().prop_map(Value::from), text];
         leaf.prop_recursive(4, 24, 4, |inner| {

@@ -9,7 +9,6 @@ use crate::Problem;
 use crate::context::{Context, Contexts, Message, Role};
 use crate::model::{CallRef, Fidelity};
 use crate::records::Site;
-use crate::records::scan::Raw;
 
 const PARTIAL: &str = "Astra captured no request for this call, so the context is partial: it lacks \
     the system prompt, the tool definitions and whatever was added or trimmed for the request.";
@@ -120,7 +119,7 @@ impl Rebuilder {
         let mut all = Vec::new();
         for (_, site) in items {
             if let Some(item) = site.parse::<Record<'_>>(&mut Default::default())?.transcript_item {
-                messages::append(&mut all, Raw::new(item.message.get().as_bytes()));
+                messages::append(&mut all, item.message);
             }
         }
         Ok(partial(before_reply(&all, nth).to_vec()))
@@ -148,7 +147,7 @@ fn addition(site: &Site) -> Result<Addition, Problem> {
     let mut added = Addition { lasts: true, ..Addition::default() };
     if let Some(commit) = attempt.conversation_commit {
         for message in commit.delta.messages {
-            messages::append(&mut added.messages, Raw::new(message.get().as_bytes()));
+            messages::append(&mut added.messages, message);
         }
         return Ok(added);
     }

@@ -125,7 +125,7 @@ impl Pass<'_> {
         while let Some(line) = lines.next_line() {
             let (origin, site) = (line.origin(), Site::line(&line));
             let is_copy = copies.as_mut().is_some_and(|seen| seen.is_copy(line.bytes, file));
-            let Some(record) = line.parse::<Record<'_>>().filter(|_| !is_copy) else { continue };
+            let Some(record) = line.skim::<Record<'_>>().filter(|_| !is_copy) else { continue };
             at = record.time().or(at);
             self.session.updated_at = self.session.updated_at.max(at);
             let filing = filing(&record);

@@ -3,7 +3,6 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
 
 use super::tools::{Outcomes, ToolRecord};
 use crate::model::ReportedTokens;
@@ -30,13 +29,14 @@ pub(super) struct Record<'a> {
     pub git_head: Option<String>,
     pub git_branch: Option<String>,
     #[serde(borrow)]
-    metadata: Option<&'a RawValue>,
+    metadata: Option<Raw<'a>>,
 
     pub user_input: Option<String>,
     pub assistant_output: Option<String>,
     #[serde(borrow)]
-    pub error: Option<&'a RawValue>,
-    pub tool_calls: Option<Vec<ToolRecord>>,
+    pub error: Option<Raw<'a>>,
+    #[serde(borrow)]
+    pub tool_calls: Option<Vec<ToolRecord<'a>>>,
     pub tool_count: Option<u64>,
     #[serde(default, deserialize_with = "json::lenient")]
     pub tool_outcomes: Option<Outcomes>,
@@ -61,7 +61,7 @@ pub(super) struct Record<'a> {
     pub stall_type: Option<String>,
     pub config_key: Option<String>,
     #[serde(borrow)]
-    pub config_value: Option<&'a RawValue>,
+    pub config_value: Option<Raw<'a>>,
     #[serde(default, deserialize_with = "json::lenient")]
     pub session_lineage: Option<Lineage>,
     #[serde(borrow, default, deserialize_with = "json::lenient")]
@@ -84,14 +84,13 @@ impl<'a> Record<'a> {
 
     /// Its metadata, whose keys depend on its type.
     pub fn metadata(&self) -> Raw<'a> {
-        Raw::new(self.metadata.map_or(&[], |raw| raw.get().as_bytes()))
+        self.metadata.unwrap_or_default()
     }
 }
 
 /// A value that should be a string, as its text, or else as JSON.
-pub(super) fn words(raw: Option<&RawValue>) -> String {
-    raw.map(|raw| json::text(raw).map_or_else(|| raw.get().to_owned(), String::from))
-        .unwrap_or_default()
+pub(super) fn words(raw: Option<Raw<'_>>) -> String {
+    raw.map(|raw| raw.text().unwrap_or_else(|| raw.source()).into_owned()).unwrap_or_default()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -140,7 +139,7 @@ pub(super) struct Commit<'a> {
 pub(super) struct Delta<'a> {
     kind: String,
     #[serde(borrow, default)]
-    pub messages: Vec<&'a RawValue>,
+    pub messages: Vec<Raw<'a>>,
 }
 
 impl Delta<'_> {
@@ -161,5 +160,5 @@ pub(super) struct TranscriptItem<'a> {
     pub item_seq: Option<i64>,
     pub source_event_id: Option<String>,
     #[serde(borrow)]
-    pub message: &'a RawValue,
+    pub message: Raw<'a>,
 }

@@ -43,7 +43,7 @@ const CATEGORIES: [(&str, &[&str]); 3] = [
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-pub(super) struct ToolRecord {
+pub(super) struct ToolRecord<'a> {
     name: String,
     ok: bool,
     ms: Option<u64>,
@@ -55,7 +55,8 @@ pub(super) struct ToolRecord {
     args_preview: Option<String>,
     args_full: Option<String>,
     result_preview: Option<String>,
-    result_full: Option<String>,
+    #[serde(borrow)]
+    result_full: Raw<'a>,
     error: Option<String>,
     output_bytes: Option<u64>,
     #[serde(deserialize_with = "json::lenient")]
@@ -79,7 +80,7 @@ enum Disposition {
     Deferred,
 }
 
-impl ToolRecord {
+impl ToolRecord<'_> {
     /// The event of this call, which is the `index`th on its line.
     fn event(&self, index: usize, depth: Depth, at: Option<Timestamp>, origin: &Origin) -> Event {
         let category = self.failed().then(|| self.category());
@@ -93,27 +94,27 @@ impl ToolRecord {
             Some(_) => ToolOutcome::Failed,
         };
         let input = self.args_full.as_deref().or(self.args_preview.as_deref()).unwrap_or_default();
-        let result = self.result_full.as_deref().or(self.result_preview.as_deref());
-        let output = category.map(|_| self.error_text()).filter(|text| !text.is_empty()).or(result);
         let command = Raw::new(input.as_bytes()).get("command").string();
         let subject = [&self.args_preview, &command, &self.file_path].into_iter().flatten().next();
-        let body = |text| depth.keep(at, if depth.wants_events() { text } else { "" });
-        let call = ToolCall {
+        let mut call = ToolCall {
             id: self.tool_call_id.clone().unwrap_or_default(),
             name: self.name.clone(),
             kind: self.kind(),
-            input: body(input),
             subject: depth.keep(at, subject.map_or("", String::as_str)),
-            signature: self.signature(index, origin),
             outcome,
             error_class: self.error_kind.clone(),
-            output: body(output.unwrap_or_default()),
-            output_bytes: self
-                .output_bytes
-                .or(self.result_full.as_ref().map(|text| text.len() as u64)),
+            output_bytes: self.output_bytes.or_else(|| Some(self.result_full.text()?.len() as u64)),
             duration_ms: self.ms,
             ..ToolCall::default()
         };
+        if depth.wants_events() {
+            let whole = self.result_full.text();
+            let result = whole.as_deref().or(self.result_preview.as_deref());
+            let error = category.map(|_| self.error_text()).filter(|text| !text.is_empty());
+            call.input = depth.keep(at, input);
+            call.signature = self.signature(index, origin);
+            call.output = depth.keep(at, error.or(result).unwrap_or_default());
+        }
         let detail =
             ReportDetail::Tool { batch: self.batch_id.clone(), parallel: self.parallel, category };
         let report = EventReport { round: self.round, detail, ..EventReport::default() };
@@ -225,7 +226,8 @@ fn sum<const N: usize>(counts: [u32; N]) -> u64 {
 /// How the tool calls of the attempt on this line ended.
 pub(super) fn counts(attempt: &Record<'_>) -> ToolCounts {
     let records = attempt.tool_calls.as_deref().unwrap_or_default();
-    let count = |test: fn(&ToolRecord) -> bool| records.iter().filter(|r| test(r)).count() as u64;
+    let count =
+        |test: fn(&ToolRecord<'_>) -> bool| records.iter().filter(|r| test(r)).count() as u64;
     let fuller = |all: &Outcomes| all.is_sound() && all.requested as usize > records.len();
     let (ok, failed, idle) = match attempt.tool_outcomes.filter(fuller) {
         Some(all) => {
@@ -233,14 +235,12 @@ pub(super) fn counts(attempt: &Record<'_>) -> ToolCounts {
             (ok, u64::from(all.requested) - ok, sum([all.reused, all.suppressed]))
         }
         None if records.is_empty() => (attempt.tool_count.unwrap_or(0), 0, 0),
-        None => (
-            count(|r| !r.failed()),
-            count(ToolRecord::failed),
-            count(|r| !r.failed() && r.is_idle()),
-        ),
+        None => {
+            (count(|r| !r.failed()), count(|r| r.failed()), count(|r| !r.failed() && r.is_idle()))
+        }
     };
     let skill_lockouts = count(|record| record.skill_locked_out == Some(true));
-    ToolCounts { ok, failed, idle, skill_reentries: count(ToolRecord::is_reentry), skill_lockouts }
+    ToolCounts { ok, failed, idle, skill_reentries: count(|r| r.is_reentry()), skill_lockouts }
 }
 
 /// The events of the tool calls on a line.

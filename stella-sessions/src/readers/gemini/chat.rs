@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use serde_json::value::RawValue;
 
 use super::contexts::{Change, History};
 use super::is_document;
 use super::record::{Patch, Record, Speaker, parts, time};
 use super::tools::{self, Used};
 use crate::model::{Depth, LineTally, Note, Origin, Session, Text, Usage};
+use crate::records::scan::Raw;
 use crate::records::{Lines, Site, json, read_small, unreadable};
 use crate::{Problem, ProblemKind};
 
@@ -119,7 +119,7 @@ impl Fold<'_> {
         let mut latest = None;
         while let Some(line) = lines.next_line() {
             let (origin, site) = (line.origin(), Site::line(&line));
-            if let Some(record) = line.parse::<Record<'_>>() {
+            if let Some(record) = line.skim::<Record<'_>>() {
                 latest = record.time().or(latest);
                 self.chat.history.records.push(site);
                 self.record(record, &origin, &mut |_| origin.clone());
@@ -147,7 +147,7 @@ impl Fold<'_> {
         // The messages come in order, so each one's line is counted on from the one before.
         let (mut counted, mut line) = (0, 1);
         self.record(record, &Origin::line(&path, 1), &mut |message| {
-            let start = message.get().as_ptr().addr().wrapping_sub(text.as_ptr().addr());
+            let start = message.bytes().as_ptr().addr().wrapping_sub(text.as_ptr().addr());
             if let Some(between) = text.get(counted..start) {
                 line += memchr::memchr_iter(b'\n', between).count() as u64;
                 counted = start;
@@ -161,7 +161,7 @@ impl Fold<'_> {
         &mut self,
         mut record: Record<'_>,
         origin: &Origin,
-        locate: &mut dyn FnMut(&RawValue) -> Origin,
+        locate: &mut dyn FnMut(Raw<'_>) -> Origin,
     ) {
         if let Some(patch) = record.patch.take() {
             self.patch(patch);
@@ -178,7 +178,7 @@ impl Fold<'_> {
         }
     }
 
-    fn header(&mut self, header: Record<'_>, locate: &mut dyn FnMut(&RawValue) -> Origin) {
+    fn header(&mut self, header: Record<'_>, locate: &mut dyn FnMut(Raw<'_>) -> Origin) {
         let chat = &mut self.chat;
         chat.started_at = chat.started_at.or(time(&header.start_time));
         chat.project_hash = chat.project_hash.take().or(header.project_hash);
@@ -187,7 +187,7 @@ impl Fold<'_> {
         chat.history.changes.push(Change::Clear);
         for raw in messages {
             let origin = locate(raw);
-            match serde_json::from_str(raw.get()) {
+            match json::parse(raw.bytes(), &mut Vec::new()) {
                 Ok(message) => self.message(message, &origin),
                 Err(error) => {
                     self.lines.malformed += 1;
@@ -364,6 +364,6 @@ fn said(message: &Record<'_>, depth: Depth, at: Option<Timestamp>) -> Body {
 }
 
 /// The text of `content`, without its thoughts.
-fn prose(content: Option<&RawValue>) -> String {
+fn prose(content: Option<Raw<'_>>) -> String {
     parts(content).iter().filter_map(|part| part.text()).collect()
 }

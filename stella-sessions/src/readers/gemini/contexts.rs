@@ -185,7 +185,7 @@ fn messages_at(site: &Site) -> Result<HashMap<String, Written>, Problem> {
     let mut record: Record<'_> = site.parse(&mut buffers)?;
     let listed = record.set.take().map_or(record.messages.take(), |set| set.messages);
     let listed =
-        listed.into_iter().flatten().filter_map(|raw| serde_json::from_str(raw.get()).ok());
+        listed.into_iter().flatten().filter_map(|raw| serde_json::from_slice(raw.bytes()).ok());
     let updates = record.patch.take().into_iter().flat_map(|patch| patch.updates);
     let messages = listed.chain(updates).chain([record]);
     Ok(messages.filter_map(|message| Some((message.id.clone()?, write(&message)))).collect())
@@ -202,7 +202,7 @@ fn write(record: &Record<'_>) -> Written {
     let parts = parts(record.content);
     for part in &parts {
         if let Some(call) = &part.function_call {
-            message.push_tool_call(&call.id, &call.name, arguments(call.args));
+            message.push_tool_call(&call.id, &call.name, &arguments(call.args));
         } else if let Some(result) = &part.function_response {
             answer(&result.id, result.response());
         } else if let Some(attachment) = &part.inline_data {
@@ -214,7 +214,7 @@ fn write(record: &Record<'_>) -> Written {
     let has_calls = parts.iter().any(|part| part.function_call.is_some());
     for tool in record.tool_calls.iter().flatten() {
         if !has_calls && !tool.name.is_empty() {
-            message.push_tool_call(&tool.id, &tool.name, arguments(tool.args));
+            message.push_tool_call(&tool.id, &tool.name, &arguments(tool.args));
         }
         if let Some(response) = tool.response() {
             answer(&tool.id, response);

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use crate::model::Usage;
-use crate::records::json;
+use crate::records::scan::Raw;
+use crate::records::{json, skim};
 
 /// A header, a message or a change. The older layout is one header that holds its messages.
 #[derive(Debug, Default, Deserialize)]
@@ -20,17 +20,17 @@ pub(super) struct Record<'a> {
     #[serde(deserialize_with = "json::lenient")]
     pub summary: Option<String>,
     #[serde(borrow)]
-    pub messages: Option<Vec<&'a RawValue>>,
+    pub messages: Option<Vec<Raw<'a>>>,
 
     pub id: Option<String>,
     pub timestamp: Option<String>,
     #[serde(rename = "type")]
     pub speaker: Option<Speaker>,
     #[serde(borrow)]
-    pub content: Option<&'a RawValue>,
+    pub content: Option<Raw<'a>>,
     /// What the person typed, where `content` has files or a command expanded into it.
     #[serde(borrow)]
-    pub display_content: Option<&'a RawValue>,
+    pub display_content: Option<Raw<'a>>,
     pub model: Option<String>,
     #[serde(deserialize_with = "json::lenient")]
     pub thoughts: Vec<Thought>,
@@ -116,13 +116,13 @@ pub(super) struct ToolRecord<'a> {
     pub name: String,
     pub display_name: Option<String>,
     #[serde(borrow)]
-    pub args: Option<&'a RawValue>,
+    pub args: Option<Raw<'a>>,
     pub status: Option<String>,
     pub timestamp: Option<String>,
     #[serde(borrow)]
-    pub result: Option<&'a RawValue>,
+    pub result: Option<Raw<'a>>,
     #[serde(borrow)]
-    pub result_display: Option<&'a RawValue>,
+    pub result_display: Option<Raw<'a>>,
     pub agent_id: Option<String>,
 }
 
@@ -142,7 +142,7 @@ impl<'a> ToolRecord<'a> {
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Part<'a> {
     #[serde(borrow)]
-    text: Option<&'a RawValue>,
+    text: Option<Raw<'a>>,
     #[serde(deserialize_with = "json::lenient")]
     pub thought: bool,
     #[serde(borrow)]
@@ -156,7 +156,7 @@ pub(super) struct Part<'a> {
 impl<'a> Part<'a> {
     /// Its text, unless it is a thought.
     pub fn text(&self) -> Option<Cow<'a, str>> {
-        json::text(self.text.filter(|_| !self.thought)?)
+        self.text.filter(|_| !self.thought)?.text()
     }
 }
 
@@ -173,9 +173,9 @@ pub(super) struct Function<'a> {
     pub id: String,
     pub name: String,
     #[serde(borrow)]
-    pub args: Option<&'a RawValue>,
+    pub args: Option<Raw<'a>>,
     #[serde(borrow)]
-    response: Option<&'a RawValue>,
+    response: Option<Raw<'a>>,
 }
 
 impl<'a> Function<'a> {
@@ -184,26 +184,30 @@ impl<'a> Function<'a> {
         #[derive(Default, Deserialize)]
         struct Response<'a> {
             #[serde(borrow)]
-            output: Option<&'a RawValue>,
+            output: Option<Raw<'a>>,
             #[serde(borrow)]
-            error: Option<&'a RawValue>,
+            error: Option<Raw<'a>>,
         }
         let Response { output, error } = shaped(self.response);
         let shown = error.or(output).or(self.response);
-        let text = shown.map(|raw| json::text(raw).unwrap_or(Cow::Borrowed(raw.get())));
+        let text = shown.map(|raw| raw.text().unwrap_or_else(|| raw.source()));
         (text.unwrap_or_default(), error.is_some())
     }
 }
 
 /// The blocks of `content`, which is a string, one block, or a list of either.
-pub(super) fn parts(content: Option<&RawValue>) -> Vec<Part<'_>> {
+pub(super) fn parts(content: Option<Raw<'_>>) -> Vec<Part<'_>> {
     let Some(content) = content else { return Vec::new() };
-    let items = serde_json::from_str(content.get()).unwrap_or_else(|_| vec![content]);
+    // Nearly always it is a list of blocks, which one pass reads.
+    if let Some(parts) = skim(content.bytes()) {
+        return parts;
+    }
+    let items = if content.bytes().starts_with(b"[") { content.items() } else { vec![content] };
     items.into_iter().map(part).collect()
 }
 
-fn part(raw: &RawValue) -> Part<'_> {
-    if raw.get().starts_with('"') {
+fn part(raw: Raw<'_>) -> Part<'_> {
+    if raw.bytes().starts_with(b"\"") {
         Part { text: Some(raw), ..Part::default() }
     } else {
         shaped(Some(raw))
@@ -211,11 +215,11 @@ fn part(raw: &RawValue) -> Part<'_> {
 }
 
 /// `raw` as a `T`, or the default if it has another shape.
-pub(super) fn shaped<'a, T: Deserialize<'a> + Default>(raw: Option<&'a RawValue>) -> T {
-    raw.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
+pub(super) fn shaped<'a, T: Deserialize<'a> + Default>(raw: Option<Raw<'a>>) -> T {
+    raw.map(json::shaped).unwrap_or_default()
 }
 
 /// The arguments of a tool call, as JSON.
-pub(super) fn arguments(args: Option<&RawValue>) -> &str {
-    args.map_or("{}", RawValue::get)
+pub(super) fn arguments(args: Option<Raw<'_>>) -> Cow<'_, str> {
+    args.map_or(Cow::Borrowed("{}"), Raw::source)
 }

@@ -7,6 +7,7 @@ use super::edits;
 use super::record::{ToolRecord, arguments, shaped, time};
 use crate::model::{Depth, Edit, Origin, Text, ToolCall, ToolKind, ToolOutcome};
 use crate::records::json;
+use crate::records::scan::Raw;
 
 /// How the error reads when a rule or a person refused the call.
 const REFUSALS: [&str; 3] = ["denied by policy", "User denied execution", "User did not allow"];
@@ -83,8 +84,8 @@ pub(super) fn read(
         ..ToolCall::default()
     };
     if depth.wants_events() {
-        call.input = depth.keep(at, arguments(record.args));
-        call.signature = json::signature(arguments(record.args), &["description", "instruction"]);
+        call.input = depth.keep(at, &arguments(record.args));
+        call.signature = json::signature(&arguments(record.args), &["description", "instruction"]);
     }
     settle(&mut call, record, depth, at);
     if call.outcome != ToolOutcome::Unfinished {
@@ -138,7 +139,7 @@ fn settle(call: &mut ToolCall, record: &ToolRecord<'_>, depth: Depth, at: Option
     if !matches!(status, "success" | "error" | "cancelled") {
         return;
     }
-    let shown = || record.result_display.and_then(json::text);
+    let shown = || record.result_display.and_then(Raw::text);
     let response = record.response();
     call.output_bytes = response.as_ref().map(|(text, _)| text.len() as u64);
     let text = response.map(|(text, _)| text).or_else(shown).unwrap_or_default();
