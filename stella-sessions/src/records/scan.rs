@@ -199,6 +199,31 @@ fn scalar_end(bytes: &[u8], start: usize) -> Option<usize> {
     (length > 0).then_some(start + length)
 }
 
+/// The text of a string with this content, in one allocation. `None` leaves it to the full parser:
+/// it has a surrogate, or something to repair.
+fn unescape(content: &[u8]) -> Option<String> {
+    let mut rest = str::from_utf8(content).ok()?;
+    let mut text = String::with_capacity(rest.len());
+    while let Some(at) = memchr(b'\\', rest.as_bytes()) {
+        let (character, length) = match *rest.as_bytes().get(at + 1)? {
+            b'n' => ('\n', 2),
+            b't' => ('\t', 2),
+            b'r' => ('\r', 2),
+            itself @ (b'"' | b'\\' | b'/') => (itself.into(), 2),
+            b'u' => {
+                let mut digits = rest.get(at + 2..at + 6)?.chars();
+                let unit = digits.try_fold(0, |sum, digit| Some(sum * 16 + digit.to_digit(16)?))?;
+                (char::from_u32(unit)?, 6)
+            }
+            _ => return None,
+        };
+        text.push_str(&rest[..at]);
+        text.push(character);
+        rest = &rest[at + length..];
+    }
+    Some(text + rest)
+}
+
 /// The text of one JSON value, decoded on demand. The default is a value that is absent. One of
 /// another type than is asked for reads as absent too.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -239,7 +264,8 @@ impl<'a> Raw<'a> {
     /// A string's text, with U+FFFD for invalid UTF-8 and for lone surrogate escapes.
     pub fn text(self) -> Option<Cow<'a, str>> {
         let [b'"', content @ .., b'"'] = self.0 else { return None };
-        let decoded = memchr(b'\\', content).and_then(|_| self.parse().map(Cow::Owned));
+        let decode = |_| unescape(content).or_else(|| self.parse()).map(Cow::Owned);
+        let decoded = memchr(b'\\', content).and_then(decode);
         Some(decoded.unwrap_or_else(|| match str::from_utf8(content) {
             Ok(text) => Cow::Borrowed(text),
             Err(_) => String::from_utf8_lossy(content),
@@ -322,6 +348,18 @@ pub(super) mod tests {
             _ => raw.text().as_deref() == value.as_str() && raw.number() == value.as_u64(),
         };
         within && serde_json::from_slice::<Value>(raw.bytes()).unwrap() == *value
+    }
+
+    #[test]
+    fn every_escape_is_decoded() {
+        for (string, text) in [
+            (r#""\t\r\n\"\\\/\u00e9\u001B.""#, "\t\r\n\"\\/é\u{1b}."),
+            (r#""\b\f\ud83d\ude00""#, "\u{8}\u{c}😀"),
+            (r#""\n\ud83d""#, "\n\u{fffd}"),
+            (r#""\u00é""#, r"\u00é"),
+        ] {
+            assert_eq!(Raw::new(string.as_bytes()).text().unwrap(), text);
+        }
     }
 
     proptest! {
