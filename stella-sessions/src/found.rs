@@ -58,7 +58,10 @@ impl Found {
     /// The sessions, the most recently active first.
     pub fn newest_first(&self) -> Vec<&SessionRef> {
         let mut sessions: Vec<_> = self.sessions.iter().collect();
-        map_parallel(&sessions, |session| session.last_active());
+        // Dating a session can take a pass over it.
+        if sessions.len() > 1 {
+            map_parallel(&sessions, |session| session.last_active());
+        }
         sessions.sort_by(|a, b| (b.last_active(), &b.id).cmp(&(a.last_active(), &a.id)));
         sessions
     }

@@ -12,11 +12,16 @@ mod turns;
 
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
+
 use self::contexts::Rebuilder;
 use self::journal::Journal;
+use self::record::Record;
 use crate::context::Contexts;
 use crate::model::{Agent, Depth, Fact, Facts, Session};
 use crate::reader::{Reader, Recording};
+use crate::records::scan::Raw;
+use crate::records::{Lines, Site};
 use crate::{Environment, Found, Scope, SessionRef};
 
 static AGENT: Agent = Agent::new(
@@ -91,5 +96,22 @@ impl Recording for Journals {
     fn open(&self, depth: Depth) -> (Session, Box<dyn Contexts>) {
         let (session, contexts) = self.load(depth);
         (session, Box::new(contexts))
+    }
+
+    fn last_active(&self) -> Option<Timestamp> {
+        // Lines are not in order of time, so each is looked at, but only as far as its time.
+        let mut latest: Option<(Timestamp, Site)> = None;
+        for file in &self.files {
+            let mut lines = Lines::open(file).ok()?;
+            while let Some(line) = lines.next_line() {
+                if let Some(at) = Raw::new(line.bytes).get("ts").timestamp()
+                    && latest.as_ref().is_none_or(|(latest, _)| at > *latest)
+                {
+                    latest = Some((at, Site::line(&line)));
+                }
+            }
+        }
+        // A damaged line dates nothing.
+        latest?.1.parse::<Record<'_>>(&mut Default::default()).ok()?.time()
     }
 }
