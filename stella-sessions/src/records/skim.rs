@@ -44,6 +44,7 @@ fn refuse(_: Stop) -> Error {
 }
 
 impl<'a> Skimmer<'a> {
+    #[inline]
     fn value(&mut self) -> Result<Raw<'a>, Error> {
         self.scanner.value().map_err(refuse)
     }

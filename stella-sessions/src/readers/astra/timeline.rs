@@ -61,6 +61,7 @@ impl Draft {
         pair(&mut timed, self.requests);
 
         let mut past = Past { attempt: self.site, replaces: self.replaces, calls: Vec::new() };
+        self.turn.events.reserve_exact(timed.len() + self.ending.len());
         for Timed { mut event, source, .. } in timed {
             if let (EventKind::Call(call), Some(source)) = (&mut event.kind, source) {
                 call.has_context = matches!(source, Source::Request { .. })

@@ -3,7 +3,7 @@
 //! A message is written again each time it changes, so it is kept by its id, at the place of its
 //! first copy. One that leaves the history stays here, since its work was done and paid for.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -106,7 +106,7 @@ impl Chat {
 struct Fold<'a> {
     chat: Chat,
     depth: Depth,
-    ids: HashMap<String, usize>,
+    ids: HashMap<Arc<str>, usize>,
     /// Whether a compression has begun to write the messages that it keeps.
     copying: bool,
     lines: &'a mut LineTally,
@@ -121,8 +121,13 @@ impl Fold<'_> {
             let (origin, site) = (line.origin(), Site::line(&line));
             if let Some(record) = line.skim::<Record<'_>>() {
                 latest = record.time().or(latest);
+                let changes = self.chat.history.changes.len();
                 self.chat.history.records.push(site);
                 self.record(record, &origin, &mut |_| origin.clone());
+                // A third of the lines only set the time, and are never read again.
+                if self.chat.history.changes.len() == changes {
+                    self.chat.history.records.pop();
+                }
             }
         }
         lines.finish(self.lines, self.problems);
@@ -203,21 +208,23 @@ impl Fold<'_> {
     fn patch(&mut self, patch: Patch<'_>) {
         let rewritten = patch.updates.iter().filter(|update| update.content.is_some());
         for id in rewritten.filter_map(|update| update.id.as_ref()) {
-            if let Some(&entry) = self.ids.get(id) {
+            if let Some(&entry) = self.ids.get(id.as_str()) {
                 let record = self.chat.history.records.len() - 1;
                 self.chat.history.changes.push(Change::Rewrite { entry, record });
             }
         }
-        let removed = patch.remove_ids.iter().filter_map(|id| self.ids.get(id).copied());
-        let removed: HashSet<usize> = removed.collect();
+        let removed = patch.remove_ids.iter().filter_map(|id| self.ids.get(id.as_str()).copied());
+        let mut removed: Box<[usize]> = removed.collect();
+        removed.sort_unstable();
+        let is_removed = |index: &usize| removed.binary_search(index).is_ok();
         if !std::mem::take(&mut self.copying) {
             // Outside a compression, to remove the latest messages is to rewind.
             let entries = self.chat.entries.iter().enumerate().rev();
             let gone = entries.take_while(|(index, entry)| {
                 let unsent = matches!(entry.body, Body::Notice(..)) || entry.rewound_at.is_some();
-                removed.contains(index) || unsent
+                is_removed(index) || unsent
             });
-            if let Some((first, _)) = gone.filter(|(index, _)| removed.contains(index)).last() {
+            if let Some((first, _)) = gone.filter(|(index, _)| is_removed(index)).last() {
                 self.abandon_from(first);
             }
         }
@@ -254,13 +261,14 @@ impl Fold<'_> {
             return;
         };
         let at = time(&message.timestamp);
-        let entry = self.ids.get(id).copied().unwrap_or_else(|| {
+        let entry = self.ids.get(id.as_str()).copied().unwrap_or_else(|| {
             let body = self.classify(&message, speaker, at);
             let changes_before = self.chat.history.changes.len();
             let origin = origin.clone();
             self.chat.entries.push(Entry { origin, at, changes_before, rewound_at: None, body });
-            self.chat.history.ids.push(id.clone());
-            self.ids.insert(id.clone(), self.chat.entries.len() - 1);
+            let id = Arc::from(id.as_str());
+            self.chat.history.ids.push(Arc::clone(&id));
+            self.ids.insert(id, self.chat.entries.len() - 1);
             self.chat.entries.len() - 1
         });
         if matches!(speaker, Speaker::User | Speaker::Gemini) {
@@ -328,6 +336,8 @@ impl Step {
                 self.thoughts = notes.collect();
             }
         }
+        let listed = copy.tool_calls.as_ref().map_or(0, Vec::len);
+        self.tools.reserve_exact(listed.saturating_sub(self.tools.len()));
         let listed = copy.tool_calls.as_ref().map_or(0, Vec::len);
         self.tools.reserve_exact(listed.saturating_sub(self.tools.len()));
         for (index, record) in copy.tool_calls.iter().flatten().enumerate() {

@@ -1,6 +1,7 @@
 //! What a call was sent: its chat's messages as they stood when its reply first appeared.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::record::{Record, Speaker, arguments, parts};
 use crate::Problem;
@@ -21,7 +22,7 @@ pub(super) type Places = Vec<Vec<usize>>;
 #[derive(Debug, Default)]
 pub(super) struct History {
     /// Each entry's id.
-    pub ids: Vec<String>,
+    pub ids: Vec<Arc<str>>,
     /// Where each record is.
     pub records: Vec<Site>,
     pub changes: Vec<Change>,
@@ -39,7 +40,8 @@ pub(super) enum Change {
         entry: usize,
         record: usize,
     },
-    Remove(HashSet<usize>),
+    /// These entries go. They are in order.
+    Remove(Box<[usize]>),
     /// An entry goes, with all that follows it.
     Rewind(usize),
     Clear,
@@ -70,7 +72,9 @@ impl History {
                     latest.entry(entry).and_modify(|version| version.rewrite = Some(record));
                     continue;
                 }
-                Change::Remove(ref ids) => order.extract_if(.., |id| ids.contains(id)).collect(),
+                Change::Remove(ref ids) => {
+                    order.extract_if(.., |id| ids.binary_search(id).is_ok()).collect()
+                }
                 Change::Rewind(entry) => {
                     let from = order.iter().rposition(|held| *held == entry);
                     order.split_off(from.unwrap_or(order.len()))
@@ -138,11 +142,11 @@ impl Contexts for Rebuilder {
 
         let mut sent = Vec::new();
         for version in versions {
-            let id = &history.ids[version.entry];
+            let id = &*history.ids[version.entry];
             let written = |record: usize| self.cache.get(&history.records[record])?.get(id);
             match written(version.record) {
                 Some(first) => sent.push((first, version.rewrite.and_then(written))),
-                None => context.unresolved.push(id.clone()),
+                None => context.unresolved.push(id.to_owned()),
             }
         }
         context.messages = conversation(&sent);

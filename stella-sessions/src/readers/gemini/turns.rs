@@ -75,6 +75,9 @@ impl Layout<'_> {
             if is_prompt || is_step && drafts.is_empty() {
                 while branch.pop_if(|(_, gone)| gone.is_some_and(|at| at <= index)).is_some() {}
                 let follows = branch.last().map_or(Follows::Nothing, |(n, _)| Follows::Turn(*n));
+                if let Some(ended) = drafts.last_mut() {
+                    ended.events.shrink_to_fit();
+                }
                 drafts.push(Draft { turn: opened(&entry, follows), events: Vec::new() });
                 branch.push((drafts.len() as u32, entry.rewound_at));
             }
