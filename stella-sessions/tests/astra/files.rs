@@ -53,3 +53,13 @@ fn a_journal_is_known_wherever_it_is() {
     );
     assert!(home.catalog().claim(&home.put("other.jsonl", &[json!({"type": "turn"})])).is_err());
 }
+
+#[test]
+fn a_session_is_dated_by_its_latest_sound_line() {
+    let latest = jiff::Timestamp::from_second(20).ok();
+    let mut lines = vec![turn(2, json!({})), round(1, 0, 5)];
+    assert_eq!(Home::with(&lines).found().last_active(), latest);
+    lines.push(turn(3, json!({"tokens_in": "many"})));
+    let home = Home::with(&lines);
+    assert_eq!((home.found().last_active(), home.read().updated_at), (latest, latest));
+}
