@@ -35,7 +35,12 @@ fn check_hunks(diff: &Diff<'_, [u8]>, text: &[u8]) {
     let mut printed = Vec::new();
     diff.write_to(&mut printed).expect("memory can be written to");
     let parsed = parse_hunks_bytes(&printed).expect("printed hunks parse");
-    assert_eq!(parsed.hunks, diff.hunks);
+    assert_eq!(parsed.hunks.len(), diff.hunks.len());
+    for (parsed, hunk) in parsed.hunks.iter().zip(&diff.hunks) {
+        // A heading that is cut at a byte that is not UTF-8 can end in a CR, which parsing drops.
+        assert_eq!(parsed.header(), hunk.header().trim_end_matches('\r'));
+        assert_eq!(parsed.lines, hunk.lines);
+    }
 
     // Few texts match a patch by chance, but its own old side often does.
     let lines = diff.hunks.iter().flat_map(|hunk| &hunk.lines).filter(|line| line.op != Op::Add);
