@@ -38,8 +38,11 @@ impl ShortNames {
             let is_number = name.bytes().all(|byte| byte.is_ascii_digit());
             !is_number && !name.starts_with('-') && !name.ends_with('-')
         };
-        let mut names = (SHORTEST..id.len().saturating_sub(3)).filter_map(cut).filter(is_word);
-        names.find(|name| self.count_named(name) == 1).unwrap_or(id)
+        let names: Vec<_> = (SHORTEST..id.len().saturating_sub(3)).filter_map(cut).collect();
+        // A longer name fits fewer ids, so the ambiguous ones come first.
+        let ambiguous = names.partition_point(|name| self.count_named(name) > 1);
+        let mut words = names[ambiguous..].iter().copied().filter(is_word);
+        words.find(|name| self.count_named(name) == 1).unwrap_or(id)
     }
 
     /// How many ids start or end with `name`.

@@ -103,12 +103,20 @@ impl Query for SessionsQuery {
 
     fn answer(&self, request: &Request<'_>) -> Result<Sessions> {
         request.hint_at_scope();
-        let mut candidates = request.newest_first();
+        let listed = request.found().sessions.iter().filter(|found| found.listed);
+        let mut candidates: Vec<_> = listed.collect();
+        // Dating sessions pays only if it spares reading some.
+        if request.window.since.is_some() || candidates.len() > request.limit(DEFAULT_LIMIT) {
+            candidates = request.newest_first();
+        }
         // Where every session qualifies, those past the limit need not be read to be counted.
         let takes_all = !self.live && self.touching.is_none() && request.window.is_open();
         let unread = if takes_all { request.cut(&mut candidates, DEFAULT_LIMIT) } else { 0 };
         let rows = request.map(&candidates, |found| self.row(request, found));
         let mut sessions: Vec<_> = rows.into_iter().flatten().collect();
+        sessions.sort_unstable_by(|a, b| {
+            (b.standing.updated_at_ms, &b.id).cmp(&(a.standing.updated_at_ms, &a.id))
+        });
         let omitted = unread + request.cut(&mut sessions, DEFAULT_LIMIT);
         if sessions.is_empty() && !request.found().sessions.is_empty() {
             request.hint("no session here passes these filters");

@@ -24,6 +24,7 @@ mod site;
 mod skim;
 mod strands;
 mod tail;
+mod time;
 
 pub(crate) use clock::elapsed_ms;
 #[cfg(any(feature = "stella", feature = "claude", feature = "gemini"))]

@@ -292,7 +292,7 @@ impl<'a> Raw<'a> {
 
     /// An RFC 3339 time.
     pub fn timestamp(self) -> Option<Timestamp> {
-        jiff::fmt::temporal::DateTimeParser::new().parse_timestamp(self.word()).ok()
+        super::time::parse(self.word())
     }
 
     /// The value, parsed in full.

@@ -57,6 +57,16 @@ impl<'a> Record<'a> {
         self.body.parse(self.head.is_bare)
     }
 
+    /// As [`parse`](Self::parse), and quicker, for a payload that keeps no raw JSON.
+    pub fn skim<T: Deserialize<'a>>(self) -> Option<T> {
+        match self.body {
+            Body::Line(line) if !self.head.is_bare => {
+                line.skim().map(|Envelope { payload }| payload)
+            }
+            body => body.parse(self.head.is_bare),
+        }
+    }
+
     /// Its payload, of whose long strings only the start is needed for totals.
     pub fn parse_for<T: Deserialize<'a>>(self, depth: Depth) -> Option<T> {
         let Self { head, body, scratch, .. } = self;

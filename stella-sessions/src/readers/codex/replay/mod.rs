@@ -144,13 +144,13 @@ impl<'a> Replay<'a> {
         let (depth, span) = (self.depth, record.span);
         match record.head.kind {
             Kind::Item(kind) => self.item(kind, record, stamp)?,
-            Kind::TokenCount => self.token_count(record.parse()?, stamp),
-            Kind::UsageRecord => self.usage_record(record.parse()?, stamp),
-            Kind::TurnContext => self.turn_context(record.parse()?),
-            Kind::TurnStarted => self.start_turn(record.parse()?, stamp),
+            Kind::TokenCount => self.token_count(record.skim()?, stamp),
+            Kind::UsageRecord => self.usage_record(record.skim()?, stamp),
+            Kind::TurnContext => self.turn_context(record.skim()?),
+            Kind::TurnStarted => self.start_turn(record.skim()?, stamp),
             Kind::TurnCompleted => self.complete_turn(record.parse_for(depth)?, stamp),
-            Kind::TurnAborted => self.abort_turn(record.parse()?, stamp),
-            Kind::UserMessage => self.user_message(record.parse()?, stamp),
+            Kind::TurnAborted => self.abort_turn(record.skim()?, stamp),
+            Kind::UserMessage => self.user_message(record.skim()?, stamp),
             Kind::Completed(Subject::Prompt) => self.completed_prompt(&record.parse()?, stamp),
             Kind::Completed(subject) => {
                 let completed: Completed<'_> = record.parse_for(depth)?;
