@@ -69,6 +69,15 @@ impl Transcript {
         self.tool_with(name, input, error, Value::Null)
     }
 
+    /// A reply that replaces `old` in a file of the workspace that held `before`, and the result.
+    pub fn edit(self, name: &str, before: &str, old: &str, new: &str) -> Self {
+        let path = format!("/home/dev/shop/{name}");
+        let input = json!({"file_path": path, "old_string": old, "new_string": new});
+        let details =
+            json!({"filePath": path, "oldString": old, "newString": new, "originalFile": before});
+        self.tool_with("Edit", input, None, details)
+    }
+
     /// A reply that makes a new file, and the result.
     pub fn create(self, path: &str, content: &str) -> Self {
         let details = json!({"type": "create", "filePath": path, "content": content});

@@ -3,4 +3,5 @@
 mod blame;
 mod changes;
 mod commits;
+mod replayed;
 mod shop;
