@@ -24,6 +24,9 @@ use error::{Error, ErrorKind, Result};
 use query::{Machine, Query};
 use terminal::Render;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let cli = Cli::from_arguments();
     match run(&cli) {

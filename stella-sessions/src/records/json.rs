@@ -77,10 +77,8 @@ pub(crate) fn signature(input: &str, ignored: &[&str]) -> u64 {
 
 /// A tool's definition laid out to diff well: its description as prose, then the rest as indented
 /// JSON with sorted keys.
-pub(crate) fn tool_definition(raw: &RawValue) -> String {
-    let Ok(mut definition) = parse_owned::<Value>(raw.get().as_bytes()) else {
-        return raw.get().to_owned();
-    };
+pub(crate) fn tool_definition(raw: Raw<'_>) -> String {
+    let Some(mut definition) = raw.parse::<Value>() else { return raw.source().into_owned() };
     let description = definition.as_object_mut().and_then(|fields| fields.remove("description"));
     definition.sort_all_objects();
     match description {

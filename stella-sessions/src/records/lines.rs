@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::fmt;
+use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::ops::Range;
 use std::path::Path;
@@ -66,7 +67,7 @@ impl Log {
 impl Lines {
     /// Opens a transcript. Anything but a regular file is refused, without waiting on it.
     pub fn open(path: &Path) -> Result<Self, Problem> {
-        let source = open_regular(path).and_then(|(file, _)| decoded(path, file));
+        let source = open_regular(path).and_then(|(file, size)| decoded(path, file, size));
         Ok(Self::over(path, source.map_err(|error| unreadable(path, &error))?))
     }
 
@@ -279,14 +280,30 @@ pub(crate) fn is_compressed(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "zst")
 }
 
-fn decoded(path: &Path, file: std::fs::File) -> io::Result<Box<dyn Read + Send>> {
+fn decoded(path: &Path, file: File, size: u64) -> io::Result<Box<dyn Read + Send>> {
     if !is_compressed(path) {
-        return Ok(Box::new(file));
+        return Ok(Box::new(Plain { file, left: size, has_ended: false }));
     }
     #[cfg(feature = "zstd")]
     return Ok(Box::new(Bounded { source: zstd::Decoder::new(file)?, left: 16 << 30 }));
     #[cfg(not(feature = "zstd"))]
     Err(io::Error::new(ErrorKind::Unsupported, "this build cannot read compressed files"))
+}
+
+/// A file of known size, whose end then takes no system call to find.
+struct Plain {
+    file: File,
+    left: u64,
+    has_ended: bool,
+}
+
+impl Read for Plain {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = if self.has_ended { 0 } else { self.file.read(buffer)? };
+        self.left = self.left.saturating_sub(count as u64);
+        self.has_ended = self.left == 0 && count < buffer.len();
+        Ok(count)
+    }
 }
 
 /// Refuses to decompress without end.

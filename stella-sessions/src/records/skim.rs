@@ -4,9 +4,10 @@
 //! ignored or kept as a [`Raw`]. It gives no reason for a failure: `serde_json` words those.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 
-use serde::de::value::Error;
-use serde::de::{self, DeserializeSeed, IgnoredAny, IntoDeserializer, Visitor};
+use serde::de::value::CowStrDeserializer;
+use serde::de::{self, DeserializeSeed, IntoDeserializer, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Number;
 use serde_json::value::RawValue;
@@ -38,15 +39,31 @@ struct Skimmer<'a> {
     depth: u8,
 }
 
-#[cold]
-fn refuse(_: Stop) -> Error {
-    de::Error::custom("")
+#[derive(Debug, thiserror::Error)]
+#[error("not the JSON that was expected")]
+struct Error;
+
+impl de::Error for Error {
+    fn custom<T: Display>(_: T) -> Self {
+        Self
+    }
+}
+
+impl From<Stop> for Error {
+    fn from(_: Stop) -> Self {
+        Self
+    }
 }
 
 impl<'a> Skimmer<'a> {
-    #[inline]
+    #[inline(never)]
     fn value(&mut self) -> Result<Raw<'a>, Error> {
-        self.scanner.value().map_err(refuse)
+        Ok(self.scanner.value()?)
+    }
+
+    #[inline(never)]
+    fn checked(&mut self) -> Result<Raw<'a>, Error> {
+        Ok(self.scanner.checked()?)
     }
 
     /// Has `visit` read the items of the object or array that starts here.
@@ -56,13 +73,13 @@ impl<'a> Skimmer<'a> {
         visit: impl FnOnce(Items<'_, 'a>) -> Result<T, Error>,
     ) -> Result<T, Error> {
         if self.depth == DEEPEST {
-            return Err(refuse(Stop::Enough));
+            return Err(Error);
         }
-        self.scanner.expect(open).map_err(refuse)?;
+        self.scanner.expect(open)?;
         self.depth += 1;
         let value = visit(Items { skimmer: self, close, is_first: true })?;
         self.depth -= 1;
-        self.scanner.expect(close).map_err(refuse)?;
+        self.scanner.expect(close)?;
         Ok(value)
     }
 
@@ -74,7 +91,7 @@ impl<'a> Skimmer<'a> {
             ([b'0'] | [b'1'..=b'9', ..], Some(number)) => visitor.visit_u64(number),
             (other, _) => serde_json::from_slice::<Number>(other)
                 .and_then(|number| number.deserialize_any(visitor))
-                .map_err(|_| refuse(Stop::Malformed)),
+                .map_err(|_| Error),
         }
     }
 }
@@ -98,31 +115,17 @@ impl<'a> Deserializer<'a> for &mut Skimmer<'a> {
         }
     }
 
-    /// A key. Few have an escape, and the others are matched without being decoded.
-    fn deserialize_identifier<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {
-        let key = self.value()?;
-        if key.word().contains(&b'\\') {
-            return visitor.visit_str(&key.text().unwrap_or_default());
-        }
-        visitor.visit_borrowed_bytes(key.word())
+    fn deserialize_u64<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.scalar(visitor)
     }
 
     fn deserialize_ignored_any<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {
-        if self.scanner.peek() == Some(b'"') {
-            return self.value().and_then(|_| visitor.visit_unit());
-        }
-        self.deserialize_any(visitor)
+        self.checked().and_then(|_| visitor.visit_unit())
     }
 
     /// The value as it is written, for a [`Raw`].
     fn deserialize_bytes<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {
-        let mut start = self.scanner;
-        IgnoredAny::deserialize(&mut *self)?;
-        let value = start.spanned(|scanner| {
-            *scanner = self.scanner;
-            Ok(())
-        });
-        visitor.visit_borrowed_bytes(value.map_err(refuse)?.bytes())
+        visitor.visit_borrowed_bytes(self.checked()?.bytes())
     }
 
     fn deserialize_option<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -133,6 +136,14 @@ impl<'a> Deserializer<'a> for &mut Skimmer<'a> {
         }
     }
 
+    fn deserialize_newtype_struct<V: Visitor<'a>>(
+        self,
+        _name: &str,
+        visitor: V,
+    ) -> Result<V::Value, Error> {
+        visitor.visit_newtype_struct(self)
+    }
+
     /// An enum whose variants hold nothing.
     fn deserialize_enum<V: Visitor<'a>>(
         self,
@@ -140,14 +151,14 @@ impl<'a> Deserializer<'a> for &mut Skimmer<'a> {
         _variants: &[&str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        let name = self.value()?.text().ok_or_else(|| refuse(Stop::Malformed))?;
+        let name = self.value()?.text().ok_or(Error)?;
         visitor.visit_enum(name.into_deserializer())
     }
 
     serde::forward_to_deserialize_any! {
         <V: Visitor<'a>>
-        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string byte_buf unit unit_struct
-        newtype_struct seq tuple tuple_struct map struct
+        bool i8 i16 i32 i64 u8 u16 u32 f32 f64 char str string byte_buf unit unit_struct
+        seq tuple tuple_struct map struct identifier
     }
 }
 
@@ -160,13 +171,14 @@ struct Items<'s, 'a> {
 
 impl Items<'_, '_> {
     /// Steps to the next item, and gives its first byte.
+    #[inline(always)]
     fn advance(&mut self) -> Result<Option<u8>, Error> {
         let scanner = &mut self.skimmer.scanner;
         if scanner.peek() == Some(self.close) {
             return Ok(None);
         }
         if !std::mem::take(&mut self.is_first) {
-            scanner.expect(b',').map_err(refuse)?;
+            scanner.expect(b',')?;
         }
         Ok(scanner.peek())
     }
@@ -190,16 +202,40 @@ impl<'a> de::MapAccess<'a> for Items<'_, 'a> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Error> {
-        match self.advance()? {
-            Some(b'"') => seed.deserialize(&mut *self.skimmer).map(Some),
-            Some(_) => Err(refuse(Stop::Malformed)),
-            None => Ok(None),
+        if self.advance()?.is_none() {
+            return Ok(None);
         }
+        let scanner = &mut self.skimmer.scanner;
+        let key = match scanner.plain_key() {
+            Some(key) => seed.deserialize(PlainKey(key)),
+            None => seed.deserialize(CowStrDeserializer::new(scanner.key()?.text().ok_or(Error)?)),
+        };
+        key.map(Some)
     }
 
     fn next_value_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<S::Value, Error> {
-        self.skimmer.scanner.expect(b':').map_err(refuse)?;
         seed.deserialize(&mut *self.skimmer)
+    }
+}
+
+/// A key with no escape, which is matched to a field without being decoded.
+struct PlainKey<'a>(&'a [u8]);
+
+impl<'a> Deserializer<'a> for PlainKey<'a> {
+    type Error = Error;
+
+    fn deserialize_identifier<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_borrowed_bytes(self.0)
+    }
+
+    fn deserialize_any<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {
+        visitor.visit_borrowed_str(str::from_utf8(self.0).map_err(|_| Error)?)
+    }
+
+    serde::forward_to_deserialize_any! {
+        <V: Visitor<'a>>
+        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit
+        unit_struct newtype_struct seq tuple tuple_struct map struct enum ignored_any
     }
 }
 
@@ -207,6 +243,7 @@ impl<'a> de::MapAccess<'a> for Items<'_, 'a> {
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
+    use serde::de::IgnoredAny;
     use serde_json::Value;
 
     use super::*;

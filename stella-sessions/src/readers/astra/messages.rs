@@ -36,7 +36,7 @@ pub(super) fn append(messages: &mut Vec<Message>, raw: Raw<'_>) {
 
 pub(super) fn tool(raw: Raw<'_>) -> Option<ToolDefinition> {
     let function = unwrapped(raw);
-    let definition = json::tool_definition(serde_json::from_slice(function.bytes()).ok()?);
+    let definition = json::tool_definition(function);
     Some(ToolDefinition::new(text(function.get("name")), definition))
 }
 

@@ -103,12 +103,12 @@ impl ToolRecord<'_> {
             subject: depth.keep(at, subject.map_or("", String::as_str)),
             outcome,
             error_class: self.error_kind.clone(),
-            output_bytes: self.output_bytes.or_else(|| Some(self.result_full.text()?.len() as u64)),
             duration_ms: self.ms,
             ..ToolCall::default()
         };
         if depth.wants_events() {
             let whole = self.result_full.text();
+            call.output_bytes = self.output_bytes.or(whole.as_ref().map(|text| text.len() as u64));
             let result = whole.as_deref().or(self.result_preview.as_deref());
             let error = category.map(|_| self.error_text()).filter(|text| !text.is_empty());
             call.input = depth.keep(at, input);

@@ -277,8 +277,8 @@ impl<'a> Search<'a> {
 /// What a transcript has from older ones.
 #[derive(Debug, Default)]
 pub(super) struct Inheritance {
-    /// The numbers of the lines that count elsewhere.
-    lines: HashSet<u64>,
+    /// The numbers of the lines that count elsewhere, in order.
+    lines: Vec<u64>,
     pub forked_from: Option<String>,
     /// Oldest first.
     pub ancestors: Vec<Ancestor>,
@@ -286,7 +286,7 @@ pub(super) struct Inheritance {
 
 impl Inheritance {
     pub fn holds(&self, line: Option<u64>) -> bool {
-        line.is_some_and(|line| self.lines.contains(&line))
+        line.is_some_and(|line| self.lines.binary_search(&line).is_ok())
     }
 
     /// Marks what was read from copied lines. A turn that went on here is this session's own.

@@ -119,6 +119,7 @@ pub(super) struct Record<'a> {
 
 impl<'a> Record<'a> {
     /// Reads a line of a stream, to which it reports one that is not JSON.
+    #[inline(always)]
     pub fn read(line: Line<'a>, reach: Reach) -> Option<Self> {
         let record = Self::parse(line.bytes, reach);
         if record.is_none() {
@@ -128,21 +129,32 @@ impl<'a> Record<'a> {
         record
     }
 
+    #[inline(always)]
     pub fn parse(bytes: &'a [u8], reach: Reach) -> Option<Self> {
-        let mut record = Self { line: Raw::new(bytes), ..Self::default() };
+        // A record is large, and this way it is filled where the caller wants it.
+        let mut record = Some(Self { line: Raw::new(bytes), ..Self::default() });
+        if !record.as_mut().is_some_and(|record| record.fill(reach)) {
+            record = None;
+        }
+        record
+    }
+
+    /// Takes the fields from its line, and tells whether that is sound.
+    #[inline(never)]
+    fn fill(&mut self, reach: Reach) -> bool {
+        let bytes = self.line.bytes();
         let mut scanner = Scanner::new(bytes);
         if scanner.peek() != Some(b'{') {
-            return None;
+            return false;
         }
-        let is_sound = match scanner.object(|key, value| record.member(key, value, reach)) {
+        match scanner.object(|key, value| self.member(key, value, reach)) {
             Ok(()) => scanner.peek().is_none(),
             Err(Stop::Enough) => bytes.trim_ascii_end().ends_with(b"}"),
             Err(Stop::Malformed) => false,
-        };
-        is_sound.then_some(record)
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     fn member(&mut self, key: &[u8], scanner: &mut Scanner<'a>, reach: Reach) -> Walk {
         match key {
             b"message" => return self.message.read(scanner),
@@ -252,7 +264,7 @@ impl<'a> Message<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn member(&mut self, key: &[u8], scanner: &mut Scanner<'a>) -> Walk {
         match key {
             b"content" => self.blocks = Block::read_all(scanner)?,
@@ -310,7 +322,7 @@ impl<'a> Block<'a> {
         Ok(block)
     }
 
-    #[inline]
+    #[inline(always)]
     fn member(&mut self, key: &[u8], value: Raw<'a>) {
         match key {
             b"type" => self.kind = value.word(),

@@ -148,7 +148,7 @@ impl<'a> Pass<'a> {
         self.seen.file += 1;
         while let Some(line) = lines.next_line() {
             let (number, span) = (line.number, Span::of(&line));
-            let Some(record) = Record::read(line, reach) else { continue };
+            let Some(record) = &Record::read(line, reach) else { continue };
             match record.kind {
                 Kind::Unknown => self.session.lines.unknown += 1,
                 Kind::Request => self.has_requests = true,
@@ -156,9 +156,9 @@ impl<'a> Pass<'a> {
                 _ => {}
             }
             if let Some(index) = &mut index {
-                index.take(&record, number, span);
+                index.take(record, number, span);
             }
-            take(self, &record, &path, number);
+            take(self, record, &path, number);
         }
         lines.finish(&mut self.session.lines, &mut self.session.problems);
         self.session.updated_at = self.session.updated_at.max(last_at);

@@ -30,7 +30,7 @@ impl<'a> WireUsage<'a> {
         Ok(usage)
     }
 
-    #[inline]
+    #[inline(always)]
     fn member(&mut self, key: &[u8], scanner: &mut Scanner<'a>) -> Walk {
         if key == b"cache_creation" {
             return scanner.object(|key, scanner| scanner.value().map(|n| self.count(key, n)));
@@ -45,7 +45,7 @@ impl<'a> WireUsage<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn count(&mut self, key: &[u8], value: Raw<'_>) {
         let bucket = match key {
             b"input_tokens" => &mut self.input,

@@ -5,7 +5,6 @@ use std::io;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use super::history::{Change, Changes, Step, Version};
 use super::item::Item;
@@ -15,6 +14,7 @@ use super::record::Envelope;
 use crate::Problem;
 use crate::context::{Context, Contexts, Message, Role, ToolDefinition};
 use crate::model::{Call, CallRef, Fidelity, Session};
+use crate::records::scan::Raw;
 use crate::records::{Excerpts, Lines, Span, is_compressed, json, malformed, unreadable};
 
 /// Past this, decoded items that the latest context did not need are let go.
@@ -233,13 +233,13 @@ fn decode(record: &[u8], change: Change, is_bare: bool) -> serde_json::Result<Ve
         };
         return Ok(vec![Entry::of(&item)]);
     }
-    let Envelope::<Compacted<Vec<&RawValue>>> { payload } = json::parse(record, repaired)?;
+    let Envelope::<Compacted<'_, Vec<Raw<'_>>>> { payload } = json::parse(record, repaired)?;
     let Some(items) = payload.replacement_history else {
-        return Ok(vec![Entry::made(Message::new(Role::User, payload.message), Part::Other)]);
+        let summary = Message::new(Role::User, payload.message.text().unwrap_or_default());
+        return Ok(vec![Entry::made(summary, Part::Other)]);
     };
-    let entry = |raw: &RawValue| {
-        json::parse(raw.get().as_bytes(), &mut Vec::new()).map(|item| Entry::of(&item))
-    };
+    let entry =
+        |raw: Raw<'_>| json::parse(raw.bytes(), &mut Vec::new()).map(|item| Entry::of(&item));
     items.into_iter().map(entry).collect()
 }
 

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::value::RawValue;
 use stella_diff::Op;
 
 use crate::environment::normalise;
 use crate::model::{Depth, Edit, EditAction, FileText, Text};
 use crate::records::json;
+use crate::records::scan::Raw;
 
 const BEGIN: &str = "*** Begin Patch";
 const END: &str = "*** End Patch";
@@ -31,12 +31,12 @@ struct Change {
     move_path: Option<PathBuf>,
 }
 
-fn by_path(changes: &RawValue) -> BTreeMap<PathBuf, Change> {
-    json::parse_owned(changes.get().as_bytes()).unwrap_or_default()
+fn by_path(changes: Raw<'_>) -> BTreeMap<PathBuf, Change> {
+    json::parse_owned(changes.bytes()).unwrap_or_default()
 }
 
 /// The `changes` of a report in the form of a patch, for a call whose own patch is not recorded.
-pub(super) fn as_patch(changes: &RawValue) -> String {
+pub(super) fn as_patch(changes: Raw<'_>) -> String {
     let mut lines = vec![BEGIN.to_owned()];
     for (path, change) in by_path(changes) {
         let (verb, added) = match change.r#type.as_str() {
@@ -54,7 +54,7 @@ pub(super) fn as_patch(changes: &RawValue) -> String {
 }
 
 /// The edits in the `changes` of a report, in the order of their paths.
-pub(super) fn reported(changes: &RawValue, depth: Depth, at: Option<Timestamp>) -> Vec<Edit> {
+pub(super) fn reported(changes: Raw<'_>, depth: Depth, at: Option<Timestamp>) -> Vec<Edit> {
     let edits = by_path(changes).into_iter().map(|(path, change)| {
         let content = change.content.map(|content| depth.keep(at, &content));
         let (action, before) = match (change.r#type.as_str(), content, change.unified_diff) {

@@ -93,6 +93,8 @@ pub(super) struct Head {
     pub ordinal: Option<u64>,
     /// Whether it is a payload with no envelope, as in the oldest files.
     pub is_bare: bool,
+    /// The offset in the line at which its payload starts.
+    pub payload_at: usize,
 }
 
 impl Head {
@@ -108,10 +110,15 @@ impl Head {
             return None;
         }
         Some(Self {
-            kind: if keys.has_payload { keys.enveloped_kind() } else { keys.bare_kind() },
+            kind: if keys.from_payload.is_some() {
+                keys.enveloped_kind()
+            } else {
+                keys.bare_kind()
+            },
             at: keys.timestamp.timestamp(),
             ordinal: keys.ordinal.number(),
-            is_bare: !keys.has_payload,
+            is_bare: keys.from_payload.is_none(),
+            payload_at: keys.from_payload.map_or(0, |rest| line.len() - rest.len()),
         })
     }
 }
@@ -126,16 +133,18 @@ struct Keys<'a> {
     inner: &'a [u8],
     item: &'a [u8],
     role: &'a [u8],
-    has_payload: bool,
+    /// The line from its payload on.
+    from_payload: Option<&'a [u8]>,
     has_id: bool,
     has_instructions: bool,
     is_state: bool,
 }
 
 impl<'a> Keys<'a> {
+    #[inline(always)]
     fn outer_member(&mut self, key: &[u8], scanner: &mut Scanner<'a>) -> Walk {
         if key == b"payload" {
-            self.has_payload = true;
+            self.from_payload = Some(scanner.rest());
             self.stop_if_settled()?;
             return scanner.object(|key, scanner| self.inner_member(key, scanner));
         }
@@ -153,6 +162,7 @@ impl<'a> Keys<'a> {
         Ok(())
     }
 
+    #[inline(always)]
     fn inner_member(&mut self, key: &[u8], scanner: &mut Scanner<'a>) -> Walk {
         match key {
             b"type" => self.inner = scanner.value()?.word(),

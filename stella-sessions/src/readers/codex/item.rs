@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
 
 use super::head::ItemKind;
 use super::payload::Word;
-use crate::records::json::{self, lenient};
+use crate::records::json::lenient;
+use crate::records::scan::Raw;
+use crate::records::skim;
 
 pub(super) const SKILL: &str = "skill";
 pub(super) const USER_SHELL: &str = "user_shell_command";
@@ -24,8 +25,8 @@ pub(super) struct Item<'a> {
     #[serde(borrow, default)]
     pub r#type: Word<'a>,
     pub role: Option<Word<'a>>,
-    pub content: Option<&'a RawValue>,
-    summary: Option<&'a RawValue>,
+    pub content: Option<Raw<'a>>,
+    summary: Option<Raw<'a>>,
     pub encrypted_content: Option<IgnoredAny>,
     id: Option<Word<'a>>,
     call_id: Option<Word<'a>>,
@@ -33,9 +34,9 @@ pub(super) struct Item<'a> {
     namespace: Option<Word<'a>>,
     pub status: Option<Word<'a>>,
     #[serde(alias = "input", alias = "action", alias = "revised_prompt")]
-    arguments: Option<&'a RawValue>,
-    pub output: Option<&'a RawValue>,
-    pub tools: Option<&'a RawValue>,
+    arguments: Option<Raw<'a>>,
+    pub output: Option<Raw<'a>>,
+    pub tools: Option<Raw<'a>>,
     pub ghost_commit: Option<GhostCommit>,
     #[serde(rename = "internal_chat_message_metadata_passthrough")]
     labels: Option<Labels<'a>>,
@@ -76,7 +77,7 @@ impl<'a> Item<'a> {
 
     /// A call's arguments as the model wrote them, which need not be valid JSON.
     pub fn input(&self) -> Cow<'a, str> {
-        self.arguments.map_or("".into(), |raw| json::text(raw).unwrap_or(raw.get().into()))
+        self.arguments.map_or("".into(), |raw| raw.text().unwrap_or_else(|| raw.source()))
     }
 
     /// What can be read of the model's reasoning.
@@ -86,7 +87,7 @@ impl<'a> Item<'a> {
 
     /// A tool's output as the model got it. That of a search for tools is their definitions.
     pub fn output_text(&self) -> Cow<'a, str> {
-        self.tools.map_or_else(|| text_of(self.output), |tools| tools.get().into())
+        self.tools.map_or_else(|| text_of(self.output), Raw::source)
     }
 
     /// Each part of a user's message, with what sort of injection it is unless a person typed it.
@@ -142,23 +143,30 @@ pub(super) fn tagged<'t>(text: &'t str, tag: &str) -> Option<&'t str> {
 
 /// The text of each part of some content, which is a string or a list of parts. A part with no
 /// text, such as an image, is its type in square brackets.
-pub(super) fn parts(content: Option<&RawValue>) -> Vec<Cow<'_, str>> {
+pub(super) fn parts(content: Option<Raw<'_>>) -> Vec<Cow<'_, str>> {
+    parts_by(content, Raw::text)
+}
+
+/// As [`parts`], with each string read by `decode`.
+pub(super) fn parts_by<'a>(
+    content: Option<Raw<'a>>,
+    decode: impl Fn(Raw<'a>) -> Option<Cow<'a, str>>,
+) -> Vec<Cow<'a, str>> {
     #[derive(Deserialize)]
     struct Part<'a> {
         #[serde(borrow)]
         r#type: Option<Word<'a>>,
         #[serde(alias = "content", alias = "message")]
-        text: Option<&'a RawValue>,
+        text: Option<Raw<'a>>,
     }
     let Some(content) = content else { return Vec::new() };
-    if let Some(text) = json::text(content) {
+    if let Some(text) = decode(content) {
         return vec![text];
     }
-    let raw = content.get();
-    let listed = serde_json::from_str(raw).or_else(|_| serde_json::from_str(raw).map(|p| vec![p]));
-    let Ok::<Vec<Part<'_>>, _>(listed) = listed else { return vec![raw.into()] };
+    let listed = skim(content.bytes()).or_else(|| skim(content.bytes()).map(|part| vec![part]));
+    let Some::<Vec<Part<'_>>>(listed) = listed else { return vec![content.source()] };
     let texts = listed.into_iter().map(|part| {
-        part.text.and_then(json::text).unwrap_or_else(|| {
+        part.text.and_then(&decode).unwrap_or_else(|| {
             let what = part.r#type.as_deref().unwrap_or("unknown content");
             format!("[{}]", what.trim_start_matches("input_").replace('_', " ")).into()
         })
@@ -167,7 +175,7 @@ pub(super) fn parts(content: Option<&RawValue>) -> Vec<Cow<'_, str>> {
 }
 
 /// All the text of some content, each part on a line of its own.
-pub(super) fn text_of(content: Option<&RawValue>) -> Cow<'_, str> {
+pub(super) fn text_of(content: Option<Raw<'_>>) -> Cow<'_, str> {
     joined(parts(content))
 }
 

@@ -1,13 +1,13 @@
 //! An item of the model's history as a part of a context.
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use super::head::ItemKind;
 use super::item::{Item, text_of};
 use super::output::Wrapped;
 use crate::context::{Message, Role, ToolDefinition};
 use crate::records::json;
+use crate::records::scan::Raw;
 
 /// An item, decoded.
 #[derive(Debug)]
@@ -106,16 +106,16 @@ fn message(item: &Item<'_>) -> Option<Message> {
 }
 
 /// Adds the definitions in a list of tools. Those in a namespace are named `namespace.tool`.
-fn define(listed: &RawValue, namespace: Option<&str>, definitions: &mut Vec<ToolDefinition>) {
+fn define(listed: Raw<'_>, namespace: Option<&str>, definitions: &mut Vec<ToolDefinition>) {
     #[derive(Default, Deserialize)]
     struct Tool<'a> {
         r#type: Option<String>,
         name: Option<String>,
         #[serde(borrow)]
-        tools: Option<&'a RawValue>,
+        tools: Option<Raw<'a>>,
     }
-    for raw in serde_json::from_str::<Vec<&RawValue>>(listed.get()).unwrap_or_default() {
-        let tool: Tool<'_> = serde_json::from_str(raw.get()).unwrap_or_default();
+    for raw in listed.items() {
+        let tool: Tool<'_> = json::shaped(raw);
         let name = tool.name.or(tool.r#type).unwrap_or_default();
         let name = match (namespace, tool.tools) {
             (None, Some(members)) => {

@@ -22,7 +22,7 @@ mod rollout;
 mod sub_agents;
 mod tool;
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, Hash};
 use std::path::Path;
 
 use crate::model::{Agent, Fact, Facts};
@@ -73,7 +73,5 @@ impl Reader for CodexReader {
 
 /// Stands in for a value in a set that must stay small over a very long session.
 fn fingerprint(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
+    foldhash::quality::FixedState::default().hash_one(value)
 }

@@ -7,11 +7,11 @@ use std::borrow::Cow;
 
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
-use super::item::{joined, parts};
+use super::item::{joined, parts_by};
 use crate::model::{Depth, Origin, ToolCall, ToolKind, ToolOutcome};
 use crate::records::json;
+use crate::records::scan::Raw;
 
 /// What Codex's message holds when a rule or a person refused a command or a patch.
 const REFUSALS: [&str; 5] = [
@@ -51,8 +51,8 @@ pub(super) struct Output<'a> {
 
 impl<'a> Output<'a> {
     /// Reads the recorded `output` of the tool with this name and kind.
-    pub fn read(output: Option<&'a RawValue>, name: &str, kind: ToolKind) -> Self {
-        let mut parts = parts(output);
+    pub fn read(output: Option<Raw<'a>>, name: &str, kind: ToolKind, depth: Depth) -> Self {
+        let mut parts = parts_by(output, if depth.wants_events() { Raw::text } else { telling });
         let bytes = parts.iter().map(|part| part.len() as u64).sum();
         let mut read = Self { outcome: ToolOutcome::Ok, bytes, ..Self::default() };
         let Some(first) = parts.first_mut() else { return read };
@@ -191,7 +191,7 @@ struct Metadata {
 
 impl Wrapped {
     pub fn read(text: &str) -> Option<Self> {
-        text.starts_with('{').then(|| json::parse_owned(text.as_bytes()).ok())?
+        text.starts_with('{').then(|| json::shaped(Raw::new(text.as_bytes())))?
     }
 
     /// As plain text under a header.
@@ -216,6 +216,16 @@ pub(super) fn is_refusal(message: &str) -> bool {
     let start = &message[..message.floor_char_boundary(120)];
     let start = start.lines().next().unwrap_or_default();
     !start.starts_with(['[', '{']) && REFUSALS.iter().any(|refusal| start.contains(refusal))
+}
+
+/// As much of a part of an output as can tell how the call ended.
+fn telling(part: Raw<'_>) -> Option<Cow<'_, str>> {
+    /// Codex's headers and messages fit in this.
+    const BYTES: usize = 400;
+
+    // JSON in a string has to stay whole to be parsed, and the exit code comes last in it.
+    let holds_json = part.word().starts_with(b"{") && !part.word().starts_with(br#"{\"chunk_id\""#);
+    if holds_json { part.text() } else { part.text_start(BYTES) }
 }
 
 /// A script gets a command's result as JSON with a fresh id and a timing. Keeps only the output.

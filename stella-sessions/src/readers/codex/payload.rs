@@ -4,13 +4,13 @@ use std::borrow::Cow;
 use std::ops::Deref;
 use std::path::PathBuf;
 
-use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
+use serde::{Deserialize, Deserializer};
 
 use super::history::Change;
 use crate::model::Usage;
-use crate::records::json::{self, lenient};
+use crate::records::json::{lenient, shaped};
+use crate::records::scan::Raw;
 
 /// A short string, borrowed unless it has escapes.
 #[derive(Debug, Default, Deserialize)]
@@ -32,8 +32,7 @@ pub(super) struct Meta {
     pub cwd: Option<PathBuf>,
     pub cli_version: Option<String>,
     pub model_provider: Option<String>,
-    /// A word, or for a sub-agent an object.
-    pub source: Option<Box<RawValue>>,
+    pub source: Option<Source>,
     pub forked_from_id: Option<String>,
     pub parent_thread_id: Option<String>,
     pub base_instructions: Option<IgnoredAny>,
@@ -53,25 +52,17 @@ pub(super) struct Spawn {
     pub name: Option<String>,
 }
 
-impl Meta {
-    /// How the thread was started, if it is a sub-agent's.
-    pub fn spawn(&self) -> Option<Spawn> {
-        #[derive(Deserialize)]
-        struct Source<'a> {
-            #[serde(borrow)]
-            subagent: &'a RawValue,
-        }
-        #[derive(Deserialize)]
-        struct Spawned {
-            thread_spawn: Spawn,
-        }
-        let source = self.source.as_ref().map(|raw| raw.get()).filter(|raw| raw.starts_with('{'));
-        let Source { subagent } = serde_json::from_str(source?).ok()?;
-        Some(match serde_json::from_str(subagent.get()) {
-            Ok(Spawned { thread_spawn }) => thread_spawn,
-            // Codex's own helpers are named by a word, such as `review`.
-            Err(_) => Spawn { parent: None, name: json::text(subagent).map(Cow::into_owned) },
-        })
+/// What started a thread, if it is a sub-agent's. For any other it is recorded as a word.
+#[derive(Debug)]
+pub(super) struct Source(pub Option<Spawn>);
+
+impl<'de> Deserialize<'de> for Source {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let sub_agent = Raw::deserialize(deserializer)?.get("subagent");
+        // Codex's own helpers are named by a word, such as `review`.
+        let helper = || Spawn { parent: None, name: sub_agent.string() };
+        let spawn = || shaped::<Option<_>>(sub_agent.get("thread_spawn")).unwrap_or_else(helper);
+        Ok(Self(sub_agent.is_present().then(spawn)))
     }
 }
 
@@ -134,7 +125,7 @@ pub(super) struct TurnEnd {
 
 fn present<'de, D, T>(deserializer: D) -> Result<Option<T>, D::Error>
 where
-    D: serde::Deserializer<'de>,
+    D: Deserializer<'de>,
     T: Deserialize<'de>,
 {
     T::deserialize(deserializer).map(Some)
@@ -214,14 +205,14 @@ pub(super) struct UsageRecord {
 
 /// `compacted`.
 #[derive(Debug, Deserialize)]
-pub(super) struct Compacted<History> {
+pub(super) struct Compacted<'a, History> {
     /// The summary. It is empty when the server compacted.
-    #[serde(default)]
-    pub message: String,
+    #[serde(borrow, default)]
+    pub message: Raw<'a>,
     pub replacement_history: Option<History>,
 }
 
-impl Compacted<IgnoredAny> {
+impl Compacted<'_, IgnoredAny> {
     /// What it does to the model's history.
     pub fn change(&self) -> Change {
         if self.replacement_history.is_some() { Change::Replace } else { Change::Summarise }
@@ -276,7 +267,7 @@ pub(super) struct Activity<'a> {
     #[serde(borrow, alias = "call_id", default)]
     pub id: Word<'a>,
     pub turn_id: Option<Word<'a>>,
-    pub content: Option<&'a RawValue>,
+    pub content: Option<Raw<'a>>,
     #[serde(default, deserialize_with = "lenient")]
     pub status: Word<'a>,
     pub success: Option<bool>,
@@ -284,18 +275,18 @@ pub(super) struct Activity<'a> {
     pub duration: Option<Elapsed>,
     #[serde(default, deserialize_with = "lenient")]
     pub source: Word<'a>,
-    pub command: Option<&'a RawValue>,
+    pub command: Option<Raw<'a>>,
     pub exit_code: Option<i32>,
-    pub aggregated_output: Option<&'a RawValue>,
-    pub changes: Option<&'a RawValue>,
-    pub stdout: Option<&'a RawValue>,
-    pub stderr: Option<&'a RawValue>,
+    pub aggregated_output: Option<Raw<'a>>,
+    pub changes: Option<Raw<'a>>,
+    pub stdout: Option<Raw<'a>>,
+    pub stderr: Option<Raw<'a>>,
     pub server: Option<Word<'a>>,
     pub tool: Option<Word<'a>>,
-    pub arguments: Option<&'a RawValue>,
+    pub arguments: Option<Raw<'a>>,
     pub invocation: Option<Invocation<'a>>,
     pub result: Option<McpResult<'a>>,
-    pub error: Option<&'a RawValue>,
+    pub error: Option<Raw<'a>>,
     pub agent_thread_id: Option<Word<'a>>,
 }
 
@@ -310,18 +301,18 @@ pub(super) struct Invocation<'a> {
     #[serde(borrow)]
     pub server: Word<'a>,
     pub tool: Word<'a>,
-    pub arguments: Option<&'a RawValue>,
+    pub arguments: Option<Raw<'a>>,
 }
 
 /// An MCP server's answer, which `mcp_tool_call_end` wraps in `Ok` or replaces by `Err`.
 #[derive(Debug, Deserialize)]
 pub(super) struct McpResult<'a> {
     #[serde(borrow)]
-    pub content: Option<&'a RawValue>,
+    pub content: Option<Raw<'a>>,
     #[serde(rename = "isError", alias = "is_error")]
     pub is_error: Option<bool>,
     #[serde(rename = "Ok")]
     pub ok: Option<Box<McpResult<'a>>>,
     #[serde(rename = "Err")]
-    pub err: Option<&'a RawValue>,
+    pub err: Option<Raw<'a>>,
 }

@@ -4,21 +4,14 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use memchr::memchr;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::head::{Head, Kind};
 use crate::model::{Depth, LineTally};
-use crate::records::scan::Scanner;
-use crate::records::{Line, Lines, Span, read_small, unreadable, without_mark};
+use crate::records::{Line, Lines, Span, read_small, skim, unreadable, without_mark};
 use crate::{Problem, ProblemKind};
-
-/// A shorter line is parsed as it is.
-const WORTH_ABRIDGING: usize = 2048;
-/// What is kept of a long string. Codex's headers and messages fit in it.
-const ABRIDGED_STRING: usize = 400;
 
 /// What surrounds a payload.
 #[derive(Deserialize)]
@@ -33,7 +26,6 @@ pub(super) struct Record<'a> {
     pub line: Option<u64>,
     pub span: Span,
     body: Body<'a>,
-    scratch: &'a mut Vec<u8>,
 }
 
 enum Body<'a> {
@@ -41,43 +33,18 @@ enum Body<'a> {
     InDocument(&'a [u8]),
 }
 
-impl<'a> Body<'a> {
-    fn parse<T: Deserialize<'a>>(self, is_bare: bool) -> Option<T> {
-        match self {
-            Self::Line(line) if is_bare => line.parse(),
-            Self::Line(line) => line.parse().map(|Envelope { payload }| payload),
-            Self::InDocument(bytes) => serde_json::from_slice(bytes).ok(),
-        }
-    }
-}
-
 impl<'a> Record<'a> {
     /// Its payload. One that cannot be parsed is reported.
     pub fn parse<T: Deserialize<'a>>(self) -> Option<T> {
-        self.body.parse(self.head.is_bare)
-    }
-
-    /// As [`parse`](Self::parse), and quicker, for a payload that keeps no raw JSON.
-    pub fn skim<T: Deserialize<'a>>(self) -> Option<T> {
         match self.body {
-            Body::Line(line) if !self.head.is_bare => {
-                line.skim().map(|Envelope { payload }| payload)
+            Body::Line(line) if self.head.is_bare => line.skim(),
+            Body::Line(line) => {
+                // The payload is nearly always the last member.
+                let payload = line.bytes.get(self.head.payload_at..line.bytes.len() - 1);
+                payload.and_then(skim).or_else(|| line.skim().map(|Envelope { payload }| payload))
             }
-            body => body.parse(self.head.is_bare),
+            Body::InDocument(bytes) => serde_json::from_slice(bytes).ok(),
         }
-    }
-
-    /// Its payload, of whose long strings only the start is needed for totals.
-    pub fn parse_for<T: Deserialize<'a>>(self, depth: Depth) -> Option<T> {
-        let Self { head, body, scratch, .. } = self;
-        if let Body::Line(line) = &body
-            && !depth.wants_events()
-            && line.bytes.len() > WORTH_ABRIDGING
-            && let Ok(Envelope { payload }) = serde_json::from_slice(abridge(line.bytes, scratch))
-        {
-            return Some(payload);
-        }
-        body.parse(head.is_bare)
     }
 
     /// Passes it over. Unless only totals are wanted, it is reported if it is not valid.
@@ -108,7 +75,7 @@ pub(super) fn for_each(
 }
 
 fn for_each_line(lines: &mut Lines, mut visit: impl FnMut(Record<'_>) -> ControlFlow<()>) {
-    let (scratch, mut has_ordinals) = (&mut Vec::new(), true);
+    let mut has_ordinals = true;
     while let Some(line) = lines.next_line() {
         let Some(head) = Head::scan(line.bytes, has_ordinals) else {
             // The parser says what is wrong with it.
@@ -117,7 +84,7 @@ fn for_each_line(lines: &mut Lines, mut visit: impl FnMut(Record<'_>) -> Control
         };
         has_ordinals = head.ordinal.is_some();
         let (number, span) = (Some(line.number), Span::of(&line));
-        if visit(Record { head, line: number, span, body: Body::Line(line), scratch }).is_break() {
+        if visit(Record { head, line: number, span, body: Body::Line(line) }).is_break() {
             break;
         }
     }
@@ -149,42 +116,9 @@ fn for_each_in_document(
             head.kind = Kind::Meta;
         }
         let span = Span::new((bytes.as_ptr().addr() - file.as_ptr().addr()) as u64, bytes.len());
-        let (body, scratch) = (Body::InDocument(bytes), &mut Vec::new());
-        if visit(Record { head, line: None, span, body, scratch }).is_break() {
+        if visit(Record { head, line: None, span, body: Body::InDocument(bytes) }).is_break() {
             break;
         }
     }
     Ok(())
-}
-
-/// `line` with its long strings cut short, which is far quicker to make than to parse them.
-fn abridge<'a>(mut line: &[u8], short: &'a mut Vec<u8>) -> &'a [u8] {
-    short.clear();
-    let mut scanned = 0;
-    while let Some(start) = memchr(b'"', &line[scanned..]).map(|quote| scanned + quote) {
-        let Ok(string) = Scanner::new(&line[start..]).value() else { break };
-        scanned = start + string.bytes().len();
-        if let Some(kept) = kept_of(string.word()) {
-            short.extend_from_slice(&line[..=start + kept]);
-            short.push(b'"');
-            (line, scanned) = (&line[scanned..], 0);
-        }
-    }
-    short.extend_from_slice(line);
-    short
-}
-
-/// How much to keep of a string with this content, if not all.
-fn kept_of(content: &[u8]) -> Option<usize> {
-    const LONGEST_ESCAPE: usize = 6;
-
-    // JSON in a string has to stay whole to be parsed, and the exit code comes last in it.
-    let holds_json = content.starts_with(b"{") && !content.starts_with(br#"{\"chunk_id\""#);
-    if content.len() <= ABRIDGED_STRING || holds_json {
-        return None;
-    }
-    (LONGEST_ESCAPE..ABRIDGED_STRING).rev().find(|&end| {
-        let starts_character = content[end] & 0xC0 != 0x80;
-        starts_character && !content[end - LONGEST_ESCAPE..end].contains(&b'\\')
-    })
 }

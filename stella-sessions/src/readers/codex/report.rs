@@ -58,7 +58,7 @@ pub(super) fn tool_call(
     let input = match (activity.command.and_then(tool::command_line), activity.changes) {
         (Some(cmd), _) => serde_json::to_string(&CommandInput { cmd }).unwrap_or_default(),
         (None, Some(changes)) => edits::as_patch(changes),
-        (None, None) => arguments.map_or("", |raw| raw.get()).to_owned(),
+        (None, None) => arguments.unwrap_or_default().source().into_owned(),
     };
     Arguments::of(&input).describe(&mut tool, &input, depth, at);
     let answer = mcp_result(activity).and_then(|result| result.content.or(result.err));

@@ -3,8 +3,10 @@
 use std::io::Read;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
-use memchr::{memchr, memmem};
+use memchr::memchr;
+use memchr::memmem::Finder;
 use serde::Deserialize;
 
 use super::head::{Head, ItemKind, Kind};
@@ -12,7 +14,7 @@ use super::item::Item;
 use super::payload::{Meta, TurnContext};
 use super::record::{self, Record};
 use crate::model::LineTally;
-use crate::records::{open_regular, unreadable};
+use crate::records::{open_regular, skim, unreadable};
 use crate::{Problem, ProblemKind};
 
 /// What precedes the instructions in the first line fits in this, unless its paths are very long.
@@ -74,17 +76,20 @@ impl Rollout {
             ordinal: Option<u64>,
             payload: Meta,
         }
+        static INSTRUCTIONS: LazyLock<Finder<'_>> =
+            LazyLock::new(|| Finder::new(br#","base_instructions":"#));
+
         let mut buffer = [0; OPENING_BYTES + 2];
         let read = open_regular(&self.path)
             .and_then(|(mut file, _)| file.read(&mut buffer[..OPENING_BYTES]))
             .map_err(|error| unreadable(&self.path, &error))?;
         let mut end = memchr(b'\n', &buffer[..read]).unwrap_or(read);
-        if let Some(cut) = memmem::find(&buffer[..end], br#","base_instructions":"#) {
+        if let Some(cut) = INSTRUCTIONS.find(&buffer[..end]) {
             end = cut + 2;
             buffer[cut..end].copy_from_slice(b"}}");
         }
-        match serde_json::from_slice(&buffer[..end]) {
-            Ok(Opening { r#type: "session_meta", ordinal, payload })
+        match skim(&buffer[..end]) {
+            Some(Opening { r#type: "session_meta", ordinal, payload })
                 if payload.cwd.is_some() && payload.source.is_some() =>
             {
                 self.is_paginated = ordinal.is_some();
@@ -139,7 +144,7 @@ impl Rollout {
     }
 
     fn adopt(&mut self, meta: Meta) {
-        let spawn = meta.spawn();
+        let spawn = meta.source.and_then(|source| source.0);
         self.parent = meta.parent_thread_id.or(spawn.as_ref().and_then(|s| s.parent.clone()));
         self.is_sub_agent = spawn.is_some() || self.parent.is_some();
         self.nickname = spawn.and_then(|spawn| spawn.name);

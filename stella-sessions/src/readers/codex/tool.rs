@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 use super::edits;
 use crate::model::{Depth, Task, ToolCall, ToolKind};
 use crate::records::json::{self, lenient};
+use crate::records::scan::Raw;
 
 pub(super) const COMMAND: &str = "exec_command";
 /// Our name for a command that the person ran, which Codex does not treat as a tool call.
@@ -91,7 +92,7 @@ impl Arguments {
 
     /// The shell command that they ask for.
     pub fn command(&self) -> Option<Cow<'_, str>> {
-        command_line(self.command.as_deref()?)
+        command_line(Raw::new(self.command.as_ref()?.get().as_bytes()))
     }
 
     /// The patch, given the whole `input` of the patch tool.
@@ -129,9 +130,9 @@ impl Arguments {
 }
 
 /// A command as one would type it, from a string or from a list of arguments.
-pub(super) fn command_line(command: &RawValue) -> Option<Cow<'_, str>> {
-    json::text(command).or_else(|| {
-        let mut words: Vec<String> = json::parse_owned(command.get().as_bytes()).ok()?;
+pub(super) fn command_line(command: Raw<'_>) -> Option<Cow<'_, str>> {
+    command.text().or_else(|| {
+        let mut words: Vec<String> = command.parse()?;
         match &mut words[..] {
             [_shell, flag, script] if matches!(flag.as_str(), "-c" | "-lc" | "-Command") => {
                 Some(std::mem::take(script).into())

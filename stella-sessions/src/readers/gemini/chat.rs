@@ -3,15 +3,15 @@
 //! A message is written again each time it changes, so it is kept by its id, at the place of its
 //! first copy. One that leaves the history stays here, since its work was done and paid for.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::contexts::{Change, History};
 use super::is_document;
-use super::record::{Patch, Record, Speaker, parts, time};
+use super::record::{Patch, Record, Speaker, parts};
 use super::tools::{self, Used};
 use crate::model::{Depth, LineTally, Note, Origin, Session, Text, Usage};
 use crate::records::scan::Raw;
@@ -88,7 +88,7 @@ impl Chat {
         let mut fold = Fold {
             chat: Self::default(),
             depth,
-            ids: HashMap::new(),
+            ids: HashMap::default(),
             copying: false,
             lines: &mut session.lines,
             problems: &mut session.problems,
@@ -185,7 +185,7 @@ impl Fold<'_> {
 
     fn header(&mut self, header: Record<'_>, locate: &mut dyn FnMut(Raw<'_>) -> Origin) {
         let chat = &mut self.chat;
-        chat.started_at = chat.started_at.or(time(&header.start_time));
+        chat.started_at = chat.started_at.or(header.start_time.0);
         chat.project_hash = chat.project_hash.take().or(header.project_hash);
         chat.summary = header.summary.or(chat.summary.take());
         let Some(messages) = header.messages else { return };
@@ -260,7 +260,7 @@ impl Fold<'_> {
             self.lines.unknown += 1;
             return;
         };
-        let at = time(&message.timestamp);
+        let at = message.timestamp.0;
         let entry = self.ids.get(id.as_str()).copied().unwrap_or_else(|| {
             let body = self.classify(&message, speaker, at);
             let changes_before = self.chat.history.changes.len();
@@ -322,22 +322,21 @@ impl Fold<'_> {
 impl Step {
     /// Takes in a later copy of its message. What that copy leaves out stays as it was.
     fn update(&mut self, copy: Record<'_>, depth: Depth, at: Option<Timestamp>, origin: &Origin) {
-        self.model = copy.model.or(self.model.take());
         self.usage = copy.tokens.map(|tokens| tokens.usage()).or(self.usage);
         if depth.wants_events() {
             let reply = prose(copy.content);
             if !reply.is_empty() {
                 self.reply = depth.keep(at, &reply);
             }
-            if !copy.thoughts.is_empty() {
-                let thoughts = copy.thoughts.into_iter();
-                let notes =
-                    thoughts.map(|t| Note::labelled(t.subject, depth.keep(at, &t.description)));
+            let thoughts = copy.thoughts();
+            if !thoughts.is_empty() {
+                let notes = thoughts
+                    .into_iter()
+                    .map(|t| Note::labelled(t.subject, depth.keep(at, &t.description)));
                 self.thoughts = notes.collect();
             }
         }
-        let listed = copy.tool_calls.as_ref().map_or(0, Vec::len);
-        self.tools.reserve_exact(listed.saturating_sub(self.tools.len()));
+        self.model = copy.model.or(self.model.take());
         let listed = copy.tool_calls.as_ref().map_or(0, Vec::len);
         self.tools.reserve_exact(listed.saturating_sub(self.tools.len()));
         for (index, record) in copy.tool_calls.iter().flatten().enumerate() {
@@ -356,7 +355,12 @@ impl Step {
 
 /// What a message in the person's name is.
 fn said(message: &Record<'_>, depth: Depth, at: Option<Timestamp>) -> Body {
-    let parts = parts(message.display_content.or(message.content));
+    let content = message.display_content.or(message.content);
+    // Results are most of a chat, and nearly always show it in their first key.
+    if content.is_some_and(|content| content.bytes().starts_with(br#"[{"functionResponse":{"#)) {
+        return Body::Results;
+    }
+    let parts = parts(content);
     if parts.iter().any(|part| part.function_response.is_some()) {
         return Body::Results;
     }

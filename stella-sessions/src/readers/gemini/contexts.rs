@@ -59,7 +59,7 @@ impl History {
     /// The messages after that many changes.
     fn after(&self, changes: usize) -> Vec<Version> {
         let mut order: Vec<usize> = Vec::new();
-        let mut latest: HashMap<usize, Version> = HashMap::new();
+        let mut latest = foldhash::HashMap::<usize, Version>::default();
         for change in self.changes.iter().take(changes) {
             let gone: Vec<usize> = match *change {
                 Change::Put { entry, record } => {

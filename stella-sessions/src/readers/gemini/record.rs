@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use jiff::Timestamp;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use crate::model::Usage;
 use crate::records::scan::Raw;
@@ -15,15 +15,15 @@ use crate::records::{json, skim};
 pub(super) struct Record<'a> {
     pub session_id: Option<String>,
     pub project_hash: Option<String>,
-    pub start_time: Option<String>,
-    pub last_updated: Option<String>,
+    pub start_time: Time,
+    last_updated: Time,
     #[serde(deserialize_with = "json::lenient")]
     pub summary: Option<String>,
     #[serde(borrow)]
     pub messages: Option<Vec<Raw<'a>>>,
 
     pub id: Option<String>,
-    pub timestamp: Option<String>,
+    pub timestamp: Time,
     #[serde(rename = "type")]
     pub speaker: Option<Speaker>,
     #[serde(borrow)]
@@ -32,8 +32,8 @@ pub(super) struct Record<'a> {
     #[serde(borrow)]
     pub display_content: Option<Raw<'a>>,
     pub model: Option<String>,
-    #[serde(deserialize_with = "json::lenient")]
-    pub thoughts: Vec<Thought>,
+    #[serde(borrow)]
+    thoughts: Option<Raw<'a>>,
     pub tokens: Option<Tokens>,
     #[serde(borrow)]
     pub tool_calls: Option<Vec<ToolRecord<'a>>>,
@@ -47,17 +47,27 @@ pub(super) struct Record<'a> {
 }
 
 impl Record<'_> {
+    pub fn thoughts(&self) -> Vec<Thought> {
+        shaped(self.thoughts)
+    }
+
     /// The latest time that it names.
     pub fn time(&self) -> Option<Timestamp> {
-        let tools = self.tool_calls.iter().flatten().map(|tool| &tool.timestamp);
-        let set = self.set.iter().map(|set| &set.last_updated);
-        let texts = [&self.timestamp, &self.last_updated].into_iter().chain(tools).chain(set);
-        texts.filter_map(time).max()
+        let tools = self.tool_calls.iter().flatten().map(|tool| tool.timestamp);
+        let set = self.set.iter().map(|set| set.last_updated);
+        let times = [self.timestamp, self.last_updated].into_iter().chain(tools).chain(set);
+        times.filter_map(|Time(at)| at).max()
     }
 }
 
-pub(super) fn time(text: &Option<String>) -> Option<Timestamp> {
-    json::timestamp(text.as_deref()?)
+/// A time, if it can be read.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Time(pub Option<Timestamp>);
+
+impl<'de> Deserialize<'de> for Time {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Raw::deserialize(deserializer).map(|raw| Self(raw.timestamp()))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -118,7 +128,7 @@ pub(super) struct ToolRecord<'a> {
     #[serde(borrow)]
     pub args: Option<Raw<'a>>,
     pub status: Option<String>,
-    pub timestamp: Option<String>,
+    pub timestamp: Time,
     #[serde(borrow)]
     pub result: Option<Raw<'a>>,
     #[serde(borrow)]

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::edits;
-use super::record::{ToolRecord, arguments, shaped, time};
+use super::record::{ToolRecord, arguments, shaped};
 use crate::model::{Depth, Edit, Origin, Text, ToolCall, ToolKind, ToolOutcome};
 use crate::records::json;
 use crate::records::scan::Raw;
@@ -89,7 +89,7 @@ pub(super) fn read(
     }
     settle(&mut call, record, depth, at);
     if call.outcome != ToolOutcome::Unfinished {
-        call.finished_at = time(&record.timestamp);
+        call.finished_at = record.timestamp.0;
         call.result_origin = Some(origin.clone());
     }
 
@@ -137,6 +137,11 @@ fn identify(record: &ToolRecord<'_>) -> (String, ToolKind) {
 fn settle(call: &mut ToolCall, record: &ToolRecord<'_>, depth: Depth, at: Option<Timestamp>) {
     let status = record.status.as_deref().unwrap_or_default();
     if !matches!(status, "success" | "error" | "cancelled") {
+        return;
+    }
+    // Only a command can fail under the status of a success.
+    if status == "success" && call.kind != ToolKind::Shell && !depth.wants_events() {
+        call.outcome = ToolOutcome::Ok;
         return;
     }
     let shown = || record.result_display.and_then(Raw::text);

@@ -107,9 +107,7 @@ impl Preamble {
 
 fn tools(listed: Raw<'_>) -> Vec<ToolDefinition> {
     let define = |tool: Raw<'_>| {
-        let parsed = tool.parse::<Box<serde_json::value::RawValue>>();
-        let definition =
-            parsed.map_or_else(|| canonical::text(tool), |raw| json::tool_definition(&raw));
+        let definition = json::tool_definition(tool);
         ToolDefinition::new(tool.get("name").text().unwrap_or_default(), definition)
     };
     listed.items().into_iter().map(define).collect()

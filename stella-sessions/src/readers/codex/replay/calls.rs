@@ -3,8 +3,7 @@
 //! No record says "here is a call". Its items and its usage are records of their own, which come in
 //! an order that differs between versions, among counts that only repeat earlier ones.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use serde::de::IgnoredAny;
 
 use super::turns::Place;
@@ -268,23 +267,28 @@ impl Replay<'_> {
         }
     }
 
-    pub(super) fn compacted(&mut self, record: Compacted<IgnoredAny>, span: Span, stamp: &Stamp) {
+    pub(super) fn compacted(
+        &mut self,
+        record: Compacted<'_, IgnoredAny>,
+        span: Span,
+        stamp: &Stamp,
+    ) {
         self.close_call();
         self.change(record.change(), span);
         // The server's summary is no item, and older versions do not count its call at all.
-        let is_local = !record.message.is_empty();
+        let is_local = !record.message.word().is_empty();
         let wrote_it = |step: &Step| !step.has_tools && (is_local || !step.has_items);
         let summariser = self.calls.previous.take().filter(wrote_it);
         if let Some(step) = summariser {
             self.recast_as_summary(step.place);
         }
         self.ensure_turn(stamp);
-        let summary = if self.depth.wants_events() { record.message.as_str() } else { "" };
+        let summary = self.depth.wants_events().then(|| record.message.text()).flatten();
         let compaction = Compaction {
             manual: Some(false),
             before_tokens: self.calls.sizes[usize::from(summariser.is_some_and(|s| s.has_usage))],
             after_tokens: self.calls.estimate.take(),
-            summary: self.keep(summary, stamp),
+            summary: self.keep(&summary.unwrap_or_default(), stamp),
         };
         self.calls.sizes = [None; 2];
         self.calls.compaction =

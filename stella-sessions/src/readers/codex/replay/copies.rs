@@ -84,10 +84,10 @@ fn fingerprints(thread: &[Rollout]) -> HashSet<u64> {
         record::for_each(&rollout.path, &mut LineTally::default(), &mut Vec::new(), |record| {
             known.extend(match record.head.kind {
                 Kind::TokenCount => {
-                    record.skim().and_then(|c: TokenCount| Some(c.info?.fingerprint()))
+                    record.parse().and_then(|c: TokenCount| Some(c.info?.fingerprint()))
                 }
                 Kind::TurnStarted => {
-                    record.skim().and_then(|s: TurnStart| s.turn_id.map(fingerprint))
+                    record.parse().and_then(|s: TurnStart| s.turn_id.map(fingerprint))
                 }
                 _ => None,
             });

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{Replay, Stamp};
-use crate::model::{Checkout, Depth, Fact, LineTally, Origin};
+use crate::model::{Checkout, Fact, LineTally, Origin};
 use crate::readers::codex::head::Kind;
 use crate::readers::codex::history::{Change, File, Version};
 use crate::readers::codex::payload::{Base, Compacted, Meta};
@@ -107,10 +107,10 @@ impl<'a> Replay<'a> {
         }
         let is_context_only = head.ordinal.is_some_and(|ordinal| ordinal < pass.first_own_ordinal);
         match head.kind {
-            Kind::Meta => self.meta(record.parse_for(self.depth)?, span, pass),
+            Kind::Meta => self.meta(record.parse()?, span, pass),
             Kind::Item(kind) if is_context_only => self.append(kind, span),
             Kind::Compacted if is_context_only => {
-                self.change(record.parse_for::<Compacted<_>>(self.depth)?.change(), span);
+                self.change(record.parse::<Compacted<'_, _>>()?.change(), span);
             }
             _ if is_context_only => record.skip(self.depth),
             _ => {
@@ -208,7 +208,7 @@ fn base_of(rollout: &Rollout) -> Option<Base> {
     let mut base = None;
     record::for_each(&rollout.path, &mut LineTally::default(), &mut Vec::new(), |record| {
         if record.head.kind == Kind::Meta {
-            let meta = record.parse_for::<Meta>(Depth::Totals);
+            let meta = record.parse::<Meta>();
             base = meta.filter(|meta| meta.id == rollout.thread).and_then(|meta| meta.history_base);
         }
         ControlFlow::Break(())

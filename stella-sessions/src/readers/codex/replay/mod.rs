@@ -144,23 +144,23 @@ impl<'a> Replay<'a> {
         let (depth, span) = (self.depth, record.span);
         match record.head.kind {
             Kind::Item(kind) => self.item(kind, record, stamp)?,
-            Kind::TokenCount => self.token_count(record.skim()?, stamp),
-            Kind::UsageRecord => self.usage_record(record.skim()?, stamp),
-            Kind::TurnContext => self.turn_context(record.skim()?),
-            Kind::TurnStarted => self.start_turn(record.skim()?, stamp),
-            Kind::TurnCompleted => self.complete_turn(record.parse_for(depth)?, stamp),
-            Kind::TurnAborted => self.abort_turn(record.skim()?, stamp),
-            Kind::UserMessage => self.user_message(record.skim()?, stamp),
+            Kind::TokenCount => self.token_count(record.parse()?, stamp),
+            Kind::UsageRecord => self.usage_record(record.parse()?, stamp),
+            Kind::TurnContext => self.turn_context(record.parse()?),
+            Kind::TurnStarted => self.start_turn(record.parse()?, stamp),
+            Kind::TurnCompleted => self.complete_turn(record.parse()?, stamp),
+            Kind::TurnAborted => self.abort_turn(record.parse()?, stamp),
+            Kind::UserMessage => self.user_message(record.parse()?, stamp),
             Kind::Completed(Subject::Prompt) => self.completed_prompt(&record.parse()?, stamp),
             Kind::Completed(subject) => {
-                let completed: Completed<'_> = record.parse_for(depth)?;
+                let completed: Completed<'_> = record.parse()?;
                 self.report(subject, completed, stamp);
             }
             Kind::Ended(subject) => {
-                let activity: Activity<'_> = record.parse_for(depth)?;
+                let activity: Activity<'_> = record.parse()?;
                 self.report(subject, activity.into(), stamp);
             }
-            Kind::Compacted => self.compacted(record.parse_for(depth)?, span, stamp),
+            Kind::Compacted => self.compacted(record.parse()?, span, stamp),
             Kind::RolledBack => {
                 let RollBack { num_turns } = record.parse()?;
                 self.change(Change::RollBack(num_turns), span);
@@ -187,10 +187,8 @@ impl<'a> Replay<'a> {
         self.append(kind, record.span);
         let depth = self.depth;
         match kind {
-            ItemKind::Call | ItemKind::HostedCall => {
-                self.tool_call(&record.parse_for(depth)?, stamp)
-            }
-            ItemKind::Output => self.tool_output(&record.parse_for(depth)?, stamp)?,
+            ItemKind::Call | ItemKind::HostedCall => self.tool_call(&record.parse()?, stamp),
+            ItemKind::Output => self.tool_output(&record.parse()?, stamp)?,
             ItemKind::User => self.user_item(record.head.is_bare, &record.parse()?, stamp),
             ItemKind::Letter => self.letter(&record.parse()?, stamp),
             _ if !depth.wants_events() => {}

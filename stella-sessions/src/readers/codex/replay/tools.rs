@@ -19,7 +19,7 @@ use crate::records::elapsed_ms;
 pub(super) struct Tools {
     pub spawned: HashMap<String, Spawned>,
     /// The latest call with each id, by the id's fingerprint.
-    places: HashMap<u64, Place>,
+    places: foldhash::HashMap<u64, Place>,
     /// What calls asked for, until it is known whether they got it.
     wishes: HashMap<Place, Wish>,
     /// The commands that were left running, by the ids that poll them.
@@ -96,7 +96,7 @@ impl Replay<'_> {
         let place = self.place_of(item.call_id())?;
         let called_at = self.turns.event(place)?.at;
         let tool = self.tool_at(place)?;
-        let output = Output::read(item.output.or(item.tools), &tool.name, tool.kind);
+        let output = Output::read(item.output.or(item.tools), &tool.name, tool.kind, depth);
         output.complete(tool, depth, stamp.at, &stamp.origin);
         // Older versions write a call and its output together, once both are known.
         if is_timed {

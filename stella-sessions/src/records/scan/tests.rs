@@ -1,0 +1,60 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::{Map, Value};
+
+use super::*;
+
+pub fn any_json() -> impl Strategy<Value = Value> {
+    let text = r#"["\\{}\[\],:a é\n]{0,40}|(a{0,30}["\\]){0,20}"#.prop_map(Value::from);
+    let leaf = prop_oneof![Just(Value::Null), any::<i32>().prop_map(Value::from), text];
+    leaf.prop_recursive(4, 24, 4, |inner| {
+        let members = prop::collection::vec(("[a-z]{0,20}", inner.clone()), 0..4);
+        prop_oneof![
+            prop::collection::vec(inner, 0..4).prop_map(Value::from),
+            members.prop_map(|members| Map::from_iter(members).into()),
+        ]
+    })
+}
+
+fn agrees(raw: Raw<'_>, value: &Value) -> bool {
+    let within = match value {
+        Value::Object(members) => members.iter().all(|(key, v)| agrees(raw.get(key), v)),
+        Value::Array(items) => raw.items().into_iter().zip(items).all(|(r, v)| agrees(r, v)),
+        _ => raw.text().as_deref() == value.as_str() && raw.number() == value.as_u64(),
+    };
+    within && serde_json::from_slice::<Value>(raw.bytes()).unwrap() == *value
+}
+
+#[test]
+fn every_escape_is_decoded() {
+    for (string, text) in [
+        (r#""\t\r\n\"\\\/\u00e9\u001B.""#, "\t\r\n\"\\/é\u{1b}."),
+        (r#""\b\f\ud83d\ude00""#, "\u{8}\u{c}😀"),
+        (r#""\n\ud83d""#, "\n\u{fffd}"),
+        (r#""\u00é""#, r"\u00é"),
+    ] {
+        assert_eq!(Raw::new(string.as_bytes()).text().unwrap(), text);
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn it_finds_what_a_parser_finds_at_any_spacing(value in any_json()) {
+        for text in [format!("{value}"), format!(" {value:#}")] {
+            prop_assert!(agrees(Scanner::new(text.as_bytes()).value().unwrap(), &value));
+        }
+    }
+
+    #[test]
+    fn no_object_that_is_cut_short_passes(value in any_json()) {
+        let text = format!(r#"{{"key":{value}}}"#).into_bytes();
+        for end in 0..text.len() {
+            let walk = Scanner::new(&text[..end]).object(|_, scanner| scanner.skip());
+            prop_assert_eq!(walk, Err(Stop::Malformed));
+        }
+    }
+}
