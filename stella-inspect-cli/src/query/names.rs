@@ -9,13 +9,8 @@ const SHORTEST: usize = 8;
 #[derive(Debug, Default)]
 pub struct ShortNames {
     ids: Vec<String>,
-    sorted: OnceCell<Sorted>,
-}
-
-#[derive(Debug)]
-struct Sorted {
-    forwards: Vec<Vec<u8>>,
-    backwards: Vec<Vec<u8>>,
+    /// The ids in the order of their starts, and in that of their ends.
+    sorted: OnceCell<[Vec<(u128, usize)>; 2]>,
 }
 
 impl ShortNames {
@@ -27,7 +22,7 @@ impl ShortNames {
     /// would be an execution, and never starts like an option. One that was not seen, such as a
     /// transcript's path, stays whole.
     pub fn of<'a>(&'a self, id: &'a str) -> &'a str {
-        if self.count_named(id) == 0 {
+        if self.named(id).next().is_none() {
             return id;
         }
         // Ids that start with their time of birth are alike there, and differ at the end.
@@ -38,32 +33,37 @@ impl ShortNames {
             let is_number = name.bytes().all(|byte| byte.is_ascii_digit());
             !is_number && !name.starts_with('-') && !name.ends_with('-')
         };
-        let names: Vec<_> = (SHORTEST..id.len().saturating_sub(3)).filter_map(cut).collect();
-        // A longer name fits fewer ids, so the ambiguous ones come first.
-        let ambiguous = names.partition_point(|name| self.count_named(name) > 1);
-        let mut words = names[ambiguous..].iter().copied().filter(is_word);
-        words.find(|name| self.count_named(name) == 1).unwrap_or(id)
+        let names = (SHORTEST..id.len().saturating_sub(3)).filter_map(cut);
+        names.filter(is_word).find(|name| self.named(name).all(|named| named == id)).unwrap_or(id)
     }
 
-    /// How many ids start or end with `name`.
-    fn count_named(&self, name: &str) -> usize {
-        let Sorted { forwards, backwards } = self.sorted.get_or_init(|| {
-            let sort = |spell: fn(&String) -> Vec<u8>| {
-                let mut ids: Vec<_> = self.ids.iter().map(spell).collect();
-                ids.sort_unstable();
-                ids.dedup();
-                ids
-            };
-            let forwards = sort(|id| id.bytes().collect());
-            Sorted { forwards, backwards: sort(|id| id.bytes().rev().collect()) }
+    /// The ids that start or end with `name`.
+    fn named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        let sorted = self.sorted.get_or_init(|| {
+            [0, 1].map(|end| {
+                let keys = self.ids.iter().map(|id| keys(id, 0)[end]);
+                let mut sorted: Vec<_> = keys.zip(0..).collect();
+                sorted.sort_unstable_by_key(|(key, _)| *key);
+                sorted
+            })
         });
-        let starting = |ids: &[Vec<u8>], start: &[u8]| {
-            let from = ids.partition_point(|id| id.as_slice() < start);
-            ids[from..].iter().take(2).take_while(|id| id.starts_with(start)).count()
-        };
-        let reversed: Vec<u8> = name.bytes().rev().collect();
-        starting(forwards, name.as_bytes()) + starting(backwards, &reversed)
+        let bounds = keys(name, 0).into_iter().zip(keys(name, u8::MAX));
+        let alike = sorted.iter().zip(bounds).flat_map(|(sorted, (lowest, highest))| {
+            let from = sorted.partition_point(|(key, _)| *key < lowest);
+            sorted[from..].iter().take_while(move |(key, _)| *key <= highest)
+        });
+        let alike = alike.map(|(_, index)| self.ids[*index].as_str());
+        alike.filter(move |id| id.starts_with(name) || id.ends_with(name))
     }
+}
+
+/// Numbers that sort as the first 16 bytes of `text` do, and as the last 16 do backwards.
+fn keys(text: &str, padding: u8) -> [u128; 2] {
+    let (text, mut start, mut end) = (text.as_bytes(), [padding; 16], [padding; 16]);
+    let length = text.len().min(16);
+    start[..length].copy_from_slice(&text[..length]);
+    end[16 - length..].copy_from_slice(&text[text.len() - length..]);
+    [u128::from_be_bytes(start), u128::from_le_bytes(end)]
 }
 
 #[cfg(test)]

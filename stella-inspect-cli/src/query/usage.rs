@@ -212,7 +212,7 @@ impl Counter<'_> {
     fn drop_repeats(&self, shares: &mut [Share]) {
         let found = |share: &Share| self.request.found().sessions.get(share.index?);
         let name = |share: &Share| found(share).map(|found| (&found.id, found.files()));
-        shares.sort_unstable_by_key(|share| (share.started_at, name(share)));
+        shares.sort_by_cached_key(|share| (share.started_at, name(share)));
         let mut counted = HashSet::new();
         let mut stale = Vec::new();
         for (index, share) in shares.iter().enumerate() {

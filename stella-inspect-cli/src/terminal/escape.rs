@@ -12,10 +12,16 @@ pub fn is_active(c: char) -> bool {
     reorders || c.is_control()
 }
 
+/// Whether `text` is all printable ASCII, each byte of which takes one column.
+pub fn is_plain(text: &str) -> bool {
+    // With no early exit, the compiler turns this into vector instructions.
+    text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'))
+}
+
 /// `text` with every control and bidirectional character but the tab made visible.
 pub fn visible(text: &str) -> Cow<'_, str> {
     let must_go = |c| c != '\t' && is_active(c);
-    if !text.contains(must_go) {
+    if is_plain(text) || !text.contains(must_go) {
         return Cow::Borrowed(text);
     }
     let mut shown = String::with_capacity(text.len() + 8);
@@ -33,8 +39,11 @@ pub fn visible(text: &str) -> Cow<'_, str> {
 
 /// `text` for a cell or a heading: on one line, with each run of white space as one space.
 pub fn one_line(text: &str) -> String {
-    let words: Vec<_> = text.split_ascii_whitespace().collect();
-    visible(&words.join(" ")).into_owned()
+    let mut line = String::with_capacity(text.len());
+    for word in text.split_ascii_whitespace() {
+        line.extend([if line.is_empty() { "" } else { " " }, word]);
+    }
+    if is_plain(&line) { line } else { visible(&line).into_owned() }
 }
 
 #[cfg(test)]

@@ -65,11 +65,18 @@ impl<'a> Screen<'a> {
     }
 
     fn styled(&mut self, style: Style, bytes: &[u8]) {
-        let style = if self.look.color && !bytes.is_empty() { style } else { style::PLAIN };
+        if !self.look.color || bytes.is_empty() {
+            return self.out.extend(bytes);
+        }
         // Writing to a vector cannot fail.
         let _ = write!(self.out, "{style}");
         self.out.extend(bytes);
         let _ = write!(self.out, "{style:#}");
+    }
+
+    /// Adds spaces.
+    pub fn pad(&mut self, count: usize) {
+        self.out.resize(self.out.len() + count, b' ');
     }
 
     pub fn newline(&mut self) {

@@ -4,7 +4,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::cell::Cell;
 use super::screen::Screen;
-use super::style;
+use super::{escape, style};
 
 const GAP: usize = 2;
 /// No column is cut below this, even if the table then overflows.
@@ -112,12 +112,16 @@ impl Table {
         if self.rows.is_empty() {
             return;
         }
-        let widths = self.fit(screen);
+        let texts: Vec<_> = self.rows.iter().map(|row| self.texts(screen, row)).collect();
+        let widths = self.fit(screen, &texts);
         let titles = self.columns.iter().map(|c| Cell::text(c.title).styled(style::FAINT));
-        self.write_cells(screen, &titles.collect::<Vec<_>>(), &widths);
-        for row in &self.rows {
+        let title_texts = self.columns.iter().map(|column| column.title.to_owned()).collect();
+        self.write_cells(screen, &titles.collect::<Vec<_>>(), title_texts, &widths);
+        for (row, texts) in self.rows.iter().zip(texts) {
             match row {
-                Row::Data(cells) | Row::Summary(cells) => self.write_cells(screen, cells, &widths),
+                Row::Data(cells) | Row::Summary(cells) => {
+                    self.write_cells(screen, cells, texts, &widths);
+                }
                 Row::Heading(cells) => {
                     screen.newline();
                     screen.cells(cells);
@@ -126,17 +130,33 @@ impl Table {
         }
     }
 
-    fn write_cells(&self, screen: &mut Screen<'_>, cells: &[Cell], widths: &[usize]) {
+    /// How `row` reads in each column.
+    fn texts(&self, screen: &Screen<'_>, row: &Row) -> Vec<String> {
+        let (Row::Data(cells) | Row::Summary(cells)) = row else { return Vec::new() };
+        let text = |(cell, column): (&Cell, &Column)| match column.title {
+            "" => String::new(),
+            _ => cell.shown(screen),
+        };
+        cells.iter().zip(&self.columns).map(text).collect()
+    }
+
+    fn write_cells(
+        &self,
+        screen: &mut Screen<'_>,
+        cells: &[Cell],
+        texts: Vec<String>,
+        widths: &[usize],
+    ) {
         // Padding is owed until something follows it, so that no line ends in spaces.
         let mut owed = 0;
-        let shown = cells.iter().zip(&self.columns).zip(widths).filter(|(_, width)| **width > 0);
-        for ((cell, column), &width) in shown {
-            let text = clip(cell.shown(screen), width);
-            let slack = width.saturating_sub(text.width());
+        let shown = self.columns.iter().zip(widths).zip(cells.iter().zip(texts));
+        for ((column, &width), (cell, text)) in shown.filter(|((_, width), _)| **width > 0) {
+            let text = clip(text, width);
+            let slack = width.saturating_sub(width_of(&text));
             let (before, after) = if column.right { (slack, 0) } else { (0, slack) };
             owed += before;
             if !text.is_empty() {
-                screen.put(style::PLAIN, " ".repeat(std::mem::take(&mut owed)));
+                screen.pad(std::mem::take(&mut owed));
                 cell.put(screen, &text);
             }
             owed += after + GAP;
@@ -145,16 +165,12 @@ impl Table {
     }
 
     /// The width of each column; 0 for one that is left out.
-    fn fit(&self, screen: &Screen<'_>) -> Vec<usize> {
+    fn fit(&self, screen: &Screen<'_>, texts: &[Vec<String>]) -> Vec<usize> {
         let mut widths = vec![0; self.columns.len()];
-        for row in &self.rows {
-            if let Row::Data(cells) | Row::Summary(cells) = row {
-                for ((width, cell), column) in widths.iter_mut().zip(cells).zip(&self.columns) {
-                    let needed =
-                        if column.title.is_empty() { 0 } else { cell.shown(screen).width() };
-                    if needed > 0 {
-                        *width = needed.max(*width).max(column.title.width());
-                    }
+        for row in texts {
+            for ((width, text), column) in widths.iter_mut().zip(row).zip(&self.columns) {
+                if let needed @ 1.. = width_of(text) {
+                    *width = needed.max(*width).max(width_of(column.title));
                 }
             }
         }
@@ -180,9 +196,13 @@ impl Table {
     }
 }
 
+fn width_of(text: &str) -> usize {
+    if escape::is_plain(text) { text.len() } else { text.width() }
+}
+
 /// `text` within `width` columns of a terminal, with a closing `…` if it is cut.
 pub fn clip(mut text: String, width: usize) -> String {
-    if text.width() > width {
+    if width_of(&text) > width {
         let mut used = 0;
         let end = text.char_indices().find(|(_, c)| {
             used += c.width().unwrap_or(0);

@@ -1,5 +1,6 @@
 //! One request to a model.
 
+use std::num::NonZeroU64;
 use std::ops::AddAssign;
 
 use serde::Serialize;
@@ -44,12 +45,12 @@ pub struct Call {
     /// one. It counts in totals, but is not the size of any one prompt.
     pub is_aggregate: bool,
     /// The most tokens that the model takes.
-    pub context_window: Option<u64>,
+    pub context_window: Option<NonZeroU64>,
     /// Whether the records say anything of what it was sent. Settled by
     /// [`SessionRef::open`](crate::SessionRef::open).
     pub has_context: bool,
     /// Stella's coordinates of it. Settled by [`SessionRef::open`](crate::SessionRef::open).
-    pub receipt: Option<Receipt>,
+    pub receipt: Option<Box<Receipt>>,
 }
 
 impl Call {

@@ -46,8 +46,7 @@ impl Depth {
         }
         Text {
             kept: text[..text.floor_char_boundary(Text::PREVIEW_BYTES)].into(),
-            whole_len: text.len(),
-            whole_hash: Some(hash(text)),
+            whole: Some(Box::new(Whole { len: text.len(), hash: hash(text) })),
         }
     }
 }
@@ -58,9 +57,14 @@ impl Depth {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Text {
     kept: Box<str>,
-    whole_len: usize,
-    /// Present only when the text was cut, since it can no longer be computed.
-    whole_hash: Option<u64>,
+    whole: Option<Box<Whole>>,
+}
+
+/// What can no longer be computed of a text that was cut.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Whole {
+    len: usize,
+    hash: u64,
 }
 
 impl Text {
@@ -73,23 +77,23 @@ impl Text {
 
     /// The length in bytes of the text as recorded.
     pub fn whole_len(&self) -> usize {
-        self.whole_len
+        self.whole.as_ref().map_or(self.kept.len(), |whole| whole.len)
     }
 
     /// Whether nothing was cut.
     pub fn is_whole(&self) -> bool {
-        self.whole_hash.is_none()
+        self.whole.is_none()
     }
 
     /// Whether the text as recorded is empty.
     pub fn is_empty(&self) -> bool {
-        self.whole_len == 0
+        self.kept.is_empty()
     }
 
     /// A hash of the text as recorded, for comparing texts that were cut. It is the same at every
     /// depth, but not from one build to the next.
     pub fn fingerprint(&self) -> u64 {
-        self.whole_hash.unwrap_or_else(|| hash(&self.kept))
+        self.whole.as_ref().map_or_else(|| hash(&self.kept), |whole| whole.hash)
     }
 
     /// The start of the text on one line, at most `chars` characters with a closing `…` if cut.
@@ -102,7 +106,8 @@ impl Text {
     pub fn headline(&self, chars: usize) -> String {
         let words = self.kept.split_whitespace();
         let mut spaced = words.flat_map(|word| " ".chars().chain(word.chars())).skip(1);
-        let mut line: String = spaced.by_ref().take(chars).collect();
+        let mut line = String::with_capacity(chars.min(self.kept.len()));
+        line.extend(spaced.by_ref().take(chars));
         if spaced.next().is_some() {
             line.pop();
             line.push('…');
@@ -127,7 +132,7 @@ impl From<&str> for Text {
 
 impl From<String> for Text {
     fn from(text: String) -> Self {
-        Self { whole_len: text.len(), kept: text.into(), whole_hash: None }
+        Self { kept: text.into(), whole: None }
     }
 }
 

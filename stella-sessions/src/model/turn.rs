@@ -81,6 +81,15 @@ impl Turn {
         })
     }
 
+    /// Gives back the room for more events, which is a tenth of a long session's memory.
+    #[cfg(feature = "claude")]
+    pub(crate) fn trim(&mut self) {
+        // Some allocators ignore a request to shrink by less than half.
+        let mut events = Vec::with_capacity(self.events.len());
+        events.append(&mut self.events);
+        self.events = events;
+    }
+
     /// The earliest and the latest time recorded in it.
     pub fn span(&self) -> Option<(Timestamp, Timestamp)> {
         let events = self.events.iter();

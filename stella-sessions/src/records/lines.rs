@@ -16,9 +16,9 @@ use crate::model::{LineTally, Origin};
 use crate::{Problem, ProblemKind};
 
 /// The first read is small, since discovery wants only a file's first lines.
-const FIRST_READ: usize = 8 << 10;
+const FIRST_READ: usize = 4 << 10;
 /// Later reads are large, but stay within the processor's cache.
-const BUFFER: usize = 128 << 10;
+const BUFFER: usize = 64 << 10;
 /// A file of garbage gets this many problems, and one more that counts the rest.
 const MOST_PROBLEMS: usize = 20;
 pub(super) const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
@@ -217,7 +217,7 @@ impl Lines {
 
 impl Drop for Lines {
     fn drop(&mut self) {
-        if self.buffer.capacity() <= 16 * BUFFER {
+        if self.buffer.capacity() <= 32 * BUFFER {
             // The thread's storage is already gone if the thread is ending.
             let _ = SPARE.try_with(|spare| spare.replace(std::mem::take(&mut self.buffer)));
         }

@@ -82,7 +82,7 @@ impl Evidence {
 
         let prompts = extent.events().filter_map(|seen| {
             let call = seen.event.call()?;
-            Some((seen, prompt_size(call)?, call.context_window))
+            Some((seen, prompt_size(call)?, call.context_window.map(u64::from)))
         });
         let peak = prompts.min_by_key(|(_, size, _)| Reverse(*size));
         let results = tools().filter_map(|(seen, tool)| {

@@ -148,8 +148,7 @@ impl<'a> View<'a> {
     fn pressure(&self, options: &Options) -> Option<Finding> {
         let shares = self.events.iter().filter_map(|seen| {
             let call = seen.event.call()?;
-            let (size, window) =
-                (prompt_size(call)?, call.context_window.filter(|&window| window > 0)?);
+            let (size, window) = (prompt_size(call)?, call.context_window?.get());
             Some((seen, size, window, size as f64 / window as f64))
         });
         let pressed: Vec<_> =

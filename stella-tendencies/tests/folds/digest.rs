@@ -90,7 +90,7 @@ fn a_stall_is_told_once_whether_or_not_the_agent_noticed() {
 
 #[test]
 fn retries_and_compactions_are_at_the_call_that_they_led_to() {
-    let full = call(900, 0).with_call(|call| call.context_window = Some(1000));
+    let full = call(900, 0).with_call(|call| call.context_window = 1000.try_into().ok());
     let summary = call(900, 0).with_call(|call| call.role = Call::COMPACTION.into());
     let session = ended(vec![vec![
         full,

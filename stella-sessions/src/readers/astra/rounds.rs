@@ -1,6 +1,6 @@
 //! Model calls, which Astra calls rounds.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use jiff::Timestamp;
 
@@ -16,7 +16,7 @@ pub(super) struct Round {
     pub origin: Origin,
     pub call: Box<Call>,
     pub report: Box<EventReport>,
-    pub child: Option<Child>,
+    pub child: Option<Box<Child>>,
     pub tools: Vec<Event>,
 }
 
@@ -78,7 +78,7 @@ impl Round {
             origin,
             call: Box::new(call),
             report: Box::new(EventReport { detail, ..filing }),
-            child: Child::of(record),
+            child: Child::of(record).map(Box::new),
             tools,
         }
     }
@@ -106,7 +106,7 @@ impl Round {
 ///
 /// A round with no run id is told from the same round of another attempt by `attempts_before`.
 pub(super) fn reconcile(rounds: &mut Vec<Round>, attempts_before: impl Fn(&Round) -> usize) -> u64 {
-    let mut firsts = HashMap::new();
+    let mut firsts = foldhash::HashMap::default();
     let (mut copies, mut conflicts) = (HashSet::new(), HashSet::new());
     for (index, round) in rounds.iter().enumerate() {
         let EventReport { run, turn, run_turn, round: number, .. } = &*round.report;

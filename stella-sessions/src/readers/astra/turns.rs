@@ -20,11 +20,11 @@ pub(super) fn assemble(journal: Journal, session: &mut Session) -> Rebuilder {
     coverage.conflicting_calls = rounds::reconcile(&mut rounds, |round| {
         drafts.ended_before(drafts.numbered(round.report.turn), round.at)
     });
-    let (children, roots): (Vec<_>, Vec<_>) = rounds.into_iter().partition(|r| r.child.is_some());
-    drafts.add_unended(&roots);
+    let children = rounds.extract_if(.., |round| round.child.is_some()).collect();
+    drafts.add_unended(&rounds);
     let mut loose = Vec::new();
 
-    for mut round in roots {
+    for mut round in rounds {
         let claimant = drafts.claimant(&round);
         round.report.unclaimed = claimant.is_none();
         match claimant.or_else(|| drafts.home(round.report.turn, round.at)) {
@@ -56,7 +56,8 @@ pub(super) fn assemble(journal: Journal, session: &mut Session) -> Rebuilder {
         }
     }
 
-    let mut pasts = Vec::new();
+    let mut pasts = Vec::with_capacity(drafts.all.len());
+    session.turns.reserve_exact(drafts.all.len());
     for draft in drafts.all {
         let (mut turn, past) = draft.finish();
         // A fork starts with copies of its parent's lines, which keep their times.
@@ -159,7 +160,10 @@ impl Drafts {
             });
             draft.end = round.at;
         }
-        *self = Self::of(self.all.drain(..).chain(unended.into_values()).collect());
+        if !unended.is_empty() {
+            self.all.extend(unended.into_values());
+            *self = Self::of(std::mem::take(&mut self.all));
+        }
     }
 
     fn numbered(&self, number: Option<u32>) -> &[usize] {

@@ -40,27 +40,33 @@ impl Head {
         let (mut lines, mut head) = (Lines::open(path)?, Self::default());
         let wants_conversation = sub_agent_id(path).is_none();
         while let Some(line) = lines.next_line() {
-            let Some(record) = Record::read(line, Reach::Messages) else { continue };
-            match record.kind {
-                Kind::QueueOperation if head.queued_at.is_none() && !head.has_messages => {
-                    head.queued_at = record.line.get("timestamp").timestamp();
-                }
-                Kind::Label => head.labels.take(&record),
-                kind if kind.is_message() => head.take_message(&record),
-                _ => {}
-            }
-            let is_placed = head.cwd.is_some() || record.kind == Kind::Assistant;
-            if is_placed && (head.has_conversation || !wants_conversation) {
-                if record.message.blocks.iter().any(|b| b.text.word() == WARM_UP.as_bytes()) {
-                    head.ended_at = sole_answer_at(&mut lines);
-                }
-                return Ok(head);
-            }
+            let Some(Some(is_warm_up)) = Record::read(line, Reach::Messages, |record| {
+                head.take(record);
+                let is_placed = head.cwd.is_some() || record.kind == Kind::Assistant;
+                let mut texts = record.message.blocks.iter().map(|block| block.text.word());
+                (is_placed && (head.has_conversation || !wants_conversation))
+                    .then(|| texts.any(|text| text == WARM_UP.as_bytes()))
+            }) else {
+                continue;
+            };
+            head.ended_at = is_warm_up.then(|| sole_answer_at(&mut lines)).flatten();
+            return Ok(head);
         }
         if !head.has_messages {
             lines.finish(&mut LineTally::default(), &mut head.problems);
         }
         Ok(head)
+    }
+
+    fn take(&mut self, record: &Record<'_>) {
+        match record.kind {
+            Kind::QueueOperation if self.queued_at.is_none() && !self.has_messages => {
+                self.queued_at = record.line.get("timestamp").timestamp();
+            }
+            Kind::Label => self.labels.take(record),
+            kind if kind.is_message() => self.take_message(record),
+            _ => {}
+        }
     }
 
     fn take_message(&mut self, record: &Record<'_>) {
@@ -73,7 +79,7 @@ impl Head {
         self.is_unmistakable |= record.uuid.is_present()
             && (record.session_id.is_present() || record.is_sidechain.is_some())
             && (record.message.role.is_present() || record.is_system("compact_boundary"))
-            && record.message.whole.get("parts").bytes().is_empty();
+            && !record.message.has_parts;
         self.session_id = self.session_id.take().or_else(|| record.session_id.string());
         self.cwd = self.cwd.take().or_else(|| record.cwd.string().map(PathBuf::from));
     }

@@ -1,12 +1,11 @@
 //! Ids as numbers. A long session has too many to keep as strings, and looks up several a line.
 
 use std::collections::{HashMap, HashSet};
-use std::hash::{BuildHasherDefault, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, Hasher};
+
+use foldhash::quality::FixedState;
 
 use crate::records::scan::Raw;
-
-/// A multiplier whose bits have no pattern: the golden ratio's.
-const ODD: u64 = 0x9E37_79B9_7F4A_7C15;
 
 pub(super) type KeyMap<V> = HashMap<Key, V, BuildHasherDefault<AsIs>>;
 pub(super) type KeySet = HashSet<Key, BuildHasherDefault<AsIs>>;
@@ -17,9 +16,9 @@ pub(super) struct Key(u64);
 
 impl Key {
     pub fn new(id: &[u8]) -> Self {
-        let mut hasher = AsIs((id.len() as u64).wrapping_mul(ODD));
+        let mut hasher = FixedState::default().build_hasher();
         hasher.write(id);
-        Self(hasher.0)
+        Self(hasher.finish())
     }
 
     /// The key of a string that is not empty.
@@ -33,14 +32,8 @@ impl Key {
 pub(super) struct AsIs(u64);
 
 impl Hasher for AsIs {
-    /// Mixes in each word by folding the two halves of a wide product together.
     fn write(&mut self, bytes: &[u8]) {
-        let (words, rest) = bytes.as_chunks();
-        let rest = rest.iter().fold(0, |word, &byte| word << 8 | u64::from(byte));
-        for word in words.iter().copied().map(u64::from_le_bytes).chain([rest, 0]) {
-            let product = u128::from(self.0 ^ word) * u128::from(ODD);
-            self.0 = product as u64 ^ (product >> 64) as u64;
-        }
+        self.0 ^= Key::new(bytes).0;
     }
 
     fn write_u64(&mut self, key: u64) {

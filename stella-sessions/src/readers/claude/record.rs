@@ -119,30 +119,25 @@ pub(super) struct Record<'a> {
 
 impl<'a> Record<'a> {
     /// Reads a line of a stream, to which it reports one that is not JSON.
-    #[inline(always)]
-    pub fn read(line: Line<'a>, reach: Reach) -> Option<Self> {
-        let record = Self::parse(line.bytes, reach);
-        if record.is_none() {
-            // The full parser words the problem.
-            line.parse::<HashMap<String, IgnoredAny>>();
+    pub fn read<T>(line: Line<'a>, reach: Reach, take: impl FnOnce(&Self) -> T) -> Option<T> {
+        // It is lent and not returned, since it is too large to move for every line.
+        let record = &mut Self::default();
+        if record.fill(line.bytes, reach) {
+            return Some(take(record));
         }
-        record
+        // The full parser words the problem.
+        line.parse::<HashMap<String, IgnoredAny>>();
+        None
     }
 
-    #[inline(always)]
     pub fn parse(bytes: &'a [u8], reach: Reach) -> Option<Self> {
-        // A record is large, and this way it is filled where the caller wants it.
-        let mut record = Some(Self { line: Raw::new(bytes), ..Self::default() });
-        if !record.as_mut().is_some_and(|record| record.fill(reach)) {
-            record = None;
-        }
-        record
+        let mut record = Self::default();
+        record.fill(bytes, reach).then_some(record)
     }
 
-    /// Takes the fields from its line, and tells whether that is sound.
-    #[inline(never)]
-    fn fill(&mut self, reach: Reach) -> bool {
-        let bytes = self.line.bytes();
+    /// Takes the fields of a line, and tells whether it is sound.
+    fn fill(&mut self, bytes: &'a [u8], reach: Reach) -> bool {
+        self.line = Raw::new(bytes);
         let mut scanner = Scanner::new(bytes);
         if scanner.peek() != Some(b'{') {
             return false;
@@ -254,6 +249,7 @@ pub(super) struct Message<'a> {
     pub model: Raw<'a>,
     pub stop_reason: Raw<'a>,
     pub diagnostics: Raw<'a>,
+    pub has_parts: bool,
     pub usage: Option<WireUsage<'a>>,
     pub blocks: Vec<Block<'a>>,
 }
@@ -274,6 +270,7 @@ impl<'a> Message<'a> {
             b"model" => self.model = scanner.value()?,
             b"stop_reason" => self.stop_reason = scanner.value()?,
             b"diagnostics" => self.diagnostics = scanner.value()?,
+            b"parts" => self.has_parts = scanner.skip().map(|()| true)?,
             _ => scanner.skip()?,
         }
         Ok(())

@@ -148,17 +148,18 @@ impl<'a> Pass<'a> {
         self.seen.file += 1;
         while let Some(line) = lines.next_line() {
             let (number, span) = (line.number, Span::of(&line));
-            let Some(record) = &Record::read(line, reach) else { continue };
-            match record.kind {
-                Kind::Unknown => self.session.lines.unknown += 1,
-                Kind::Request => self.has_requests = true,
-                kind if kind.is_message() => last_at = record.at.or(last_at),
-                _ => {}
-            }
-            if let Some(index) = &mut index {
-                index.take(record, number, span);
-            }
-            take(self, record, &path, number);
+            Record::read(line, reach, |record| {
+                match record.kind {
+                    Kind::Unknown => self.session.lines.unknown += 1,
+                    Kind::Request => self.has_requests = true,
+                    kind if kind.is_message() => last_at = record.at.or(last_at),
+                    _ => {}
+                }
+                if let Some(index) = &mut index {
+                    index.take(record, number, span);
+                }
+                take(self, record, &path, number);
+            });
         }
         lines.finish(&mut self.session.lines, &mut self.session.problems);
         self.session.updated_at = self.session.updated_at.max(last_at);

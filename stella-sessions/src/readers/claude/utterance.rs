@@ -87,7 +87,8 @@ pub(super) fn typed_text<'a>(blocks: &[Block<'a>]) -> Cow<'a, str> {
 
 /// What is between the first `<tag>` and the last `</tag>`.
 pub(super) fn tagged<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
-    let (_, rest) = text.split_once(&format!("<{tag}>"))?;
+    let opened = |(at, _)| text[at + 1..].strip_prefix(tag)?.strip_prefix('>');
+    let rest = text.match_indices('<').find_map(opened)?;
     Some(rest.rsplit_once(&format!("</{tag}>"))?.0.trim())
 }
 

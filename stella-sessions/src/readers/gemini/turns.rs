@@ -45,10 +45,12 @@ pub(super) fn assemble(
     }
 
     let mut places = Places::new();
+    session.turns.reserve_exact(drafts.len());
     for Draft { mut turn, events } in drafts {
         let calls = events.iter().filter(|(event, _)| event.call().is_some());
         places.push(calls.map(|(_, place)| *place).collect());
-        turn.events = events.into_iter().map(|(event, _)| event).collect();
+        turn.events.reserve_exact(events.len());
+        turn.events.extend(events.into_iter().map(|(event, _)| event));
         session.turns.push(turn);
     }
     places

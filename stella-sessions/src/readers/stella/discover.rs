@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::late_calls::Ends;
 use super::places::{Marker, Place, hub_workspaces, places};
 use super::recording::{Site, StellaRecording, Store, Subject};
 use super::{AGENT, tables};
@@ -82,21 +83,23 @@ impl Listing {
     fn read(place: Place, problems: &mut Vec<Problem>) -> Self {
         let mut source = Source::look(&AGENT, "store", &place.store);
         let store = (source.state != SourceState::Absent).then(|| Store::new(&place.store));
-        let groups = store.as_ref().and_then(|store| store.database.read(problems, groups));
+        let read = store.as_ref().and_then(|store| store.database.read(problems, groups));
+        let (groups, ends) = read.unzip();
         if store.is_some() && groups.is_none() {
             source.state = SourceState::Unreadable;
         }
-        let store = store.filter(|_| groups.is_some()).map(Arc::new);
+        let store = store.zip(ends).map(|(store, ends)| Arc::new(store.with_ends(ends)));
         Self { place, source, store, groups: groups.unwrap_or_default() }
     }
 }
 
-fn groups(store: &super::sqlite::Transaction<'_>) -> Vec<Group> {
+fn groups(store: &super::sqlite::Transaction<'_>) -> (Vec<Group>, Ends) {
     tables::report_gaps(store);
-    let mut groups: Vec<Group> = Vec::new();
-    let mut positions: HashMap<String, usize> = HashMap::new();
+    let (mut groups, mut ends) = (Vec::<Group>::new(), Ends::default());
+    let mut positions = foldhash::HashMap::<String, usize>::default();
     store.each(&tables::ALL_EXECUTIONS, [], |[id, session, started, finished]| {
         let Some(id) = id.int() else { return };
+        ends.add(id, finished);
         let (session, latest) = (session.text(), finished.time().or_else(|| started.time()));
         if let Some(&position) = positions.get(&*session) {
             let group = &mut groups[position];
@@ -112,7 +115,7 @@ fn groups(store: &super::sqlite::Transaction<'_>) -> Vec<Group> {
         };
         groups.push(Group { subject, executions: vec![id], latest });
     });
-    groups
+    (groups, ends)
 }
 
 /// Leaves each piece of work in one store only. A copied workspace takes its history along, and

@@ -1,7 +1,7 @@
 //! What each execution used and changed. These tables are small and some have no index by
 //! execution, so they are read once for all sessions.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::sqlite::{Cell, Transaction};
 use super::tables;

@@ -7,6 +7,7 @@ mod contexts;
 mod discover;
 mod events;
 mod extras;
+mod late_calls;
 mod payload;
 mod places;
 mod recording;

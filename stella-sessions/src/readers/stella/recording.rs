@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use jiff::Timestamp;
 
 use super::contexts::Rebuilder;
+use super::late_calls::Ends;
 use super::places::Marker;
 use super::sqlite::{Cell, Database, Transaction};
 use super::tables::{self, Abilities};
@@ -23,42 +24,24 @@ use crate::registry::Record;
 #[derive(Debug)]
 pub(super) struct Store {
     pub database: Database,
+    ends: Ends,
     /// Each session's latest call, where that is later than the start or end of all its turns.
     late_calls: OnceLock<HashMap<Subject, Timestamp>>,
 }
 
 impl Store {
     pub fn new(path: &Path) -> Self {
-        Self { database: Database::new(path), late_calls: OnceLock::new() }
+        Self { database: Database::new(path), ends: Ends::default(), late_calls: OnceLock::new() }
+    }
+
+    pub fn with_ends(self, ends: Ends) -> Self {
+        Self { ends, ..self }
     }
 
     fn late_call(&self, subject: &Subject) -> Option<Timestamp> {
-        let find = || self.database.read(&mut Vec::new(), late_calls).unwrap_or_default();
-        self.late_calls.get_or_init(find).get(subject).copied()
+        let find = || self.database.read(&mut Vec::new(), |store| self.ends.late_calls(store));
+        self.late_calls.get_or_init(|| find().unwrap_or_default()).get(subject).copied()
     }
-}
-
-/// Finds the calls that were recorded after their execution's end, or in one that has none. Times
-/// of one form sort as text, so that almost none is parsed.
-fn late_calls(store: &Transaction<'_>) -> HashMap<Subject, Timestamp> {
-    let sortable = |time: Cell<'_>| <[u8; 19]>::try_from(time.bytes()?).ok();
-    let ends = store.collect(&tables::EXECUTION_ENDS, [], |[id, finished]| {
-        Some((id.int::<i64>()?, sortable(finished)?))
-    });
-    let mut late = HashMap::new();
-    store.each(&tables::CALL_TIMES, [], |[execution, at]| {
-        let Some(execution) = execution.int::<i64>() else { return };
-        let end = ends.binary_search_by_key(&execution, |(id, _)| *id).map(|index| ends[index].1);
-        if end.ok().zip(sortable(at)).is_some_and(|(end, at)| at <= end) {
-            return;
-        }
-        let session = store.search(&tables::SESSION_OF, [execution], |[session]| session.string());
-        let subject = session.map_or(Subject::Execution(execution), Subject::Session);
-        if let Some(at) = at.time() {
-            late.entry(subject).and_modify(|latest| *latest = at.max(*latest)).or_insert(at);
-        }
-    });
-    late
 }
 
 /// What the sessions of one workspace share.

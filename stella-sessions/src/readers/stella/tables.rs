@@ -31,7 +31,6 @@ const TURN: [&str; 9] = [
 
 pub static ALL_EXECUTIONS: Query<4> =
     select("executions", ["id", "session_id", "started_at", "finished_at"], "ORDER BY id");
-pub static EXECUTION_ENDS: Query<2> = select("executions", ["id", "finished_at"], "ORDER BY id");
 pub static SESSION_OF: Query<1> = select("executions", ["session_id"], "WHERE id = ?1");
 pub static SESSION_TURNS: Query<9> =
     select("executions", TURN, "WHERE session_id = ?1 ORDER BY id");
@@ -81,6 +80,14 @@ pub static REVIEW: Query<2> =
     select("execution_reflection", ["delivered", "self_rating"], OF_EXECUTION);
 
 pub static EVENTS: Query<3> = select("events", ["seq", "ts", "event_type"], IN_SEQUENCE);
+/// Without the types that only describe contexts, which are most of a store.
+pub static SAID: Query<2> = select(
+    "events",
+    ["event_type", "payload"],
+    "WHERE execution_id = ?1 AND event_type <> 'block_registered' \
+     AND event_type <> 'step_manifest' AND event_type <> 'budget_tick' \
+     AND event_type <> 'context_recall' ORDER BY seq",
+);
 pub static EVENTS_BETWEEN: Query<2> = select(
     "events",
     ["seq", "event_type"],

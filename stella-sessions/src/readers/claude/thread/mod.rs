@@ -162,6 +162,7 @@ impl Thread {
 
     fn open_turn(&mut self, mut turn: Turn) {
         self.close_turn();
+        self.read.turns.last_mut().into_iter().for_each(Turn::trim);
         turn.follows = self.branches.open(self.read.turns.len());
         turn.events = std::mem::take(&mut self.held);
         self.active_at = turn.started_at;

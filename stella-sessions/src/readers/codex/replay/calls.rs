@@ -3,6 +3,8 @@
 //! No record says "here is a call". Its items and its usage are records of their own, which come in
 //! an order that differs between versions, among counts that only repeat earlier ones.
 
+use std::num::NonZeroU64;
+
 use foldhash::HashSet;
 use serde::de::IgnoredAny;
 
@@ -221,7 +223,7 @@ impl Replay<'_> {
             provider: self.settings.provider.clone(),
             model: self.settings.model.clone(),
             tier: self.settings.tier.clone(),
-            context_window: self.settings.context_window,
+            context_window: self.settings.context_window.and_then(NonZeroU64::new),
             has_context: true,
             ..Call::default()
         }

@@ -76,19 +76,20 @@ pub(super) fn attach(store: &Transaction<'_>, execution: i64, turn: &mut Turn) {
         calls_in_role.iter().all(|(role, calls)| rows.get(*role).map(Vec::len) == Some(*calls));
     if one_each && !slots.iter().any(|slot| slot.delegated) {
         for slot in slots.iter_mut().rev() {
-            slot.call.receipt = rows.get_mut(&slot.call.role).and_then(Vec::pop);
+            slot.call.receipt = rows.get_mut(&slot.call.role).and_then(Vec::pop).map(Box::new);
         }
     } else {
         // Backwards, since a row belongs to the last call that had its coordinates.
         for slot in slots.iter_mut().rev() {
             let rows = rows.entry(slot.call.role.clone()).or_default();
-            slot.call.receipt = match from_event(store, execution, slot) {
+            let receipt = match from_event(store, execution, slot) {
                 Some(receipt) => {
                     rows.retain(|row| coordinates(row) != coordinates(&receipt));
                     Some(receipt)
                 }
                 None => by_step(store, execution, slot, rows),
             };
+            slot.call.receipt = receipt.map(Box::new);
         }
     }
     for slot in slots {

@@ -14,17 +14,13 @@ pub(crate) fn any_raw(
 ) -> bool {
     // Reasoning is stored in pieces, which can split a word.
     let mut reasoning = String::new();
-    let in_events = store.search(&tables::EVENTS, [execution], |[seq, _, name]| {
-        let name = name.text();
-        READ.contains(&&*name).then_some(())?;
-        store.search(&tables::PAYLOAD, [execution, seq.int()?], |[payload]| {
-            let bytes = payload.bytes()?;
-            if name == "reasoning" {
-                reasoning
-                    .push_str(&json::parse::<Payload<'_>>(bytes, &mut Vec::new()).ok()?.text());
-            }
-            test(bytes).then_some(())
-        })
+    let in_events = store.search(&tables::SAID, [execution], |[name, payload]| {
+        let (name, bytes) = (name.bytes()?, payload.bytes()?);
+        READ.iter().find(|read| read.as_bytes() == name)?;
+        if name == b"reasoning" {
+            reasoning.push_str(&json::parse::<Payload<'_>>(bytes, &mut Vec::new()).ok()?.text());
+        }
+        test(bytes).then_some(())
     });
     let in_rows = |test: &mut dyn FnMut(&[u8]) -> bool| {
         store.search(&tables::TOOL_TEXTS, [execution], |texts| {

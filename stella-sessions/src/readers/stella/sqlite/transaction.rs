@@ -32,9 +32,9 @@ pub(crate) struct Query<const N: usize> {
 
 impl<const N: usize> Query<N> {
     fn required(&self) -> impl Iterator<Item = &'static str> {
-        let words =
-            self.clauses.split(|letter: char| !letter.is_ascii_lowercase() && letter != '_');
-        words.filter(|word| !word.is_empty())
+        let ends_word = |letter: char| !letter.is_ascii_lowercase() && letter != '_';
+        let unquoted = self.clauses.split('\'').step_by(2);
+        unquoted.flat_map(move |part| part.split(ends_word)).filter(|word| !word.is_empty())
     }
 
     fn sql(&self, present: &HashSet<String>) -> Option<Arc<str>> {
