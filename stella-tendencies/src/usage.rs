@@ -218,7 +218,7 @@ impl Ledger {
                 ledger.unpriced.insert(format!("{model}{}", tier.unwrap_or_default()));
             }
             let (group, detail) = (paid.group(by, zone), paid.detail(by));
-            ledger.rows.push(Row { group, first_at: paid.at(), spend, detail });
+            ledger.add(Row { group, first_at: paid.at(), spend, detail });
         }
         ledger.join_rows();
         ledger.rows.shrink_to_fit();
@@ -227,7 +227,7 @@ impl Ledger {
 
     /// Adds the calls of `other`, which must be grouped the same way.
     pub fn merge(&mut self, other: Self) {
-        self.rows.extend(other.rows);
+        other.rows.into_iter().for_each(|row| self.add(row));
         self.unpriced.extend(other.unpriced);
     }
 
@@ -249,18 +249,31 @@ impl Ledger {
         self.rows
     }
 
+    /// Neighbours are mostly of one group, and joining them at once keeps the rows few.
+    fn add(&mut self, row: Row) {
+        let last = self.rows.last_mut().filter(|_| self.by != By::Call);
+        if !last.is_some_and(|last| last.absorb(&row)) {
+            self.rows.push(row);
+        }
+    }
+
     /// Sorts the rows, and makes one of those that have the same group.
     fn join_rows(&mut self) {
         self.rows.sort_by(|a, b| a.group.cmp(&b.group));
         if self.by != By::Call {
-            self.rows.dedup_by(|row, kept| {
-                let same = row.group == kept.group;
-                if same {
-                    kept.spend.merge(&row.spend);
-                    kept.first_at = kept.first_at.into_iter().chain(row.first_at).min();
-                }
-                same
-            });
+            self.rows.dedup_by(|row, kept| kept.absorb(row));
         }
+    }
+}
+
+impl Row {
+    /// Adds `other` if it is of the same group, and tells whether it is.
+    fn absorb(&mut self, other: &Self) -> bool {
+        let same = self.group == other.group;
+        if same {
+            self.spend.merge(&other.spend);
+            self.first_at = self.first_at.into_iter().chain(other.first_at).min();
+        }
+        same
     }
 }

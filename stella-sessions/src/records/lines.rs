@@ -1,9 +1,10 @@
 //! Streaming a transcript, one record to a line.
 
+mod source;
+
 use std::cell::RefCell;
 use std::fmt;
-use std::fs::File;
-use std::io::{self, ErrorKind, Read};
+use std::io::{ErrorKind, Read};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -11,7 +12,9 @@ use std::sync::Arc;
 use memchr::{memchr, memrchr};
 use serde::Deserialize;
 
-use super::{RECORD_LIMIT, json, open_regular, skim, unreadable};
+use self::source::Source;
+pub(crate) use self::source::is_compressed;
+use super::{RECORD_LIMIT, json, skim, unreadable};
 use crate::model::{LineTally, Origin};
 use crate::{Problem, ProblemKind};
 
@@ -34,7 +37,7 @@ thread_local! {
 /// 128 MiB is skipped and reported. A file named `*.zst` is decompressed, up to 16 GiB.
 pub struct Lines {
     path: Arc<Path>,
-    source: Box<dyn Read + Send>,
+    source: Source,
     buffer: Vec<u8>,
     /// The part of the buffer that is read and not yet handed out.
     unread: Range<usize>,
@@ -67,11 +70,10 @@ impl Log {
 impl Lines {
     /// Opens a transcript. Anything but a regular file is refused, without waiting on it.
     pub fn open(path: &Path) -> Result<Self, Problem> {
-        let source = open_regular(path).and_then(|(file, size)| decoded(path, file, size));
-        Ok(Self::over(path, source.map_err(|error| unreadable(path, &error))?))
+        Ok(Self::over(path, source::open(path).map_err(|error| unreadable(path, &error))?))
     }
 
-    fn over(path: &Path, source: Box<dyn Read + Send>) -> Self {
+    fn over(path: &Path, source: Source) -> Self {
         Self {
             path: path.into(),
             source,
@@ -272,55 +274,6 @@ impl<'a> Line<'a> {
     /// As [`parse`](Self::parse), but quicker where long strings are ignored or kept undecoded.
     pub(crate) fn skim<T: Deserialize<'a>>(self) -> Option<T> {
         skim(self.bytes).or_else(|| self.parse())
-    }
-}
-
-/// Whether `path` is read through a decompressor, so that offsets are not those of the file.
-pub(crate) fn is_compressed(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "zst")
-}
-
-fn decoded(path: &Path, file: File, size: u64) -> io::Result<Box<dyn Read + Send>> {
-    if !is_compressed(path) {
-        return Ok(Box::new(Plain { file, left: size, has_ended: false }));
-    }
-    #[cfg(feature = "zstd")]
-    return Ok(Box::new(Bounded { source: zstd::Decoder::new(file)?, left: 16 << 30 }));
-    #[cfg(not(feature = "zstd"))]
-    Err(io::Error::new(ErrorKind::Unsupported, "this build cannot read compressed files"))
-}
-
-/// A file of known size, whose end then takes no system call to find.
-struct Plain {
-    file: File,
-    left: u64,
-    has_ended: bool,
-}
-
-impl Read for Plain {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = if self.has_ended { 0 } else { self.file.read(buffer)? };
-        self.left = self.left.saturating_sub(count as u64);
-        self.has_ended = self.left == 0 && count < buffer.len();
-        Ok(count)
-    }
-}
-
-/// Refuses to decompress without end.
-#[cfg(feature = "zstd")]
-struct Bounded<R> {
-    source: R,
-    left: u64,
-}
-
-#[cfg(feature = "zstd")]
-impl<R: Read> Read for Bounded<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.source.read(buffer)?;
-        self.left = self.left.checked_sub(count as u64).ok_or_else(|| {
-            io::Error::new(ErrorKind::FileTooLarge, "decompresses to more than the limit of 16 GiB")
-        })?;
-        Ok(count)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, Hasher};
+use std::num::NonZeroU64;
 
 use foldhash::quality::FixedState;
 
@@ -11,14 +12,14 @@ pub(super) type KeyMap<V> = HashMap<Key, V, BuildHasherDefault<AsIs>>;
 pub(super) type KeySet = HashSet<Key, BuildHasherDefault<AsIs>>;
 
 /// A hash that stands for an id.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Key(u64);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Key(NonZeroU64);
 
 impl Key {
     pub fn new(id: &[u8]) -> Self {
         let mut hasher = FixedState::default().build_hasher();
         hasher.write(id);
-        Self(hasher.finish())
+        Self(NonZeroU64::new(hasher.finish()).unwrap_or(NonZeroU64::MAX))
     }
 
     /// The key of a string that is not empty.
@@ -33,7 +34,7 @@ pub(super) struct AsIs(u64);
 
 impl Hasher for AsIs {
     fn write(&mut self, bytes: &[u8]) {
-        self.0 ^= Key::new(bytes).0;
+        self.0 ^= Key::new(bytes).0.get();
     }
 
     fn write_u64(&mut self, key: u64) {

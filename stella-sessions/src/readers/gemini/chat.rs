@@ -84,10 +84,16 @@ pub(super) struct Step {
 
 impl Chat {
     /// Reads the files of one conversation. What it cannot read goes into `session`.
-    pub fn read(files: &[PathBuf], depth: Depth, session: &mut Session) -> Self {
+    pub fn read(
+        files: &[PathBuf],
+        depth: Depth,
+        keeps_history: bool,
+        session: &mut Session,
+    ) -> Self {
         let mut fold = Fold {
             chat: Self::default(),
             depth,
+            keeps_history,
             ids: HashMap::default(),
             copying: false,
             lines: &mut session.lines,
@@ -106,6 +112,8 @@ impl Chat {
 struct Fold<'a> {
     chat: Chat,
     depth: Depth,
+    /// Whether contexts will be rebuilt.
+    keeps_history: bool,
     ids: HashMap<Arc<str>, usize>,
     /// Whether a compression has begun to write the messages that it keeps.
     copying: bool,
@@ -127,6 +135,9 @@ impl Fold<'_> {
                 // A third of the lines only set the time, and are never read again.
                 if self.chat.history.changes.len() == changes {
                     self.chat.history.records.pop();
+                }
+                if !self.keeps_history {
+                    self.chat.history.clear();
                 }
             }
         }

@@ -56,6 +56,12 @@ struct Version {
 }
 
 impl History {
+    pub fn clear(&mut self) {
+        self.ids.clear();
+        self.records.clear();
+        self.changes.clear();
+    }
+
     /// The messages after that many changes.
     fn after(&self, changes: usize) -> Vec<Version> {
         let mut order: Vec<usize> = Vec::new();

@@ -67,14 +67,13 @@ struct Chats {
 }
 
 impl Chats {
-    fn load(&self, depth: Depth) -> (Session, Rebuilder) {
+    fn load(&self, depth: Depth, keeps_history: bool) -> (Session, Rebuilder) {
         let mut session = Session::new(&AGENT, &self.id);
         let (own, delegated) = self.files.split_at(self.own);
-        let mut main = Chat::read(own, depth, &mut session);
-        let mut sub_agents: Vec<_> = delegated
-            .iter()
-            .map(|file| (stem(file), Chat::read(std::slice::from_ref(file), depth, &mut session)))
-            .collect();
+        let mut read = |files| Chat::read(files, depth, keeps_history, &mut session);
+        let mut main = read(own);
+        let mut sub_agents: Vec<_> =
+            delegated.iter().map(|file| (stem(file), read(std::slice::from_ref(file)))).collect();
 
         let chats = || sub_agents.iter().map(|(_, chat)| chat).chain([&main]);
         session.updated_at = chats().filter_map(|chat| chat.updated_at).max();
@@ -102,11 +101,11 @@ impl Recording for Chats {
     }
 
     fn read(&self, depth: Depth) -> Session {
-        self.load(depth).0
+        self.load(depth, false).0
     }
 
     fn open(&self, depth: Depth) -> (Session, Box<dyn Contexts>) {
-        let (session, contexts) = self.load(depth);
+        let (session, contexts) = self.load(depth, true);
         (session, Box::new(contexts))
     }
 

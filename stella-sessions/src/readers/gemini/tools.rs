@@ -1,6 +1,9 @@
 //! Tool calls and how they ended.
 
+use std::sync::LazyLock;
+
 use jiff::Timestamp;
+use memchr::memmem::Finder;
 use serde::Deserialize;
 
 use super::edits;
@@ -139,8 +142,7 @@ fn settle(call: &mut ToolCall, record: &ToolRecord<'_>, depth: Depth, at: Option
     if !matches!(status, "success" | "error" | "cancelled") {
         return;
     }
-    // Only a command can fail under the status of a success.
-    if status == "success" && call.kind != ToolKind::Shell && !depth.wants_events() {
+    if status == "success" && !depth.wants_events() && !may_have_failed(call.kind, record) {
         call.outcome = ToolOutcome::Ok;
         return;
     }
@@ -168,6 +170,17 @@ fn settle(call: &mut ToolCall, record: &ToolRecord<'_>, depth: Depth, at: Option
     if depth.wants_events() {
         call.output = depth.keep(at, output);
     }
+}
+
+/// Only a command can fail under the status of a success, and only one of its trailers says so.
+fn may_have_failed(kind: ToolKind, record: &ToolRecord<'_>) -> bool {
+    static LABELS: LazyLock<[Finder<'_>; 3]> = LazyLock::new(|| {
+        let [_, _, signal, code, error] = TRAILERS;
+        [signal, code, error].map(Finder::new)
+    });
+    let has_trailer = |raw: Raw<'_>| LABELS.iter().any(|label| label.find(raw.bytes()).is_some());
+    kind == ToolKind::Shell
+        && [record.result, record.result_display].into_iter().flatten().any(has_trailer)
 }
 
 /// `text` without the tags that mark it as untrusted.

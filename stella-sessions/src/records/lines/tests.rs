@@ -1,4 +1,4 @@
-use std::io::Cursor;
+use std::io::{self, Cursor};
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -142,6 +142,7 @@ fn a_file_of_garbage_gets_few_problems_and_a_full_count() {
 
 #[cfg(feature = "zstd")]
 mod compressed {
+    use super::source::Bounded;
     use super::*;
 
     fn frame(text: &str) -> Vec<u8> {

@@ -1,5 +1,6 @@
 //! Where in a transcript each piece of a context is. Bodies are read when they are asked for.
 
+use std::cmp::Reverse;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
@@ -41,12 +42,12 @@ pub(in crate::readers::claude) struct Index {
     /// In the order of the file.
     pub(super) nodes: Vec<Node>,
     by_uuid: KeyMap<usize>,
-    /// The lines of each reply and of its tools' results.
-    steps: KeyMap<Vec<usize>>,
+    /// The nodes that are in a step, by step. Filled by [`finish`](Self::finish).
+    by_step: Vec<usize>,
     /// The reply of each tool call that has no result yet.
     running: KeyMap<Key>,
     /// Requests by their ids, and their shapes and messages by their hashes.
-    pieces: KeyMap<Span>,
+    pieces: Vec<(Key, Span)>,
 }
 
 impl Index {
@@ -55,9 +56,9 @@ impl Index {
             path: Arc::clone(path),
             nodes: Vec::new(),
             by_uuid: KeyMap::default(),
-            steps: KeyMap::default(),
+            by_step: Vec::new(),
             running: KeyMap::default(),
-            pieces: KeyMap::default(),
+            pieces: Vec::new(),
         }
     }
 
@@ -107,11 +108,17 @@ impl Index {
                 step = step.or(self.running.remove(&tool_call));
             }
         }
-        if let Some(step) = step {
-            self.steps.entry(step).or_default().push(index);
-        }
         let (parent, is_sidechain) = (Key::of(record.parent), record.on_sidechain());
         self.nodes.push(Node { line, span, sort, parent, is_sidechain, step });
+    }
+
+    /// Makes it ready for questions. Sorting once is quicker than keeping large hash tables.
+    pub(super) fn finish(&mut self) {
+        let steps = self.nodes.iter().zip(0..).filter_map(|(node, at)| Some((node.step?, at)));
+        let mut steps: Vec<_> = steps.collect();
+        steps.sort_unstable();
+        self.by_step = steps.into_iter().map(|(_, node)| node).collect();
+        self.pieces.sort_unstable_by_key(|(key, span)| (*key, Reverse(span.offset())));
     }
 
     pub(super) fn on_line(&self, line: u64) -> Option<usize> {
@@ -122,12 +129,18 @@ impl Index {
         self.by_uuid.get(&uuid).copied()
     }
 
+    /// The lines of a reply and of its tools' results.
     pub(super) fn step(&self, step: Key) -> &[usize] {
-        self.steps.get(&step).map_or(&[], Vec::as_slice)
+        let step_of = |node: &usize| self.nodes[*node].step;
+        let from = &self.by_step[self.by_step.partition_point(|node| step_of(node) < Some(step))..];
+        &from[..from.iter().take_while(|node| step_of(node) == Some(step)).count()]
     }
 
+    /// The latest record of this name.
     pub(super) fn piece(&self, name: &str) -> Option<Span> {
-        self.pieces.get(&Key::new(name.as_bytes())).copied()
+        let name = Key::new(name.as_bytes());
+        let (key, span) = self.pieces.get(self.pieces.partition_point(|(key, _)| *key < name))?;
+        (*key == name).then_some(*span)
     }
 
     pub(super) fn open(&self) -> io::Result<Source<'_>> {

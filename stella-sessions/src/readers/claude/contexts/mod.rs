@@ -101,7 +101,8 @@ struct File {
 }
 
 impl File {
-    fn new(index: Index) -> Self {
+    fn new(mut index: Index) -> Self {
+        index.finish();
         Self { index, requests: Requests::default(), chain: Chain::default() }
     }
 
