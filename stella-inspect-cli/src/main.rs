@@ -13,6 +13,7 @@ mod terminal;
 mod web;
 
 use std::io::{self, IsTerminal, Write};
+use std::mem::ManuallyDrop;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -98,5 +99,7 @@ fn show<Q: Query<Answer: Render>>(cli: &Cli, query: &Q) -> Result<()> {
     if io::stderr().is_terminal() {
         machine.progress = Some(Arc::new(terminal::Bar::default()));
     }
-    cli.output.print(&query::ask(&machine, &cli.filter, query)?, &machine.zone)
+    // The process is about to end, which frees a large reply sooner than dropping it does.
+    let reply = ManuallyDrop::new(query::ask(&machine, &cli.filter, query)?);
+    cli.output.print(&reply, &machine.zone)
 }

@@ -53,11 +53,10 @@ impl Catalog {
     ///
     /// Sessions that record no workspace are in a workspace's scope only if nothing else is.
     pub fn discover(&self, scope: &Scope) -> Found {
+        let each = map_parallel(&self.readers, |reader| reader.discover(&self.environment, scope));
         let mut found = Found::default();
-        for more in map_parallel(&self.readers, |reader| reader.discover(&self.environment, scope))
-        {
-            found.absorb(more);
-        }
+        found.sessions.reserve_exact(each.iter().map(|more| more.sessions.len()).sum());
+        each.into_iter().for_each(|more| found.absorb(more));
         if scope.workspace().is_some() && found.sessions.iter().any(is_placed) {
             let before = found.sessions.len();
             found.sessions.retain(is_placed);
@@ -86,17 +85,21 @@ impl Catalog {
 
     /// The session that `file` is a transcript of, wherever the file is.
     pub fn claim(&self, file: &Path) -> Result<SessionRef, Error> {
+        self.claim_among(&self.discover(&Scope::All), file)
+    }
+
+    /// As [`claim`](Self::claim), for a caller that has [found](Self::discover) every session.
+    pub fn claim_among(&self, everywhere: &Found, file: &Path) -> Result<SessionRef, Error> {
         let path = resolve(file);
-        let mut known = self.discover(&Scope::All).sessions.into_iter();
         let is_file =
             |other: &Path| other.file_name() == path.file_name() && resolve(other) == path;
         // Among the agent's other files, a session comes with its sub-agents and its ancestors.
-        let mut holders = known.by_ref().filter(|s| s.files().iter().any(|other| is_file(other)));
-        let first = holders.next();
-        let is_main = |session: &SessionRef| session.files().first().is_some_and(|f| is_file(f));
-        let main = first.clone().into_iter().chain(holders).find(is_main);
+        let known = everywhere.sessions.iter();
+        let holders: Vec<_> = known.filter(|s| s.files().iter().any(|f| is_file(f))).collect();
+        let main = holders.iter().find(|s| s.files().first().is_some_and(|f| is_file(f)));
         let outside = || self.readers.iter().find_map(|r| r.claim(&self.environment, &path));
-        main.or(first)
+        main.or(holders.first())
+            .map(|&session| session.clone())
             .or_else(outside)
             .ok_or_else(|| Error::NotATranscript { path: file.to_owned(), why: obstacle(&path) })
     }

@@ -57,13 +57,13 @@ impl Found {
 
     /// The sessions, the most recently active first.
     pub fn newest_first(&self) -> Vec<&SessionRef> {
-        let mut sessions: Vec<_> = self.sessions.iter().collect();
         // Dating a session can take a pass over it.
-        if sessions.len() > 1 {
-            map_parallel(&sessions, |session| session.last_active());
+        if let [only] = &self.sessions[..] {
+            return vec![only];
         }
-        sessions.sort_by(|a, b| (b.last_active(), &b.id).cmp(&(a.last_active(), &a.id)));
-        sessions
+        let mut dated = map_parallel(&self.sessions, |session| (session.last_active(), session));
+        dated.sort_by(|(at, a), (other, b)| other.cmp(at).then_with(|| b.id.cmp(&a.id)));
+        dated.into_iter().map(|(_, session)| session).collect()
     }
 
     pub(crate) fn absorb(&mut self, other: Self) {

@@ -1,6 +1,7 @@
 //! Spreading independent reads over the machine's cores.
 
 use std::num::NonZero;
+use std::panic::resume_unwind;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
@@ -19,21 +20,42 @@ pub fn map_parallel<'a, T: Sync, R: Send>(
     static CORES: OnceLock<usize> = OnceLock::new();
     let cores = *CORES.get_or_init(|| thread::available_parallelism().map_or(1, NonZero::get));
     let next = AtomicUsize::new(0);
+    // The indexes that one thread took, in order, and its results for them.
     let drain = || {
         let indexes = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        indexes.map_while(|index| Some((index, work(items.get(index)?)))).collect::<Vec<_>>()
+        let done = indexes.map_while(|index| Some((index, work(items.get(index)?))));
+        done.unzip::<_, _, Vec<_>, Vec<_>>()
     };
-    let mut results = thread::scope(|scope| {
+    let shares = thread::scope(|scope| {
         // A thread that cannot be started leaves its share to the others.
         let helpers: Vec<_> = (1..cores.min(MOST_THREADS).min(items.len()))
             .filter_map(|_| thread::Builder::new().spawn_scoped(scope, drain).ok())
             .collect();
-        let mut results = drain();
-        for helper in helpers {
-            results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        }
-        results
+        let joined = helpers.into_iter().map(|helper| helper.join());
+        let others = joined.map(|share| share.unwrap_or_else(|panic| resume_unwind(panic)));
+        [drain()].into_iter().chain(others).collect::<Vec<_>>()
     });
-    results.sort_unstable_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
+    let (mut takers, mut lists) = (vec![0; items.len()], Vec::new());
+    for (taker, (indexes, results)) in shares.into_iter().enumerate() {
+        indexes.into_iter().for_each(|index| takers[index] = taker);
+        lists.push(results.into_iter());
+    }
+    let mut results = Vec::with_capacity(items.len());
+    results.extend(takers.into_iter().filter_map(|taker| lists[taker].next()));
+    results
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn results_keep_the_order_of_the_items() {
+        let items: Vec<usize> = (0..2000).collect();
+        let work = |item: &usize| {
+            thread::yield_now();
+            *item
+        };
+        assert_eq!(map_parallel(&items, work), items);
+    }
 }

@@ -9,7 +9,7 @@ const SHORTEST: usize = 8;
 #[derive(Debug, Default)]
 pub struct ShortNames {
     ids: Vec<String>,
-    /// The ids in the order of their starts, and in that of their ends.
+    /// The ids in the order of their ends, and in that of their starts.
     sorted: OnceCell<[Vec<(u128, usize)>; 2]>,
 }
 
@@ -57,13 +57,13 @@ impl ShortNames {
     }
 }
 
-/// Numbers that sort as the first 16 bytes of `text` do, and as the last 16 do backwards.
+/// Numbers that sort as the last 16 bytes of `text` do backwards, and as the first 16 do.
 fn keys(text: &str, padding: u8) -> [u128; 2] {
     let (text, mut start, mut end) = (text.as_bytes(), [padding; 16], [padding; 16]);
     let length = text.len().min(16);
     start[..length].copy_from_slice(&text[..length]);
     end[16 - length..].copy_from_slice(&text[text.len() - length..]);
-    [u128::from_be_bytes(start), u128::from_le_bytes(end)]
+    [u128::from_le_bytes(end), u128::from_be_bytes(start)]
 }
 
 #[cfg(test)]

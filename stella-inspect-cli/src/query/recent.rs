@@ -13,7 +13,7 @@ use super::{Query, Request, Standing};
 use crate::error::Result;
 
 const DEFAULT_LIMIT: usize = 40;
-/// Sessions are read this many at a time, until no later one can have a recent enough turn.
+/// Sessions are read at least this many at a time, until no later one can have a recent enough turn.
 const BATCH: usize = 8;
 
 /// The latest turns, under their sessions.
@@ -68,7 +68,8 @@ impl Query for RecentQuery {
         while let [next, ..] = unread
             && rows.get(limit - 1).is_none_or(|oldest| oldest.started_at() <= next.last_active())
         {
-            let (batch, rest) = unread.split_at(unread.len().min(BATCH.max(limit / 4)));
+            let size = BATCH.max(limit / 4).max(sessions.len() / 2);
+            let (batch, rest) = unread.split_at(unread.len().min(size));
             for (session, turns) in request.map(batch, |found| read(request, found)) {
                 sessions.push(session);
                 rows.extend(turns);

@@ -26,7 +26,8 @@ pub struct SessionsQuery {
 
 #[derive(Debug, Serialize)]
 pub struct Sessions {
-    pub sessions: Vec<SessionRow>,
+    #[allow(clippy::vec_box, reason = "thousands of large rows are gathered and sorted")]
+    pub sessions: Vec<Box<SessionRow>>,
     /// How many more there are.
     pub omitted: usize,
     /// How many registry records are too damaged to name a session.
@@ -112,7 +113,7 @@ impl Query for SessionsQuery {
         // Where every session qualifies, those past the limit need not be read to be counted.
         let takes_all = !self.live && self.touching.is_none() && request.window.is_open();
         let unread = if takes_all { request.cut(&mut candidates, DEFAULT_LIMIT) } else { 0 };
-        let rows = request.map(&candidates, |found| self.row(request, found));
+        let rows = request.map(&candidates, |found| self.row(request, found).map(Box::new));
         let mut sessions: Vec<_> = rows.into_iter().flatten().collect();
         sessions.sort_unstable_by(|a, b| {
             (b.standing.updated_at_ms, &b.id).cmp(&(a.standing.updated_at_ms, &a.id))

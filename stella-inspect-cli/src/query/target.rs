@@ -82,7 +82,7 @@ impl Request<'_> {
 
     /// The session in `file`. If no id leads to it, its addresses start with `typed`, its path.
     fn transcript(&self, file: &Path, typed: &str) -> Result<&SessionRef> {
-        let mut found = self.catalog.claim(file)?;
+        let mut found = self.catalog.claim_among(self.found_anywhere(), file)?;
         if !self.found_anywhere().named(&found.id).is_ok_and(|known| known.files() == found.files())
         {
             typed.clone_into(&mut found.id);

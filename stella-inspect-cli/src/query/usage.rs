@@ -1,8 +1,8 @@
 //! What did it cost?
 
-use std::collections::HashSet;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::hash::BuildHasher;
 
+use foldhash::{HashSet, HashSetExt};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use stella_sessions::Address;
@@ -188,7 +188,8 @@ impl Counter<'_> {
         };
         calls.retain(|paid| call.is_none_or(|named| named.call.number == paid.call.number));
         calls.retain(|paid| self.request.window.contains(paid.at()));
-        let (mut replies, before) = (Vec::new(), calls.len());
+        let (mut replies, before) = (Vec::with_capacity(calls.len()), calls.len());
+        counted.reserve(calls.len());
         calls.retain_mut(|paid| {
             paid.addressable = found.listed;
             let Some(reply) = reply_hash(paid) else { return true };
@@ -212,10 +213,14 @@ impl Counter<'_> {
     fn drop_repeats(&self, shares: &mut [Share]) {
         let found = |share: &Share| self.request.found().sessions.get(share.index?);
         let name = |share: &Share| found(share).map(|found| (&found.id, found.files()));
-        shares.sort_by_cached_key(|share| (share.started_at, name(share)));
-        let mut counted = HashSet::new();
+        let with_replies = shares.iter().enumerate().filter(|(_, share)| !share.replies.is_empty());
+        let mut oldest_first: Vec<_> = with_replies.collect();
+        oldest_first.sort_unstable_by(|(_, a), (_, b)| {
+            a.started_at.cmp(&b.started_at).then_with(|| name(a).cmp(&name(b)))
+        });
+        let mut counted = HashSet::with_capacity(shares.iter().map(|s| s.replies.len()).sum());
         let mut stale = Vec::new();
-        for (index, share) in shares.iter().enumerate() {
+        for (index, share) in oldest_first {
             let repeats = share.replies.iter().copied().filter(|&reply| !counted.insert(reply));
             let repeats: HashSet<_> = repeats.collect();
             stale.extend((!repeats.is_empty()).then_some((index, repeats)));
@@ -231,7 +236,7 @@ impl Counter<'_> {
 
 fn reply_hash(paid: &Paid<'_>) -> Option<u64> {
     let id = paid.call.response_id.as_ref().filter(|id| !id.is_empty())?;
-    let hasher = BuildHasherDefault::<DefaultHasher>::new();
+    let hasher = foldhash::quality::FixedState::default();
     // A copy that lacks the usage must not hide the one that has it.
     Some(hasher.hash_one((paid.session.agent.name, id, paid.call.usage.is_some())))
 }

@@ -1,5 +1,7 @@
 //! Everything that differs between operating systems.
 
+#[cfg(feature = "claude")]
+pub(crate) mod folders;
 #[cfg(target_os = "linux")]
 mod linux;
 pub(crate) mod paths;

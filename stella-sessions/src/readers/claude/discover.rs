@@ -1,9 +1,10 @@
 //! Finding transcripts, and grouping them into sessions.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::head::{Head, last_session_id, sub_agent_id};
@@ -12,6 +13,7 @@ use super::lineage::{Member, Project};
 use super::registry::Registry;
 use super::transcript::{Installation, Transcript};
 use super::{AGENT, side_calls};
+use crate::platform::folders::find_in_folder;
 use crate::records::{Entry, is_compressed, is_safe_id, list_folder};
 use crate::{Environment, Found, Problem, Scope, SessionRef, Source, map_parallel};
 
@@ -31,7 +33,7 @@ fn roots(environment: &Environment) -> Vec<PathBuf> {
 
 pub(super) fn sessions(environment: &Environment, scope: &Scope) -> Found {
     let mut found = Found::default();
-    let mut copies = HashMap::new();
+    let mut copies = HashMap::default();
     for root in roots(environment) {
         let (projects, registry) = (root.join("projects"), root.join("sessions"));
         let installation = installation(environment, root, &mut found);
@@ -41,7 +43,11 @@ pub(super) fn sessions(environment: &Environment, scope: &Scope) -> Found {
         let search = |folder: &Entry| {
             may_hold(folder, scope).then(|| Survey::of(&folder.path, &installation, scope))
         };
-        for survey in map_parallel(&folders, search).into_iter().flatten() {
+        let surveys = map_parallel(&folders, search);
+        let count = surveys.iter().flatten().map(|survey| survey.sessions.len()).sum();
+        found.sessions.reserve(count);
+        copies.reserve(count);
+        for survey in surveys.into_iter().flatten() {
             found.damaged += survey.damaged;
             found.problems.extend(survey.problems);
             for (first, session) in survey.sessions {
@@ -126,11 +132,11 @@ fn may_hold(folder: &Entry, scope: &Scope) -> bool {
     });
     // A link or a long path gives the folder another name. One transcript then speaks for all.
     is_named || {
-        let Ok(files) = std::fs::read_dir(&folder.path) else { return false };
-        let files = files.flatten().map(|file| file.path());
-        let mut transcripts = files.filter(|path| path.extension().is_some_and(|e| e == "jsonl"));
-        let cwd = transcripts.find_map(|path| Head::read(&path).ok()?.cwd);
-        cwd.is_none_or(|cwd| scope.contains(&cwd))
+        let cwd = find_in_folder(&folder.path, |path| {
+            path.extension().filter(|extension| *extension == "jsonl")?;
+            Head::read(path).ok()?.cwd
+        });
+        cwd.is_ok_and(|cwd| cwd.is_none_or(|cwd| scope.contains(&cwd)))
     }
 }
 

@@ -172,6 +172,7 @@ impl Join<'_> {
     fn add_stored(&mut self, listing: &mut Listing) -> Home {
         let mut home = self.home(listing);
         let before = self.found.sessions.len();
+        self.found.sessions.reserve(listing.groups.len());
         for group in listing.groups.drain(..) {
             let record = match &group.subject {
                 Subject::Session(id) => self.records.remove(id.as_str()),
