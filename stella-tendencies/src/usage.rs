@@ -166,7 +166,7 @@ pub struct Row {
     pub first_at: Option<Timestamp>,
     /// The tokens and the cost.
     pub spend: Spend,
-    /// More about a session, a turn or a call.
+    /// More about a session, a turn or a call, unless the row has the calls of several agents.
     pub detail: Option<Box<Detail>>,
 }
 
@@ -272,6 +272,8 @@ impl Row {
         let same = self.group == other.group;
         if same {
             self.spend.merge(&other.spend);
+            let agent = other.detail.as_ref().map(|detail| detail.agent);
+            self.detail.take_if(|detail| Some(detail.agent) != agent);
             self.first_at = self.first_at.into_iter().chain(other.first_at).min();
         }
         same

@@ -9,8 +9,23 @@ const SHORTEST: usize = 8;
 #[derive(Debug, Default)]
 pub struct ShortNames {
     ids: Vec<String>,
-    /// The ids in the order of their ends, and in that of their starts.
-    sorted: OnceCell<[Vec<(u128, usize)>; 2]>,
+    /// The ids spelt forwards, and spelt backwards.
+    sorted: OnceCell<[Vec<Spelling>; 2]>,
+}
+
+/// Bytes, with their first eight as a number, which settles most comparisons.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Spelling(u64, Vec<u8>);
+
+impl Spelling {
+    /// `text` forwards, and backwards.
+    fn both(text: &str) -> [Self; 2] {
+        [text.as_bytes().to_vec(), text.bytes().rev().collect()].map(|bytes| {
+            let mut start = [0; 8];
+            start.iter_mut().zip(&bytes).for_each(|(slot, byte)| *slot = *byte);
+            Self(u64::from_be_bytes(start), bytes)
+        })
+    }
 }
 
 impl ShortNames {
@@ -22,7 +37,7 @@ impl ShortNames {
     /// would be an execution, and never starts like an option. One that was not seen, such as a
     /// transcript's path, stays whole.
     pub fn of<'a>(&'a self, id: &'a str) -> &'a str {
-        if self.named(id).next().is_none() {
+        if self.count_named(id) == 0 {
             return id;
         }
         // Ids that start with their time of birth are alike there, and differ at the end.
@@ -33,37 +48,32 @@ impl ShortNames {
             let is_number = name.bytes().all(|byte| byte.is_ascii_digit());
             !is_number && !name.starts_with('-') && !name.ends_with('-')
         };
-        let names = (SHORTEST..id.len().saturating_sub(3)).filter_map(cut);
-        names.filter(is_word).find(|name| self.named(name).all(|named| named == id)).unwrap_or(id)
+        let names = || (SHORTEST..id.len().saturating_sub(3)).filter_map(cut).filter(is_word);
+        let is_unique = |name: &&str| self.count_named(name) == 1;
+        names().next().filter(is_unique).unwrap_or_else(|| {
+            // A longer name fits fewer ids, so the ambiguous ones come first.
+            let names: Vec<_> = names().collect();
+            let ambiguous = names.partition_point(|name| !is_unique(name));
+            names[ambiguous..].iter().copied().find(is_unique).unwrap_or(id)
+        })
     }
 
-    /// The ids that start or end with `name`.
-    fn named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+    /// How many ids start or end with `name`, as far as two of each.
+    fn count_named(&self, name: &str) -> usize {
         let sorted = self.sorted.get_or_init(|| {
-            [0, 1].map(|end| {
-                let keys = self.ids.iter().map(|id| keys(id, 0)[end]);
-                let mut sorted: Vec<_> = keys.zip(0..).collect();
-                sorted.sort_unstable_by_key(|(key, _)| *key);
-                sorted
+            let (forwards, backwards) = self.ids.iter().map(|id| Spelling::both(id).into()).unzip();
+            [forwards, backwards].map(|mut ids: Vec<Spelling>| {
+                ids.sort_unstable();
+                ids.dedup();
+                ids
             })
         });
-        let bounds = keys(name, 0).into_iter().zip(keys(name, u8::MAX));
-        let alike = sorted.iter().zip(bounds).flat_map(|(sorted, (lowest, highest))| {
-            let from = sorted.partition_point(|(key, _)| *key < lowest);
-            sorted[from..].iter().take_while(move |(key, _)| *key <= highest)
-        });
-        let alike = alike.map(|(_, index)| self.ids[*index].as_str());
-        alike.filter(move |id| id.starts_with(name) || id.ends_with(name))
+        let count = |(ids, name): (&Vec<Spelling>, Spelling)| {
+            let from = &ids[ids.partition_point(|id| *id < name)..];
+            from.iter().take(2).take_while(|id| id.1.starts_with(&name.1)).count()
+        };
+        sorted.iter().zip(Spelling::both(name)).map(count).sum()
     }
-}
-
-/// Numbers that sort as the last 16 bytes of `text` do backwards, and as the first 16 do.
-fn keys(text: &str, padding: u8) -> [u128; 2] {
-    let (text, mut start, mut end) = (text.as_bytes(), [padding; 16], [padding; 16]);
-    let length = text.len().min(16);
-    start[..length].copy_from_slice(&text[..length]);
-    end[16 - length..].copy_from_slice(&text[text.len() - length..]);
-    [u128::from_le_bytes(end), u128::from_be_bytes(start)]
 }
 
 #[cfg(test)]

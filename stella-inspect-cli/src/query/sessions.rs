@@ -5,7 +5,7 @@ use stella_sessions::model::{Depth, Liveness, Session, Trigger, Turn, UseKind};
 use stella_sessions::{Address, SessionRef};
 use stella_tendencies::Prices;
 
-use super::summary::StoreTime;
+use super::summary::{StoreTime, is_lost};
 use super::{Figures, Query, Request, Standing, history};
 use crate::error::Result;
 
@@ -49,22 +49,22 @@ pub struct SessionRow {
     pub registry: bool,
 }
 
-/// What a session's own turns add up to.
+/// What a session's own turns add up to. Counts are `None` if its records could not be read.
 #[derive(Clone, Debug, Serialize)]
 pub struct Tally {
     /// Lanes, which run beside the conversation, are counted apart.
-    pub turns: u64,
-    pub lanes: u64,
+    pub turns: Option<u64>,
+    pub lanes: Option<u64>,
     /// The turns that ran to their end.
-    pub resolved: u64,
+    pub resolved: Option<u64>,
     pub first_id: Option<i64>,
     pub last_id: Option<i64>,
     pub first_started_at: Option<StoreTime>,
     pub last_activity_at: Option<StoreTime>,
     #[serde(flatten)]
     pub figures: Figures,
-    pub skill_uses: u64,
-    pub mcp_calls: u64,
+    pub skill_uses: Option<u64>,
+    pub mcp_calls: Option<u64>,
 }
 
 impl SessionRow {
@@ -72,8 +72,9 @@ impl SessionRow {
         let turns = || session.own_turns();
         let is_lane = |turn: &Turn| turn.trigger == Trigger::Lane;
         let is_resolved = |turn: &Turn| turn.outcome.as_ref().is_some_and(|o| o.is_resolved());
-        let count = |test: &dyn Fn(&Turn) -> bool| turns().filter(|turn| test(turn)).count() as u64;
-        let uses = |kind| turns().flat_map(|t| &t.uses).filter(|u| u.kind == kind).count() as u64;
+        let known = |count: usize| (!is_lost(session)).then_some(count as u64);
+        let count = |test: &dyn Fn(&Turn) -> bool| known(turns().filter(|turn| test(turn)).count());
+        let uses = |kind| known(turns().flat_map(|t| &t.uses).filter(|u| u.kind == kind).count());
         let last_activity = turns().filter_map(|turn| turn.finished_at.or(turn.started_at)).max();
         let tally = Tally {
             turns: count(&|turn| !is_lane(turn)),

@@ -87,11 +87,12 @@ pub enum Key {
     Address(Option<Address>),
 }
 
+/// The agent is `None` for a row that holds the calls of several.
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
 pub enum Detail {
-    Session { agent: &'static str, title: Option<String> },
-    Turn { agent: &'static str, execution_id: Option<i64>, prompt: Option<String> },
+    Session { agent: Option<&'static str>, title: Option<String> },
+    Turn { agent: Option<&'static str>, execution_id: Option<i64>, prompt: Option<String> },
     Call(Box<CallDetail>),
 }
 
@@ -259,7 +260,11 @@ impl From<Grouping> for By {
 
 impl Row {
     fn new(row: usage::Row, by: Grouping) -> Self {
-        let detail = row.detail.map(|detail| Detail::new(*detail, by));
+        let detail = row.detail.map(|detail| Detail::new(*detail, by)).or(match by {
+            Grouping::Session => Some(Detail::Session { agent: None, title: None }),
+            Grouping::Turn => Some(Detail::Turn { agent: None, execution_id: None, prompt: None }),
+            _ => None,
+        });
         Self { key: Key::new(row.group, by), spend: row.spend, at: row.first_at, detail }
     }
 }
@@ -292,8 +297,8 @@ impl Detail {
     fn new(detail: usage::Detail, by: Grouping) -> Self {
         let usage::Detail { agent, label, execution, model, response_id, origin, .. } = detail;
         match (by, origin) {
-            (Grouping::Session, _) => Self::Session { agent, title: label },
-            (_, None) => Self::Turn { agent, execution_id: execution, prompt: label },
+            (Grouping::Session, _) => Self::Session { agent: Some(agent), title: label },
+            (_, None) => Self::Turn { agent: Some(agent), execution_id: execution, prompt: label },
             (_, Some(origin)) => Self::Call(Box::new(CallDetail {
                 agent,
                 model,

@@ -38,8 +38,9 @@ impl Render for SessionDetail {
             parent.map(|parent| format!("forked from {parent}")),
         ]);
         screen.wrapped(style::FAINT, &place);
-        let turns = format::counted(self.totals.turns, "turn");
-        let lanes = (self.totals.lanes > 0).then(|| format::counted(self.totals.lanes, "lane"));
+        let turns = self.totals.turns.map(|turns| format::counted(turns, "turn"));
+        let turns = turns.unwrap_or_else(|| format!("{} turns", format::UNKNOWN));
+        let lanes = self.totals.lanes.filter(|&n| n > 0).map(|n| format::counted(n, "lane"));
         let spend = heads::spend_line(&self.totals.figures.totals);
         screen.wrapped(style::PLAIN, &format::dotted([Some(turns), lanes, Some(spend)]));
         if let Some(last) = self.turns.last() {

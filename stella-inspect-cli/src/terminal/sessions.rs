@@ -56,7 +56,8 @@ impl Sessions {
                 Some((_, name)) if !for_csv => name,
                 _ => path,
             });
-            let mut cells = vec![
+            let mut cells = Vec::with_capacity(table.column_count());
+            cells.extend([
                 Cell::address(&row.address),
                 Cell::text(row.agent),
                 heads::status(standing),
@@ -65,7 +66,7 @@ impl Sessions {
                 Cell::known(standing.crashed.map(|crashed| crashed.to_string())),
                 Cell::time(updated),
                 Cell::count(row.tally.turns),
-            ];
+            ]);
             cells.extend(heads::spend(&row.tally.figures.totals));
             cells.extend([Cell::text(workspace.unwrap_or_default()), Cell::text(&standing.title)]);
             table.row(cells);

@@ -75,6 +75,10 @@ impl Table {
         Self { columns: columns.into(), rows: Vec::new() }
     }
 
+    pub fn column_count(&self) -> usize {
+        self.columns.len()
+    }
+
     /// Adds a row, with a cell for each column.
     pub fn row(&mut self, cells: impl Into<Vec<Cell>>) {
         self.rows.push(Row::Data(cells.into()));

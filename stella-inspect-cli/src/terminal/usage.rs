@@ -32,7 +32,9 @@ enum Form {
 impl Render for Usage {
     fn text(&self, screen: &mut Screen<'_>) {
         if self.rows.is_empty() {
-            screen.line(style::PLAIN, "No calls.");
+            let is_sure = self.sessions_without_usage == 0;
+            screen
+                .line(style::PLAIN, if is_sure { "No calls." } else { "No calls can be counted." });
         } else {
             let mut table =
                 self.rows_table(if screen.width().is_some() { Form::Fitted } else { Form::Text });
@@ -171,7 +173,7 @@ fn detail_cells(row: &Row, form: Form) -> Vec<Cell> {
         Some(
             Detail::Session { agent, title: label } | Detail::Turn { agent, prompt: label, .. },
         ) => {
-            vec![at, Cell::text(*agent), text(label)]
+            vec![at, Cell::text(agent.unwrap_or_default()), text(label)]
         }
         Some(Detail::Call(call)) if form == Form::Csv => vec![
             at,

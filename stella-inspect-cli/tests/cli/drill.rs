@@ -115,6 +115,23 @@ fn a_store_that_is_no_database_gets_one_sentence() {
     assert!(run.stderr.contains("store.db: not a SQLite database; restore it"), "{run}");
 }
 
+#[cfg(feature = "stella")]
+#[test]
+fn a_session_whose_store_cannot_be_read_has_no_counts() {
+    let home = Home::new();
+    let record = r#"{"id": "ses-1-1", "pid": 0, "workspace": "/home/dev/shop", "status": "complete",
+        "title": "Hello", "started_at_ms": 1, "updated_at_ms": 2}"#;
+    home.write(".stella/sessions/ses-1-1.json", record);
+    let counts = || {
+        let row = &home.json(&["sessions"])["sessions"][0];
+        ["turns", "resolved", "lines_added", "skill_uses"].map(|key| row[key].as_u64())
+    };
+    assert_eq!(counts(), [Some(0); 4]);
+    home.write("shop/.stella/private/store.db", "Not a database.\n".repeat(30));
+    assert_eq!(counts(), [None; 4]);
+    assert_eq!(home.run(&["usage"]).stdout, "No calls can be counted.\n");
+}
+
 #[test]
 fn a_workspace_takes_in_its_sub_folders_and_worktrees_but_no_nested_repository() {
     let home = Home::new();

@@ -177,7 +177,7 @@ fn a_fifo_a_loop_of_links_or_a_dangling_one_hides_nothing() {
         symlink("nowhere", folder.join("session-gone.jsonl")).unwrap();
     }
     let reply = home.json(&["sessions", "--all"]);
-    let with_turns = items(&reply["sessions"]).iter().filter(|row| row["turns"] != 0);
+    let with_turns = items(&reply["sessions"]).iter().filter(|row| row["turns"].as_u64() > Some(0));
     assert_eq!(with_turns.count(), 2);
     assert!(
         items(&reply["problems"]).iter().any(|problem| problem["message"] == "not a regular file")

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{Excerpts, Line, Span, json, malformed, read_small, unreadable, without_mark};
+use super::{Excerpts, Line, Span, json, malformed, read_small, skim, unreadable, without_mark};
 use crate::Problem;
 
 /// Where a record is: on a line, or alone in its file.
@@ -35,6 +35,8 @@ impl Site {
             None => read_small(&self.path),
         };
         *bytes = read.map_err(|error| unreadable(&self.path, &error))?;
-        json::parse(without_mark(bytes), repaired).map_err(|error| malformed(&self.path, &error))
+        let bytes = without_mark(bytes);
+        let parsed = skim(bytes).map_or_else(|| json::parse(bytes, repaired), Ok);
+        parsed.map_err(|error| malformed(&self.path, &error))
     }
 }

@@ -73,6 +73,15 @@ fn a_transcript_is_claimed_anywhere() {
 }
 
 #[test]
+fn a_renamed_fork_has_its_own_id_though_it_starts_with_its_parents() {
+    let home = Home::with([]);
+    let mut parent = Script::new("parent");
+    let mut fork = Script::new("fork");
+    let text = parent.exchange("go").text() + &fork.exchange("on").text();
+    assert_eq!(home.catalog().claim(&home.write("tmp/report.txt", text)).unwrap().id, "fork");
+}
+
+#[test]
 fn another_agents_file_is_not_claimed() {
     let home = Home::with([]);
     let catalog = home.catalog().with_agents(|agent| agent.name == "claude");

@@ -1,6 +1,6 @@
 use jiff::Timestamp;
 use jiff::tz::{TimeZone, offset};
-use stella_sessions::model::Session;
+use stella_sessions::model::{Agent, Facts, Session};
 use stella_tendencies::usage::{By, Group, Ledger, Paid};
 
 use crate::build::*;
@@ -33,4 +33,20 @@ fn a_call_outside_any_turn_has_its_sessions_address_and_an_inherited_one_no_row(
     session.loose_events = vec![call(1, 0), call(1, 0)];
     assert_eq!(groups(&session, By::Turn, 0), [("s".into(), 2), ("s:1".into(), 2)]);
     assert_eq!(groups(&session, By::Call, 0), ["s", "s", "s:1:2", "s:1:3"].map(|a| (a.into(), 1)));
+}
+
+#[test]
+fn the_row_of_calls_with_no_address_names_an_agent_only_if_all_are_its() {
+    static OTHER: Agent = Agent::new("other", "Other", Facts::of(&[]), Facts::of(&[]));
+    let own = session("s", vec![vec![call(1, 0)]]);
+    let mut other = own.clone();
+    other.agent = &OTHER;
+    let agent = |sessions: &[&Session]| {
+        let mut calls = Vec::from_iter(sessions.iter().flat_map(|s| Paid::in_session(s)));
+        calls.iter_mut().for_each(|paid| paid.addressable = false);
+        let mut rows = Ledger::of(calls, By::Session, &TimeZone::UTC, &prices()).into_rows();
+        rows.remove(0).detail.map(|detail| detail.agent)
+    };
+    assert_eq!(agent(&[&own, &own]), Some("test"));
+    assert_eq!(agent(&[&own, &other, &own]), None);
 }

@@ -36,7 +36,8 @@ pub(super) struct Journal {
 pub(super) struct Attempt {
     /// The turn, with its report and without events.
     pub turn: Turn,
-    pub tools: Vec<Event>,
+    /// Each with the number of the round that asked for it.
+    pub tools: Vec<(Option<u32>, Event)>,
     /// Its reply, and its error.
     pub ending: Vec<Event>,
     pub site: Site,
@@ -279,9 +280,10 @@ fn attempt(
     let reply = reply.map(|reply| EventKind::Reply(Note::new(depth.keep(at, reply))));
     let error = failed.then(|| EventKind::Error(Incident::new(words(record.error))));
     let ending = reply.into_iter().chain(error).filter(|_| depth.wants_events());
+    let rounds = record.tool_calls.as_deref().unwrap_or_default().iter().map(|tool| tool.round);
     Attempt {
         turn,
-        tools: tools::events(record, depth, at, origin),
+        tools: rounds.zip(tools::events(record, depth, at, origin)).collect(),
         ending: ending.map(|kind| Event::new(at, origin.clone(), kind)).collect(),
         replaces: record.conversation_commit.as_ref().is_some_and(|commit| commit.delta.replaces()),
         site,

@@ -25,7 +25,7 @@ pub(super) struct Draft {
     pub children: Vec<Vec<Round>>,
     pub requests: Vec<Request>,
     pub asides: Vec<Event>,
-    pub tools: Vec<Event>,
+    pub tools: Vec<(Option<u32>, Event)>,
     pub ending: Vec<Event>,
     pub site: Option<Site>,
     pub replaces: bool,
@@ -91,10 +91,9 @@ impl Draft {
         for (index, round) in rounds.into_iter().enumerate() {
             let (at, number, unclaimed) = (round.at, round.report.round, round.report.unclaimed);
             let mut share = round.tools_requested().filter(|_| adds_up && !unclaimed).unwrap_or(0);
-            let round_of = |tool: &Event| tool.report.as_ref().and_then(|report| report.round);
             // Those of rounds that are lost come before it.
-            while let Some(tool) =
-                tools.next_if(|tool| round_of(tool).is_some_and(|r| Some(r) < number))
+            while let Some((_, tool)) =
+                tools.next_if(|(asker, _)| asker.is_some() && *asker < number)
             {
                 timed.push(after(&timed, tool));
             }
@@ -102,8 +101,8 @@ impl Draft {
             let nth = number.map_or(first + index, |number| number as usize);
             let source = Source::Commits { nth, later: total - index - 1 };
             timed.push(Timed { source: Some(source), ..Timed::new(call) });
-            while let Some(tool) = tools.next_if(|tool| match round_of(tool) {
-                Some(round) => Some(round) == number,
+            while let Some((_, tool)) = tools.next_if(|(asker, _)| match asker {
+                Some(_) => *asker == number,
                 None => share > 0,
             }) {
                 share = share.saturating_sub(1);
@@ -114,7 +113,7 @@ impl Draft {
                 timed.push(Timed::new(tool));
             }
         }
-        for tool in tools {
+        for (_, tool) in tools {
             timed.push(after(&timed, tool));
         }
         timed

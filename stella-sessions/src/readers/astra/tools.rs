@@ -48,7 +48,7 @@ pub(super) struct ToolRecord<'a> {
     ok: bool,
     ms: Option<u64>,
     tool_call_id: Option<String>,
-    round: Option<u32>,
+    pub round: Option<u32>,
     batch_id: Option<String>,
     parallel: Option<bool>,
     file_path: Option<String>,
@@ -93,33 +93,39 @@ impl ToolRecord<'_> {
             Some(SAFETY_GUARD | PERMISSION_DENIED) => ToolOutcome::Denied,
             Some(_) => ToolOutcome::Failed,
         };
-        let input = self.args_full.as_deref().or(self.args_preview.as_deref()).unwrap_or_default();
-        let command = Raw::new(input.as_bytes()).get("command").string();
-        let subject = [&self.args_preview, &command, &self.file_path].into_iter().flatten().next();
         let mut call = ToolCall {
             id: self.tool_call_id.clone().unwrap_or_default(),
             name: self.name.clone(),
             kind: self.kind(),
-            subject: depth.keep(at, subject.map_or("", String::as_str)),
             outcome,
             error_class: self.error_kind.clone(),
             duration_ms: self.ms,
             ..ToolCall::default()
         };
-        if depth.wants_events() {
-            let whole = self.result_full.text();
-            call.output_bytes = self.output_bytes.or(whole.as_ref().map(|text| text.len() as u64));
-            let result = whole.as_deref().or(self.result_preview.as_deref());
-            let error = category.map(|_| self.error_text()).filter(|text| !text.is_empty());
-            call.input = depth.keep(at, input);
+        let report = depth.wants_events().then(|| {
+            self.describe(&mut call, depth, at);
             call.signature = self.signature(index, origin);
-            call.output = depth.keep(at, error.or(result).unwrap_or_default());
-        }
-        let detail =
-            ReportDetail::Tool { batch: self.batch_id.clone(), parallel: self.parallel, category };
-        let report = EventReport { round: self.round, detail, ..EventReport::default() };
-        let event = Event::new(at, origin.clone(), EventKind::Tool(Box::new(call)));
-        Event { report: Some(Box::new(report)), ..event }
+            let (batch, parallel) = (self.batch_id.clone(), self.parallel);
+            let detail = ReportDetail::Tool { batch, parallel, category };
+            Box::new(EventReport { round: self.round, detail, ..EventReport::default() })
+        });
+        Event { report, ..Event::new(at, origin.clone(), EventKind::Tool(Box::new(call))) }
+    }
+
+    /// Fills in what `call` was asked, and what it answered.
+    fn describe(&self, call: &mut ToolCall, depth: Depth, at: Option<Timestamp>) {
+        let input = self.args_full.as_deref().or(self.args_preview.as_deref()).unwrap_or_default();
+        let command = Raw::new(input.as_bytes()).get("command").string();
+        let subject = [&self.args_preview, &command, &self.file_path].into_iter().flatten().next();
+        call.subject = depth.keep(at, subject.map_or("", String::as_str));
+        call.input = depth.keep(at, input);
+
+        let whole = self.result_full.text();
+        let result = whole.as_deref().or(self.result_preview.as_deref());
+        let error =
+            Some(self.error_text()).filter(|text| call.outcome.is_error() && !text.is_empty());
+        call.output = depth.keep(at, error.or(result).unwrap_or_default());
+        call.output_bytes = self.output_bytes.or(whole.as_ref().map(|text| text.len() as u64));
     }
 
     fn kind(&self) -> ToolKind {

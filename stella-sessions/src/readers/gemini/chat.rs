@@ -127,7 +127,7 @@ impl Fold<'_> {
         let mut latest = None;
         while let Some(line) = lines.next_line() {
             let (origin, site) = (line.origin(), Site::line(&line));
-            if let Some(record) = line.skim::<Record<'_>>() {
+            if let Some(record) = &mut line.skim::<Record<'_>>() {
                 latest = record.time().or(latest);
                 let changes = self.chat.history.changes.len();
                 self.chat.history.records.push(site);
@@ -151,7 +151,7 @@ impl Fold<'_> {
         let text = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&bytes);
         let mut repaired = Vec::new();
         self.lines.total += 1;
-        let record: Record<'_> = json::parse(text, &mut repaired).map_err(|error| {
+        let record: &mut Record<'_> = &mut json::parse(text, &mut repaired).map_err(|error| {
             self.lines.malformed += 1;
             let kind = if error.is_eof() { ProblemKind::Torn } else { ProblemKind::Malformed };
             Problem::new(kind, file, json::describe(&error)).on_line(error.line() as u64)
@@ -175,7 +175,7 @@ impl Fold<'_> {
 
     fn record(
         &mut self,
-        mut record: Record<'_>,
+        record: &mut Record<'_>,
         origin: &Origin,
         locate: &mut dyn FnMut(Raw<'_>) -> Origin,
     ) {
@@ -183,8 +183,8 @@ impl Fold<'_> {
             self.patch(patch);
         } else if let Some(id) = &record.rewind_to {
             self.rewind(id);
-        } else if let Some(fields) = record.set.take() {
-            self.header(*fields, locate);
+        } else if let Some(fields) = &mut record.set {
+            self.header(fields, locate);
         } else if record.id.is_some() {
             self.message(record, origin);
         } else if record.session_id.is_some() {
@@ -194,17 +194,17 @@ impl Fold<'_> {
         }
     }
 
-    fn header(&mut self, header: Record<'_>, locate: &mut dyn FnMut(Raw<'_>) -> Origin) {
+    fn header(&mut self, header: &mut Record<'_>, locate: &mut dyn FnMut(Raw<'_>) -> Origin) {
         let chat = &mut self.chat;
         chat.started_at = chat.started_at.or(header.start_time.0);
-        chat.project_hash = chat.project_hash.take().or(header.project_hash);
-        chat.summary = header.summary.or(chat.summary.take());
-        let Some(messages) = header.messages else { return };
+        chat.project_hash = chat.project_hash.take().or(header.project_hash.take());
+        chat.summary = header.summary.take().or(chat.summary.take());
+        let Some(messages) = header.messages.take() else { return };
         chat.history.changes.push(Change::Clear);
         for raw in messages {
             let origin = locate(raw);
             match json::parse(raw.bytes(), &mut Vec::new()) {
-                Ok(message) => self.message(message, &origin),
+                Ok(mut message) => self.message(&mut message, &origin),
                 Err(error) => {
                     self.lines.malformed += 1;
                     let why = json::describe(&error);
@@ -265,7 +265,7 @@ impl Fold<'_> {
         }
     }
 
-    fn message(&mut self, message: Record<'_>, origin: &Origin) {
+    fn message(&mut self, message: &mut Record<'_>, origin: &Origin) {
         let speaker = message.speaker.filter(|speaker| *speaker != Speaker::Unknown);
         let (Some(id), Some(speaker)) = (&message.id, speaker) else {
             self.lines.unknown += 1;
@@ -273,7 +273,7 @@ impl Fold<'_> {
         };
         let at = message.timestamp.0;
         let entry = self.ids.get(id.as_str()).copied().unwrap_or_else(|| {
-            let body = self.classify(&message, speaker, at);
+            let body = self.classify(message, speaker, at);
             let changes_before = self.chat.history.changes.len();
             let origin = origin.clone();
             self.chat.entries.push(Entry { origin, at, changes_before, rewound_at: None, body });
@@ -332,7 +332,13 @@ impl Fold<'_> {
 
 impl Step {
     /// Takes in a later copy of its message. What that copy leaves out stays as it was.
-    fn update(&mut self, copy: Record<'_>, depth: Depth, at: Option<Timestamp>, origin: &Origin) {
+    fn update(
+        &mut self,
+        copy: &mut Record<'_>,
+        depth: Depth,
+        at: Option<Timestamp>,
+        origin: &Origin,
+    ) {
         self.usage = copy.tokens.map(|tokens| tokens.usage()).or(self.usage);
         if depth.wants_events() {
             let reply = prose(copy.content);
@@ -347,7 +353,7 @@ impl Step {
                 self.thoughts = notes.collect();
             }
         }
-        self.model = copy.model.or(self.model.take());
+        self.model = copy.model.take().or(self.model.take());
         let listed = copy.tool_calls.as_ref().map_or(0, Vec::len);
         self.tools.reserve_exact(listed.saturating_sub(self.tools.len()));
         for (index, record) in copy.tool_calls.iter().flatten().enumerate() {

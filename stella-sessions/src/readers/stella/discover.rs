@@ -30,7 +30,7 @@ pub(super) fn sessions(environment: &Environment, scope: &Scope) -> Found {
     // The newer of two records with one id wins.
     join.records.extend(records.iter().rev().map(|record| (record.id.as_str(), record)));
     let mut homes: Vec<_> = stores.iter_mut().map(|listing| join.add_stored(listing)).collect();
-    homes.retain(|home| home.site.store.is_some());
+    homes.retain(|home| home.site.store.is_some() || home.site.loss.is_some());
     for record in &records {
         join.add_unstored(record, &homes);
     }
@@ -76,6 +76,8 @@ struct Listing {
     place: Place,
     source: Source,
     store: Option<Arc<Store>>,
+    /// Why there is none, though its file is there.
+    loss: Option<Problem>,
     groups: Vec<Group>,
 }
 
@@ -85,11 +87,12 @@ impl Listing {
         let store = (source.state != SourceState::Absent).then(|| Store::new(&place.store));
         let read = store.as_ref().and_then(|store| store.database.read(problems, groups));
         let (groups, ends) = read.unzip();
-        if store.is_some() && groups.is_none() {
+        let loss = problems.last().filter(|_| store.is_some() && groups.is_none()).cloned();
+        if loss.is_some() {
             source.state = SourceState::Unreadable;
         }
         let store = store.zip(ends).map(|(store, ends)| Arc::new(store.with_ends(ends)));
-        Self { place, source, store, groups: groups.unwrap_or_default() }
+        Self { place, source, store, loss, groups: groups.unwrap_or_default() }
     }
 }
 
@@ -243,8 +246,9 @@ impl Join<'_> {
         let still_there = |path: &PathBuf| Some(self.environment.locate(path)) == *folder;
         let workspace = spelling.clone().or(marked.clone().filter(still_there)).or(folder.clone());
         let paths = workspace.iter().cloned().chain(marked).collect();
-        let site =
+        let mut site =
             Site::new(self.environment, &self.data, workspace, listing.store.clone(), marker);
+        site.loss.clone_from(&listing.loss);
         Home { site: Arc::new(site), paths }
     }
 

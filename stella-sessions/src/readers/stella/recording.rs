@@ -13,12 +13,12 @@ use super::sqlite::{Cell, Database, Transaction};
 use super::tables::{self, Abilities};
 use super::turns::TurnReader;
 use super::{AGENT, events, residue};
-use crate::Environment;
 use crate::context::Contexts;
 use crate::model::{Depth, Fact, Facts, FileHistory, Liveness, Session};
 use crate::reader::Recording;
 use crate::records::{is_safe_id, sha256_hex};
 use crate::registry::Record;
+use crate::{Environment, Problem};
 
 /// A workspace's store, shared by its sessions.
 #[derive(Debug)]
@@ -51,6 +51,8 @@ pub(super) struct Site {
     /// The folder, as recorded.
     pub workspace: Option<PathBuf>,
     pub store: Option<Arc<Store>>,
+    /// Why its store could not be read.
+    pub loss: Option<Problem>,
     pub journal: Option<PathBuf>,
     files: Vec<PathBuf>,
     /// Tells its executions from those of other stores.
@@ -72,7 +74,7 @@ impl Site {
             sha256_hex(place.map_or(&[], |path| path.as_os_str().as_encoded_bytes()))
         });
         tag.truncate(8);
-        Self { environment: environment.clone(), workspace, store, journal, files, tag }
+        Self { environment: environment.clone(), workspace, store, loss: None, journal, files, tag }
     }
 
     pub fn id_of(&self, subject: &Subject) -> String {
@@ -139,7 +141,7 @@ impl StellaRecording {
             records: Facts::default(),
             ..Session::new(&AGENT, self.site.id_of(&self.subject))
         };
-        let mut problems = Vec::new();
+        let mut problems = Vec::from_iter(self.site.loss.clone());
         let stored = self.site.store.as_ref().and_then(|store| {
             store.database.read(&mut problems, |transaction| {
                 let mut session = blank();

@@ -37,6 +37,16 @@ fn every_escape_is_decoded() {
     }
 }
 
+#[test]
+fn a_checked_value_has_no_flaw_but_in_a_strings_content() {
+    let is_sound = |text: &str| Scanner::new(text.as_bytes()).checked().is_ok();
+    assert!(is_sound(r#"{"a": [0, -1.5e3, true, null, {}], "b": "\q"}"#));
+    for flawed in ["[01]", "[nul]", "[1,]", "[1}", r#"{"a"}"#, r#"{"a":1,}"#, "{1:2}", "[[]"] {
+        assert!(!is_sound(flawed), "{flawed}");
+    }
+    assert!(!is_sound(&("[".repeat(100_000) + &"]".repeat(100_000))));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
@@ -46,6 +56,27 @@ proptest! {
     fn it_finds_what_a_parser_finds_at_any_spacing(value in any_json()) {
         for text in [format!("{value}"), format!(" {value:#}")] {
             prop_assert!(agrees(Scanner::new(text.as_bytes()).value().unwrap(), &value));
+        }
+    }
+
+    #[test]
+    fn what_follows_a_value_does_not_move_its_end(value in any_json(), after in r#"[",\\\]}a]{0,80}"#) {
+        let (own, text) = (value.to_string(), format!("{value},{after}"));
+        for step in [Scanner::value, Scanner::checked] {
+            prop_assert_eq!(step(&mut Scanner::new(text.as_bytes())), Ok(Raw::new(own.as_bytes())));
+        }
+    }
+
+    #[test]
+    fn the_start_of_a_text_is_cut_between_characters(text in r#"[aé😀\n\x1b"\\]{0,80}"#, bytes in 0..90_usize) {
+        let string = Value::from(text.as_str()).to_string();
+        prop_assert!(text.starts_with(&*Raw::new(string.as_bytes()).text_start(bytes).unwrap()));
+    }
+
+    #[test]
+    fn any_bytes_are_walked_without_a_panic(text in r#"[\[{"]["\\{}\[\]:, a1]{0,200}"#) {
+        if let Ok(value) = Scanner::new(text.as_bytes()).value() {
+            prop_assert!(text.as_bytes().starts_with(value.bytes()));
         }
     }
 

@@ -69,6 +69,21 @@ fn a_sub_agent_that_reuses_its_parents_call_id_keeps_its_own_result() {
 }
 
 #[test]
+fn a_delegations_result_ends_its_sub_agent_if_its_own_end_is_damaged() {
+    let actors = |home: &Home| {
+        let session = home.read(Depth::Full);
+        Vec::from_iter(session.calls().map(|call| call.event.actor.is_some()))
+    };
+    let home = Home::with_store(Writer::history);
+    let sound = actors(&home);
+    assert!(sound.ends_with(&[true, false]));
+    home.alter(
+        "UPDATE events SET payload = '?' WHERE event_type = 'sub_agent' AND payload LIKE '%finished%'",
+    );
+    assert_eq!(actors(&home), sound);
+}
+
+#[test]
 fn sub_agents_of_one_name_get_ids_of_their_own() {
     let home = Home::with_store(|store| {
         for _ in 0..2 {
