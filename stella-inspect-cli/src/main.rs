@@ -1,5 +1,6 @@
 //! The `inspect` command: arguments in, one [query](query::Query), and its reply out.
 
+mod allocator;
 mod args;
 mod drill;
 mod error;
@@ -25,15 +26,8 @@ use error::{Error, ErrorKind, Result};
 use query::{Machine, Query};
 use terminal::Render;
 
-/// Reading makes many small allocations on several threads, which this does in half the time.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
-const PURGE_AT_KIB: std::ffi::c_long = 1024;
-
 fn main() -> ExitCode {
-    // Otherwise each buffer that a growing list leaves behind stays resident for a second.
-    mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, PURGE_AT_KIB);
+    allocator::configure();
     let cli = Cli::from_arguments();
     match run(&cli) {
         Ok(()) => ExitCode::SUCCESS,

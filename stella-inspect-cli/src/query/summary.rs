@@ -51,13 +51,11 @@ impl Standing {
     }
 }
 
-/// Whether `session` has no turn because the file that would hold them could not be read.
+/// Whether `session` has no turn, and some record that could have been one was not read.
 pub fn is_lost(session: &Session) -> bool {
-    let loses_file = |problem: &Problem| {
-        problem.line.is_none()
-            && matches!(problem.kind, ProblemKind::Unreadable | ProblemKind::Malformed)
-    };
-    session.turns.is_empty() && session.problems.iter().any(loses_file)
+    use ProblemKind::{Malformed, TooLarge, Torn, Unreadable};
+    let loses_record = |it: &Problem| matches!(it.kind, Unreadable | Malformed | Torn | TooLarge);
+    session.turns.is_empty() && session.problems.iter().any(loses_record)
 }
 
 /// What a turn or a session spent and changed. Inherited work is not in it.

@@ -198,13 +198,12 @@ fn a_line_past_the_limit_is_skipped_under_a_memory_cap() {
     // A hole in the file: a line of half a gigabyte that takes no room on disk.
     let mut file = std::fs::OpenOptions::new().write(true).open(path).unwrap();
     file.seek(SeekFrom::Start(1 << 29)).and_then(|_| write!(file, "\n{after}")).unwrap();
-    let mut capped = std::process::Command::new("sh");
-    let inspect = home.command();
-    capped.args(["-c", "ulimit -d 400000 && exec \"$@\"", "sh"]).arg(inspect.get_program());
-    let run = home.finish(capped.args(inspect.get_args()).args(["aaaa", "--all"]));
-    assert!(run.stdout.contains("Before") && run.stdout.contains("After"), "{run}");
-    assert!(
-        run.stderr.contains("aaaa.jsonl:2: the line is longer than the limit of 128 MiB"),
-        "{run}"
-    );
+    for (cap, why) in [(400_000, "longer than the limit of 128 MiB"), (100_000, "too long for")] {
+        let (mut capped, inspect) = (std::process::Command::new("sh"), home.command());
+        capped.args(["-c", &format!("ulimit -d {cap} && exec \"$@\""), "sh"]);
+        capped.arg(inspect.get_program()).args(inspect.get_args()).args(["aaaa", "--all"]);
+        let run = home.finish(&mut capped);
+        assert!(run.stdout.contains("Before") && run.stdout.contains("After"), "{run}");
+        assert!(run.stderr.contains(&format!("aaaa.jsonl:2: the line is {why}")), "{run}");
+    }
 }

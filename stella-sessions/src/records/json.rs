@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::scan::Raw;
+use super::scan::{Raw, escapes};
 use super::skim;
 
 /// Parses `bytes`, borrowing from them. If that fails on invalid UTF-8 or a lone surrogate escape,
@@ -105,7 +105,8 @@ fn repair(bytes: &[u8]) -> Option<Vec<u8>> {
     let mut at = 0;
     while let Some(found) = text.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
         at += found;
-        at += match (escaped_unit(&text, at), escaped_unit(&text, at + 6)) {
+        let unit = |at: usize| escapes::unit(text.get(at..)?);
+        at += match (unit(at), unit(at + 6)) {
             (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => 12,
             (Some(0xD800..0xE000), _) => {
                 text.to_mut()[at..at + 6].copy_from_slice(br"\ufffd");
@@ -118,12 +119,6 @@ fn repair(bytes: &[u8]) -> Option<Vec<u8>> {
         Cow::Borrowed(_) => None,
         Cow::Owned(mended) => Some(mended),
     }
-}
-
-/// The UTF-16 unit of the `\uXXXX` escape that starts `at` that offset.
-fn escaped_unit(text: &[u8], at: usize) -> Option<u16> {
-    let digits = text.get(at..at + 6)?.strip_prefix(br"\u")?;
-    u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
 }
 
 #[cfg(test)]

@@ -11,11 +11,13 @@ use std::sync::Arc;
 
 use memchr::{memchr, memrchr};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use self::source::Source;
 pub(crate) use self::source::is_compressed;
+use super::scan::escapes;
 use super::{RECORD_LIMIT, json, skim, unreadable};
-use crate::model::{LineTally, Origin};
+use crate::model::{Depth, LineTally, Origin};
 use crate::{Problem, ProblemKind};
 
 /// The first read is small, since discovery wants only a file's first lines.
@@ -45,6 +47,9 @@ pub struct Lines {
     base: u64,
     number: u64,
     ended: bool,
+    /// The longest line that is read. It falls if memory is refused.
+    limit: usize,
+    checks_strings: bool,
     repaired: Vec<u8>,
     log: Log,
 }
@@ -82,9 +87,18 @@ impl Lines {
             base: 0,
             number: 0,
             ended: false,
+            limit: RECORD_LIMIT,
+            checks_strings: false,
             repaired: Vec::new(),
             log: Log::default(),
         }
+    }
+
+    /// The same, reporting damage within strings if `depth` reads them. A reader that only finds
+    /// their ends would not notice it, and still gets the line.
+    pub(crate) fn checked_for(mut self, depth: Depth) -> Self {
+        self.checks_strings = depth.wants_events();
+        self
     }
 
     /// The file.
@@ -105,10 +119,17 @@ impl Lines {
             }
         };
         self.log.tally.total += 1;
+        let (offset, bytes) = (self.base + range.start as u64, &self.buffer[range]);
+        let damage = self.checks_strings.then(|| damage_in_strings(bytes)).flatten();
+        if let Some(why) = &damage {
+            let problem = || Problem::new(ProblemKind::Malformed, &self.path, why);
+            self.log.reject(|| problem().on_line(self.number));
+        }
         Some(Line {
+            is_reported: damage.is_some(),
             number: self.number,
-            offset: self.base + range.start as u64,
-            bytes: &self.buffer[range],
+            offset,
+            bytes,
             path: &self.path,
             torn,
             repaired: &mut self.repaired,
@@ -131,7 +152,7 @@ impl Lines {
     pub(crate) fn any_raw(mut self, test: &mut dyn FnMut(&[u8]) -> bool) -> bool {
         loop {
             let known = self.unread.len();
-            if known > RECORD_LIMIT {
+            if known > self.limit {
                 return true;
             }
             if !self.fill() {
@@ -154,10 +175,13 @@ impl Lines {
             let Range { start, end } = self.unread;
             let newline = memchr(b'\n', &self.buffer[start + searched..end]);
             let length = newline.map_or(end - start, |at| searched + at);
-            if length > RECORD_LIMIT && !oversized {
+            if length > self.limit && !oversized {
                 oversized = true;
                 self.log.tally.total += 1;
-                let message = "the line is longer than the limit of 128 MiB, and was skipped";
+                let message = match self.limit {
+                    RECORD_LIMIT => "the line is longer than the limit of 128 MiB, and was skipped",
+                    _ => "the line is too long for the memory that is left, and was skipped",
+                };
                 let problem = Problem::new(ProblemKind::TooLarge, &self.path, message);
                 self.log.reject(|| problem.on_line(self.number + 1));
             }
@@ -193,8 +217,12 @@ impl Lines {
         if self.buffer.len() < end {
             // Doubling would take twice the limit for a line just past it.
             let room = (end * 2).min(RECORD_LIMIT + 2 * BUFFER).max(end);
-            if self.buffer.capacity() < end {
-                self.buffer.reserve_exact(room - self.buffer.len());
+            if self.buffer.capacity() < end
+                && self.buffer.try_reserve_exact(room - self.buffer.len()).is_err()
+                && self.unread.len() > BUFFER
+            {
+                self.limit = self.unread.len() - 1;
+                return true;
             }
             self.buffer.resize(end, 0);
         }
@@ -243,6 +271,7 @@ pub struct Line<'a> {
     pub bytes: &'a [u8],
     path: &'a Arc<Path>,
     torn: bool,
+    is_reported: bool,
     repaired: &'a mut Vec<u8>,
     log: &'a mut Log,
 }
@@ -258,6 +287,7 @@ impl<'a> Line<'a> {
     pub fn parse<T: Deserialize<'a>>(self) -> Option<T> {
         let error = match json::parse(self.bytes, self.repaired) {
             Ok(record) => return Some(record),
+            Err(_) if self.is_reported => return None,
             Err(error) => error,
         };
         self.log.reject(|| {
@@ -275,6 +305,13 @@ impl<'a> Line<'a> {
     pub(crate) fn skim<T: Deserialize<'a>>(self) -> Option<T> {
         skim(self.bytes).or_else(|| self.parse())
     }
+}
+
+/// What is wrong with a line of JSON whose structure is sound.
+fn damage_in_strings(line: &[u8]) -> Option<String> {
+    let parsed = escapes::may_be_damaged(line).then(|| json::parse_owned::<IgnoredAny>(line))?;
+    let error = parsed.err()?;
+    skim(line).map(|IgnoredAny| json::describe(&error))
 }
 
 #[cfg(test)]

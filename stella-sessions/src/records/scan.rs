@@ -8,7 +8,7 @@
 //! it falls back on takes and returns a slice, which lets the position stay in registers.
 
 mod ends;
-mod escapes;
+pub(super) mod escapes;
 mod lanes;
 mod raw;
 

@@ -73,7 +73,11 @@ impl Journal {
             match Lines::open(file) {
                 Ok(lines) => {
                     pass.journal.coverage.joined.extend((index > 0).then(|| file.clone()));
-                    pass.file(lines, (files.len() > 1).then_some(&mut copies), index);
+                    pass.file(
+                        lines.checked_for(depth),
+                        (files.len() > 1).then_some(&mut copies),
+                        index,
+                    );
                 }
                 Err(problem) => {
                     pass.journal.coverage.join_failed |= index > 0;

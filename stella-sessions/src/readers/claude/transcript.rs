@@ -136,7 +136,8 @@ impl<'a> Pass<'a> {
         needs_attachments: bool,
         mut take: impl FnMut(&mut Self, &Record<'_>, &Arc<Path>, u64),
     ) -> Option<()> {
-        let mut lines = Lines::open(file).map_err(|lost| self.session.problems.push(lost)).ok()?;
+        let lines = Lines::open(file).map_err(|lost| self.session.problems.push(lost)).ok()?;
+        let mut lines = lines.checked_for(self.depth);
         let path = Arc::clone(lines.path());
         let mut index = self.indexes.is_some().then(|| Index::new(&path));
         let reach = match self.depth {

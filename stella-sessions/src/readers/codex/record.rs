@@ -58,6 +58,7 @@ impl<'a> Record<'a> {
 /// Hands `visit` each record of the rollout at `path`, until it breaks off.
 pub(super) fn for_each(
     path: &Path,
+    depth: Depth,
     tally: &mut LineTally,
     problems: &mut Vec<Problem>,
     visit: impl FnMut(Record<'_>) -> ControlFlow<()>,
@@ -65,13 +66,18 @@ pub(super) fn for_each(
     if path.extension().is_some_and(|extension| extension == "json") {
         return problems.extend(for_each_in_document(path, tally, visit).err());
     }
-    match Lines::open(path) {
+    match Lines::open(path).map(|lines| lines.checked_for(depth)) {
         Ok(mut lines) => {
             for_each_line(&mut lines, visit);
             lines.finish(tally, problems);
         }
         Err(problem) => problems.push(problem),
     }
+}
+
+/// As [`for_each`], for a look at a rollout whose problems another read reports.
+pub(super) fn glance(path: &Path, visit: impl FnMut(Record<'_>) -> ControlFlow<()>) {
+    for_each(path, Depth::Totals, &mut LineTally::default(), &mut Vec::new(), visit);
 }
 
 fn for_each_line(lines: &mut Lines, mut visit: impl FnMut(Record<'_>) -> ControlFlow<()>) {

@@ -13,7 +13,7 @@ use super::head::{Head, ItemKind, Kind};
 use super::item::Item;
 use super::payload::{Meta, TurnContext};
 use super::record::{self, Record};
-use crate::model::LineTally;
+use crate::model::{Depth, LineTally};
 use crate::records::{open_regular, skim, unreadable};
 use crate::{Problem, ProblemKind};
 
@@ -105,7 +105,7 @@ impl Rollout {
         let path = self.path.clone();
         let (mut tally, mut problems) = (LineTally::default(), Vec::new());
         let (mut is_rollout, mut seen) = (false, 0);
-        record::for_each(&path, &mut tally, &mut problems, |record| {
+        record::for_each(&path, Depth::Totals, &mut tally, &mut problems, |record| {
             seen += 1;
             let is_first = record.line.is_none_or(|line| line == 1);
             is_rollout |= self.learn(record, named_thread.filter(|_| !is_first));

@@ -123,7 +123,7 @@ struct Fold<'a> {
 
 impl Fold<'_> {
     fn log(&mut self, file: &Path) -> Result<(), Problem> {
-        let mut lines = Lines::open(file)?;
+        let mut lines = Lines::open(file)?.checked_for(self.depth);
         let mut latest = None;
         while let Some(line) = lines.next_line() {
             let (origin, site) = (line.origin(), Site::line(&line));

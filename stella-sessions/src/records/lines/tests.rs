@@ -2,7 +2,6 @@ use std::io::{self, Cursor};
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use serde::de::IgnoredAny;
 
 use super::*;
 
@@ -138,6 +137,21 @@ fn a_file_of_garbage_gets_few_problems_and_a_full_count() {
     lines.finish(&mut tally, &mut problems);
     assert_eq!((tally.total, tally.malformed, problems.len()), (101, 101, MOST_PROBLEMS + 1));
     assert_eq!(problems[MOST_PROBLEMS].message, "81 more lines could not be read");
+}
+
+#[test]
+fn damage_within_a_string_is_reported_once_where_strings_are_read() {
+    let text = "[\"a\\\\d\\u00e9\"]\n[\"a\\q\"]\n[\"a\0\"]\n[\"a\\u00\"]\n[\"a\\q\"\n";
+    let reported = |depth| {
+        let mut lines = over(text.as_bytes()).checked_for(depth);
+        let mut read = 0;
+        while let Some(line) = lines.next_line() {
+            read += usize::from(line.skim::<IgnoredAny>().is_some());
+        }
+        (read, Vec::from_iter(drain(lines).1.into_iter().filter_map(|(_, line)| line)))
+    };
+    assert_eq!(reported(Depth::Totals), (4, vec![5]));
+    assert_eq!(reported(Depth::Outline), (4, vec![2, 3, 4, 5]));
 }
 
 #[cfg(feature = "zstd")]

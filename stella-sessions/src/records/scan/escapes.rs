@@ -5,9 +5,9 @@ use super::lanes::{first, is};
 const WINDOW: usize = 32;
 const LONGEST_ESCAPE: usize = br"\u0000".len();
 
-/// The text of a string with this content, in one allocation. `None` leaves it to the full parser:
-/// it has a surrogate, or something to repair.
-pub(super) fn decode(mut rest: &[u8]) -> Option<String> {
+/// The text of a string with this content. Invalid UTF-8 and a lone surrogate become U+FFFD, and
+/// what is no escape stays as it is written.
+pub(super) fn decode(mut rest: &[u8]) -> String {
     let mut text = Vec::with_capacity(rest.len());
     loop {
         // Copying a whole window and taking back the excess is quicker than an exact copy.
@@ -24,27 +24,52 @@ pub(super) fn decode(mut rest: &[u8]) -> Option<String> {
             None => {
                 let at = rest.iter().position(|&byte| byte == b'\\');
                 text.extend_from_slice(&rest[..at.unwrap_or(rest.len())]);
-                let Some(at) = at else { return String::from_utf8(text).ok() };
+                let Some(at) = at else { break };
                 &rest[at..]
             }
         };
-        let byte = match *escape.get(1)? {
-            b'n' => b'\n',
-            b't' => b'\t',
-            b'r' => b'\r',
-            itself @ (b'"' | b'\\' | b'/') => itself,
-            b'u' => {
-                let add = |sum, &digit| Some(sum * 16 + char::from(digit).to_digit(16)?);
-                let unit = escape.get(2..LONGEST_ESCAPE)?.iter().try_fold(0, add)?;
-                text.extend_from_slice(char::from_u32(unit)?.encode_utf8(&mut [0; 4]).as_bytes());
-                rest = &escape[LONGEST_ESCAPE..];
-                continue;
-            }
-            _ => return None,
+        let (byte, length) = match escape.get(1) {
+            Some(b'n') => (b'\n', 2),
+            Some(b't') => (b'\t', 2),
+            Some(b'r') => (b'\r', 2),
+            Some(b'b') => (0x08, 2),
+            Some(b'f') => (0x0C, 2),
+            Some(&itself @ (b'"' | b'\\' | b'/')) => (itself, 2),
+            _ => match character(escape) {
+                Some((character, length)) => {
+                    text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+                    rest = &escape[length..];
+                    continue;
+                }
+                None => (b'\\', 1),
+            },
         };
         text.push(byte);
-        rest = &escape[2..];
+        rest = &escape[length..];
     }
+    String::from_utf8(text).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into())
+}
+
+/// The character of the one or two `\uXXXX` escapes that `text` starts with, and their length.
+fn character(text: &[u8]) -> Option<(char, usize)> {
+    let units = [unit(text)?].into_iter().chain(unit(&text[LONGEST_ESCAPE..]));
+    let character = char::decode_utf16(units).next()?.unwrap_or(char::REPLACEMENT_CHARACTER);
+    Some((character, character.len_utf16() * LONGEST_ESCAPE))
+}
+
+/// The UTF-16 unit of the `\uXXXX` escape that `text` starts with.
+pub(crate) fn unit(text: &[u8]) -> Option<u16> {
+    let digits = text.get(..LONGEST_ESCAPE)?.strip_prefix(br"\u")?;
+    digits.iter().try_fold(0, |sum, &digit| Some(sum * 16 + char::from(digit).to_digit(16)? as u16))
+}
+
+/// Whether a string in `text` may hold a control character or a wrong escape. `false` is certain.
+pub(crate) fn may_be_damaged(text: &[u8]) -> bool {
+    // With no early exit, the compiler turns this into vector instructions.
+    text.iter().zip(text.get(1..).unwrap_or_default()).fold(false, |found, (&before, &byte)| {
+        let is_usual = br#"nrt"\/"#.iter().fold(false, |is, &usual| is | (byte == usual));
+        found | (byte < b' ') | (before == b'\\') & !is_usual
+    })
 }
 
 /// Less than `most` bytes from the start of `content`, cut within no character and no escape.

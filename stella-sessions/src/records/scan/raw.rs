@@ -50,17 +50,15 @@ impl<'a> Raw<'a> {
     /// A string's text, with U+FFFD for invalid UTF-8 and for lone surrogate escapes.
     pub fn text(self) -> Option<Cow<'a, str>> {
         let [b'"', content @ .., b'"'] = self.0 else { return None };
-        let decode = |_| escapes::decode(content).or_else(|| self.parse()).map(Cow::Owned);
-        let decoded = memchr(b'\\', content).and_then(decode);
-        Some(decoded.unwrap_or_else(|| match str::from_utf8(content) {
-            Ok(text) => Cow::Borrowed(text),
-            Err(_) => String::from_utf8_lossy(content),
-        }))
+        Some(match memchr(b'\\', content).is_none().then(|| str::from_utf8(content)) {
+            Some(Ok(text)) => Cow::Borrowed(text),
+            _ => Cow::Owned(escapes::decode(content)),
+        })
     }
 
     /// As [`text`](Self::text), but what follows about `bytes` of it may be left out.
     pub fn text_start(self, bytes: usize) -> Option<Cow<'a, str>> {
-        let start = escapes::start(self.word(), bytes).and_then(escapes::decode);
+        let start = escapes::start(self.word(), bytes).map(escapes::decode);
         start.map(Cow::Owned).or_else(|| self.text())
     }
 

@@ -32,6 +32,7 @@ fn every_escape_is_decoded() {
         (r#""\b\f\ud83d\ude00""#, "\u{8}\u{c}😀"),
         (r#""\n\ud83d""#, "\n\u{fffd}"),
         (r#""\u00é""#, r"\u00é"),
+        (r#""\ude00\ud83d\ud83d\ude00\n\q\n""#, "\u{fffd}\u{fffd}😀\n\\q\n"),
     ] {
         assert_eq!(Raw::new(string.as_bytes()).text().unwrap(), text);
     }

@@ -133,7 +133,7 @@ impl Index {
     pub(super) fn step(&self, step: Key) -> &[usize] {
         let step_of = |node: &usize| self.nodes[*node].step;
         let from = &self.by_step[self.by_step.partition_point(|node| step_of(node) < Some(step))..];
-        &from[..from.iter().take_while(|node| step_of(node) == Some(step)).count()]
+        &from[..from.partition_point(|node| step_of(node) == Some(step))]
     }
 
     /// The latest record of this name.

@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 
 use super::Replay;
 use super::turns::Place;
-use crate::model::{History, LineTally};
+use crate::model::History;
 use crate::readers::codex::fingerprint;
 use crate::readers::codex::head::Kind;
 use crate::readers::codex::payload::{TokenCount, TurnStart};
@@ -81,7 +81,7 @@ impl Replay<'_> {
 fn fingerprints(thread: &[Rollout]) -> HashSet<u64> {
     let mut known = HashSet::new();
     for rollout in thread {
-        record::for_each(&rollout.path, &mut LineTally::default(), &mut Vec::new(), |record| {
+        record::glance(&rollout.path, |record| {
             known.extend(match record.head.kind {
                 Kind::TokenCount => {
                     record.parse().and_then(|c: TokenCount| Some(c.info?.fingerprint()))

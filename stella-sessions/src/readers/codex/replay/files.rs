@@ -77,7 +77,7 @@ impl<'a> Replay<'a> {
             Pass { rollout, path, limit, has_meta: false, first_own_ordinal: 0, marks: Vec::new() };
         let (mut tally, mut problems) = (self.session.lines, Vec::new());
         let mut latest = None;
-        record::for_each(&rollout.path, &mut tally, &mut problems, |record| {
+        record::for_each(&rollout.path, self.depth, &mut tally, &mut problems, |record| {
             let (head, offset) = (record.head, record.span.offset());
             if pass.limit.is_some_and(|limit| limit.excludes(head.ordinal, offset)) {
                 return ControlFlow::Break(());
@@ -206,7 +206,7 @@ impl<'a> Replay<'a> {
 /// What the first record of `rollout` says that it continues.
 fn base_of(rollout: &Rollout) -> Option<Base> {
     let mut base = None;
-    record::for_each(&rollout.path, &mut LineTally::default(), &mut Vec::new(), |record| {
+    record::glance(&rollout.path, |record| {
         if record.head.kind == Kind::Meta {
             let meta = record.parse::<Meta>();
             base = meta.filter(|meta| meta.id == rollout.thread).and_then(|meta| meta.history_base);
