@@ -90,6 +90,7 @@ fn run(cli: &Cli) -> Result<()> {
 /// Asks `query` and prints the reply.
 fn show<Q: Query<Answer: Render>>(cli: &Cli, query: &Q) -> Result<()> {
     let mut machine = Machine::current(cli.home.clone());
+    machine.answers_once = true;
     if io::stderr().is_terminal() {
         machine.progress = Some(Arc::new(terminal::Bar::default()));
     }

@@ -114,7 +114,7 @@ impl Query for DiffQuery {
         let mut notes = new.notes;
         let more: Vec<_> = old.notes.into_iter().filter(|note| !notes.contains(note)).collect();
         notes.extend(more);
-        Ok(ContextDiff {
+        let answer = ContextDiff {
             address: call.address(),
             agent: session.agent.name,
             execution_id: call.turn.execution,
@@ -134,7 +134,9 @@ impl Query for DiffQuery {
             tools_changed: old.tools.zip(new.tools).map(|(old, new)| old != new),
             model_changed: old.model.zip(new.model).filter(|(old, new)| old != new),
             hunks: diff.map(|diff| Hunk::all_of(&diff, self.word_diff)).unwrap_or_default(),
-        })
+        };
+        request.release(session);
+        Ok(answer)
     }
 }
 

@@ -20,6 +20,8 @@ pub struct Machine {
     pub zone: TimeZone,
     /// Whether a question may name a file to read. One that comes over a socket may not.
     pub may_name_files: bool,
+    /// Whether the process ends with the answer.
+    pub answers_once: bool,
     pub progress: Option<Arc<dyn Progress>>,
     pub memo: Option<Arc<Memo>>,
 }
@@ -32,6 +34,7 @@ impl Machine {
             folder: std::env::current_dir().unwrap_or_default(),
             zone: TimeZone::system(),
             may_name_files: true,
+            answers_once: false,
             progress: None,
             memo: None,
         }

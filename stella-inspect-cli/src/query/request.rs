@@ -118,6 +118,13 @@ impl<'a> Request<'a> {
         (session, contexts)
     }
 
+    /// Lets go of `session`. Freeing a long one takes time that a process about to end can save.
+    pub fn release(&self, session: Session) {
+        if self.machine.answers_once {
+            std::mem::forget(session);
+        }
+    }
+
     /// Applies `work` to what `target` names, or with no target to each session in scope that was
     /// active in the window, unlisted ones included. Sessions are read in parallel and dropped as
     /// `work` reduces them; the results are in the same order on every run.

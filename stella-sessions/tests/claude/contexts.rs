@@ -142,3 +142,14 @@ fn a_snapshot_stands_in_for_the_system_prompt() {
     let context = last(&script);
     assert_eq!((texts(&context), context.system_recorded), (vec!["a\n\nb", "go"], true));
 }
+
+#[test]
+fn a_line_that_is_written_twice_is_sent_once() {
+    let mut script = Script::new("s");
+    script.exchange("one").exchange("two");
+    script.lines.extend_from_within(..3);
+    let context = last(script.exchange("three").exchange("four"));
+    let mut plain = Script::new("s");
+    let plain = last(plain.exchange("one").exchange("two").exchange("three").exchange("four"));
+    assert_eq!((context.messages.len(), texts(&context)), (7, texts(&plain)));
+}

@@ -41,7 +41,8 @@ pub(in crate::readers::claude) struct Index {
     pub(super) path: Arc<Path>,
     /// In the order of the file.
     pub(super) nodes: Vec<Node>,
-    by_uuid: KeyMap<usize>,
+    /// The node with each id, in the order of the ids once it is [finished](Self::finish).
+    by_uuid: Vec<(Key, usize)>,
     /// The nodes that are in a step, by step. Filled by [`finish`](Self::finish).
     by_step: Vec<usize>,
     /// The reply of each tool call that has no result yet.
@@ -55,7 +56,7 @@ impl Index {
         Self {
             path: Arc::clone(path),
             nodes: Vec::new(),
-            by_uuid: KeyMap::default(),
+            by_uuid: Vec::new(),
             by_step: Vec::new(),
             running: KeyMap::default(),
             pieces: Vec::new(),
@@ -86,11 +87,7 @@ impl Index {
     }
 
     fn add_node(&mut self, record: &Record<'_>, line: u64, span: Span) {
-        let index = self.nodes.len();
-        let first = Key::of(record.uuid).map(|uuid| *self.by_uuid.entry(uuid).or_insert(index));
-        if first.is_some_and(|first| first != index) {
-            return;
-        }
+        self.by_uuid.extend(Key::of(record.uuid).map(|uuid| (uuid, self.nodes.len())));
         let sort = match record.kind {
             Kind::User => Sort::User,
             Kind::Assistant if !record.is_api_error => Sort::Assistant,
@@ -114,6 +111,8 @@ impl Index {
 
     /// Makes it ready for questions. Sorting once is quicker than keeping large hash tables.
     pub(super) fn finish(&mut self) {
+        self.by_uuid.sort_unstable();
+        self.drop_repeats();
         let steps = self.nodes.iter().zip(0..).filter_map(|(node, at)| Some((node.step?, at)));
         let mut steps: Vec<_> = steps.collect();
         steps.sort_unstable();
@@ -121,12 +120,28 @@ impl Index {
         self.pieces.sort_unstable_by_key(|(key, span)| (*key, Reverse(span.offset())));
     }
 
+    /// Keeps only the first of the lines that have one id.
+    fn drop_repeats(&mut self) {
+        let mut repeats = Vec::new();
+        self.by_uuid.dedup_by(|(uuid, node), (first, _)| {
+            repeats.extend((uuid == first).then_some(*node));
+            uuid == first
+        });
+        repeats.sort_unstable();
+        let mut indexes = 0..;
+        self.nodes.retain(|_| indexes.next().is_some_and(|at| repeats.binary_search(&at).is_err()));
+        for (_, node) in &mut self.by_uuid {
+            *node -= repeats.partition_point(|repeat| repeat < node);
+        }
+    }
+
     pub(super) fn on_line(&self, line: u64) -> Option<usize> {
         self.nodes.binary_search_by_key(&line, |node| node.line).ok()
     }
 
     pub(super) fn with_uuid(&self, uuid: Key) -> Option<usize> {
-        self.by_uuid.get(&uuid).copied()
+        let at = self.by_uuid.binary_search_by_key(&uuid, |(uuid, _)| *uuid).ok()?;
+        Some(self.by_uuid[at].1)
     }
 
     /// The lines of a reply and of its tools' results.
