@@ -132,6 +132,15 @@ fn a_session_whose_store_cannot_be_read_has_no_counts() {
     assert_eq!(home.run(&["usage"]).stdout, "No calls can be counted.\n");
 }
 
+#[cfg(feature = "gemini")]
+#[test]
+fn a_chat_that_is_cut_short_before_any_turn_has_no_count_of_turns() {
+    let home = Home::new();
+    home.write(".gemini/tmp/shop/chats/session-1.json", r#"{"sessionId": "s", "messages": [{"#);
+    let reply = home.json(&["sessions", "--all"]);
+    assert_eq!(reply["sessions"][0].get("turns"), Some(&serde_json::Value::Null));
+}
+
 #[test]
 fn a_workspace_takes_in_its_sub_folders_and_worktrees_but_no_nested_repository() {
     let home = Home::new();
