@@ -34,11 +34,7 @@ pub(crate) fn parse_owned<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Resu
 
 /// The text of `raw`, if it is a JSON string.
 pub(crate) fn text(raw: &RawValue) -> Option<Cow<'_, str>> {
-    let inner = raw.get().strip_prefix('"')?.strip_suffix('"')?;
-    if memchr::memchr(b'\\', inner.as_bytes()).is_none() {
-        return Some(Cow::Borrowed(inner));
-    }
-    parse_owned(raw.get().as_bytes()).ok().map(Cow::Owned)
+    Raw::new(raw.get().as_bytes()).text()
 }
 
 /// For `#[serde(default, deserialize_with = "json::lenient")]`: a field of an unexpected shape

@@ -174,7 +174,7 @@ fn captured(site: &Site, sure: bool) -> Result<Context, Problem> {
     for message in sent.items() {
         messages::append(&mut context.messages, message);
     }
-    context.tools = Some(tools.items().into_iter().filter_map(messages::tool).collect());
+    context.tools = Some(tools.items().into_iter().map(messages::tool).collect());
     if !sure {
         context.fidelity = Fidelity::Approximate;
         context

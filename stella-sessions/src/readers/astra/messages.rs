@@ -34,10 +34,9 @@ pub(super) fn append(messages: &mut Vec<Message>, raw: Raw<'_>) {
     }
 }
 
-pub(super) fn tool(raw: Raw<'_>) -> Option<ToolDefinition> {
+pub(super) fn tool(raw: Raw<'_>) -> ToolDefinition {
     let function = unwrapped(raw);
-    let definition = json::tool_definition(function);
-    Some(ToolDefinition::new(text(function.get("name")), definition))
+    ToolDefinition::new(text(function.get("name")), json::tool_definition(function))
 }
 
 fn result(id: Raw<'_>, holder: Raw<'_>) -> Message {

@@ -9,7 +9,6 @@ use stella_diff::Op;
 
 use crate::environment::normalise;
 use crate::model::{Depth, Edit, EditAction, FileText, Text};
-use crate::records::json;
 use crate::records::scan::Raw;
 
 const BEGIN: &str = "*** Begin Patch";
@@ -32,7 +31,7 @@ struct Change {
 }
 
 fn by_path(changes: Raw<'_>) -> BTreeMap<PathBuf, Change> {
-    json::parse_owned(changes.bytes()).unwrap_or_default()
+    changes.parse().unwrap_or_default()
 }
 
 /// The `changes` of a report in the form of a patch, for a call whose own patch is not recorded.

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use super::late_calls::Ends;
 use super::places::{Marker, Place, hub_workspaces, places};
 use super::recording::{Site, StellaRecording, Store, Subject};
+use super::sqlite::{Database, Transaction};
 use super::{AGENT, tables};
 use crate::registry::{Record, Registry, data_folder};
 use crate::{Environment, Found, KnownWorkspace, Problem, Scope, SessionRef, Source, SourceState};
@@ -84,19 +85,18 @@ struct Listing {
 impl Listing {
     fn read(place: Place, problems: &mut Vec<Problem>) -> Self {
         let mut source = Source::look(&AGENT, "store", &place.store);
-        let store = (source.state != SourceState::Absent).then(|| Store::new(&place.store));
-        let read = store.as_ref().and_then(|store| store.database.read(problems, groups));
-        let (groups, ends) = read.unzip();
-        let loss = problems.last().filter(|_| store.is_some() && groups.is_none()).cloned();
+        let database = (source.state != SourceState::Absent).then(|| Database::new(&place.store));
+        let (groups, ends) = database.as_ref().and_then(|it| it.read(problems, groups)).unzip();
+        let loss = problems.last().filter(|_| database.is_some() && groups.is_none()).cloned();
         if loss.is_some() {
             source.state = SourceState::Unreadable;
         }
-        let store = store.zip(ends).map(|(store, ends)| Arc::new(store.with_ends(ends)));
+        let store = database.zip(ends).map(|(database, ends)| Arc::new(Store::new(database, ends)));
         Self { place, source, store, loss, groups: groups.unwrap_or_default() }
     }
 }
 
-fn groups(store: &super::sqlite::Transaction<'_>) -> (Vec<Group>, Ends) {
+fn groups(store: &Transaction<'_>) -> (Vec<Group>, Ends) {
     tables::report_gaps(store);
     let (mut groups, mut ends) = (Vec::<Group>::new(), Ends::default());
     let mut positions = foldhash::HashMap::<String, usize>::default();

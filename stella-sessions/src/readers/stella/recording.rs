@@ -30,12 +30,8 @@ pub(super) struct Store {
 }
 
 impl Store {
-    pub fn new(path: &Path) -> Self {
-        Self { database: Database::new(path), ends: Ends::default(), late_calls: OnceLock::new() }
-    }
-
-    pub fn with_ends(self, ends: Ends) -> Self {
-        Self { ends, ..self }
+    pub fn new(database: Database, ends: Ends) -> Self {
+        Self { database, ends, late_calls: OnceLock::new() }
     }
 
     fn late_call(&self, subject: &Subject) -> Option<Timestamp> {

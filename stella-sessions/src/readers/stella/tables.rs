@@ -80,7 +80,7 @@ pub static REVIEW: Query<2> =
     select("execution_reflection", ["delivered", "self_rating"], OF_EXECUTION);
 
 pub static EVENTS: Query<3> = select("events", ["seq", "ts", "event_type"], IN_SEQUENCE);
-/// Without the types that only describe contexts, which are most of a store.
+/// Without the bulkiest of the types that a walk passes over, which are most of a store.
 pub static SAID: Query<2> = select(
     "events",
     ["event_type", "payload"],

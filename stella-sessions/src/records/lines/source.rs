@@ -10,7 +10,7 @@ pub(super) type Source = Box<dyn Read + Send>;
 
 /// Whether `path` is read through a decompressor, so that offsets are not those of the file.
 pub(crate) fn is_compressed(path: &Path) -> bool {
-    path.as_os_str().as_encoded_bytes().ends_with(b".zst")
+    path.extension().is_some_and(|extension| extension == "zst")
 }
 
 pub(super) fn open(path: &Path) -> io::Result<Source> {
