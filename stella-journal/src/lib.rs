@@ -48,9 +48,15 @@
 //! Every object is checked against its id. A list comes as a [`Listing`]: what could be read, and
 //! the problems with the rest. A damaged blob costs one file.
 
+#[cfg(feature = "sessions")]
+pub mod blame;
 mod change;
+#[cfg(feature = "sessions")]
+pub mod commits;
 mod error;
 mod git;
+#[cfg(feature = "sessions")]
+pub mod history;
 mod id;
 mod journal;
 mod link;

@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::context::Contexts;
-use crate::model::{Agent, Depth, Session};
+use crate::model::{Agent, Checkout, Depth, Session};
 use crate::reader::Recording;
-use crate::{Error, Problem, map_parallel};
+use crate::{Error, Problem, Stamp, map_parallel};
 
 /// The sessions that were found, and the account of the search.
 #[derive(Clone, Debug, Default)]
@@ -88,6 +88,11 @@ pub struct SessionRef {
     pub aliases: Vec<String>,
     /// The folder that it was started in, as recorded.
     pub workspace: Option<PathBuf>,
+    /// The folder that it later moved to, as recorded. It belongs to that workspace too.
+    pub moved_to: Option<PathBuf>,
+    /// The repository that it started in, where that is known without reading the session. It ties
+    /// a worktree that is gone to its project.
+    pub checkout: Option<Box<Checkout>>,
     /// The Stella execution ids of its turns.
     pub executions: Vec<i64>,
     /// Whether it belongs in a list of sessions. One that does not only holds work that the agent
@@ -110,6 +115,8 @@ impl SessionRef {
             id: id.into(),
             aliases: Vec::new(),
             workspace,
+            moved_to: None,
+            checkout: None,
             executions: Vec::new(),
             listed: true,
             recording: Arc::new(recording),
@@ -120,6 +127,19 @@ impl SessionRef {
     /// The files that hold it, its main one first.
     pub fn files(&self) -> &[PathBuf] {
         self.recording.files()
+    }
+
+    /// Everything of the agent's that an answer about it can depend on: its files, and such things
+    /// as a fork's parent, an index of titles, backups, task lists and journals. A folder stands for
+    /// everything under it, and a path need not exist.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        self.recording.inputs()
+    }
+
+    /// While this stays the same, nothing about the session changes but its liveness. Once it
+    /// differs, discover the session again: it may have gained a file.
+    pub fn stamp(&self) -> Stamp {
+        self.recording.stamp()
     }
 
     /// Reads it. What cannot be read is in [`Session::problems`].

@@ -46,6 +46,8 @@ mod readers;
 mod records;
 pub mod registry;
 mod scope;
+pub mod shell;
+mod stamp;
 
 pub use address::{Address, Position, Target};
 pub use catalog::Catalog;
@@ -55,6 +57,7 @@ pub use found::{Found, KnownWorkspace, SessionRef, Source, SourceState};
 pub use parallel::map_parallel;
 pub use problem::{Problem, ProblemKind};
 pub use scope::{Scope, Workspace};
+pub use stamp::Stamp;
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -29,6 +29,15 @@ pub struct Call {
     pub cost_usd: Option<f64>,
     /// The service tier, if it is not the standard one and so has prices of its own.
     pub tier: Option<String>,
+    /// Where it was asked to run, such as `us`, if that was not left to the provider.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub region: Option<Box<str>>,
+    /// How many web searches the provider ran for it, and bills apart from its tokens.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub web_searches: u32,
+    /// Why the cache missed, if the provider said.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cache_miss_reason: Option<CacheMissReason>,
     /// How long it took.
     pub duration_ms: Option<u64>,
     /// How many failed attempts came before it, if that is recorded with its usage. Totals read
@@ -58,6 +67,27 @@ impl Call {
     pub const WORKER: &str = "worker";
     /// The role of a call that summarises the context to make room.
     pub const COMPACTION: &str = "summarization";
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
+}
+
+/// A provider's reason for not reading a prompt from its cache.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum CacheMissReason {
+    /// The model differs from the last call's.
+    ModelChanged,
+    /// The system prompt differs.
+    SystemChanged,
+    /// The tools on offer differ.
+    ToolsChanged,
+    /// An earlier message differs.
+    MessagesChanged,
+    /// The provider no longer held the last call's prompt.
+    Expired,
 }
 
 /// Token counts, with one meaning for every agent.

@@ -11,6 +11,18 @@ use serde::{Serialize, Serializer};
 use super::Text;
 use crate::problem::lossy;
 
+/// Where to learn what a session did to files.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FileHistory {
+    /// In this git directory of snapshots, under the session's id. It need not exist.
+    Journal(PathBuf),
+    /// In the edits among the session's events.
+    Edits,
+    /// Nowhere.
+    Unrecorded,
+}
+
 /// What one call of an editing tool did to one file.
 ///
 /// It is emitted only for a call that succeeded, after that call's [`ToolCall`](super::ToolCall),

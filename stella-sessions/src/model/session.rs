@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 
 use super::{Agent, CallRef, Depth, Event, EventKind, Facts, History, Liveness, Outcome, Residue};
-use super::{Status, ToolKind, ToolOutcome, Trigger, Turn, Use, UseKind};
+use super::{FileHistory, Status, ToolKind, ToolOutcome, Trigger, Turn, Use, UseKind};
 use crate::Problem;
 
 /// One conversation with an agent. It can span files, and share history with other sessions.
@@ -211,18 +211,8 @@ pub struct Checkout {
     pub commit: Option<String>,
     /// The branch.
     pub branch: Option<String>,
-}
-
-/// Where to learn what a session did to files.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum FileHistory {
-    /// In this git directory of snapshots, under the session's id. It need not exist.
-    Journal(PathBuf),
-    /// In the edits among the session's events.
-    Edits,
-    /// Nowhere.
-    Unrecorded,
+    /// The URL of its remote.
+    pub remote: Option<String>,
 }
 
 /// How many records a session's files hold.

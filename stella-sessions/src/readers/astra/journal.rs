@@ -259,7 +259,11 @@ fn attempt(
         assembly_ms: record.context_ms,
         recall_ms: record.memoria_ms,
         budget_pressure: record.budget_pressure,
-        checkout: Checkout { commit: record.git_head.clone(), branch: record.git_branch.clone() },
+        checkout: Checkout {
+            commit: record.git_head.clone(),
+            branch: record.git_branch.clone(),
+            remote: None,
+        },
         topic: record.routing_domain_hint.clone(),
         unlearnt: record.entity_learn_skipped_no_domain,
     };

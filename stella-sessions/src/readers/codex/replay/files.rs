@@ -144,7 +144,7 @@ impl<'a> Replay<'a> {
         if !self.turns.inherits && self.session.started_at.is_none() {
             self.session.started_at = meta.timestamp.as_deref().and_then(json::timestamp);
             self.session.checkout =
-                Checkout { commit: meta.git.commit_hash, branch: meta.git.branch };
+                Checkout { commit: meta.git.commit_hash, branch: meta.git.branch, remote: None };
         }
         let copies = meta.history_base.is_none() && pass.first_own_ordinal == 0;
         match meta.history_base {

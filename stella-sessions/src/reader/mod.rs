@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use crate::context::{Context, Contexts};
 use crate::model::{Agent, CallRef, Depth, Session};
 pub use crate::records::{Line, Lines};
-use crate::{Environment, Found, Scope, SessionRef};
+use crate::{Environment, Found, Scope, SessionRef, Stamp};
 
 /// Finds one agent's sessions.
 pub trait Reader: Debug + Send + Sync {
@@ -34,9 +34,20 @@ pub trait Reader: Debug + Send + Sync {
 /// Reading does not fail: what cannot be read goes into [`Session::problems`]. [`SessionRef`]
 /// numbers the turns and calls afterwards, and fills in a missing title, summary and times.
 pub trait Recording: Debug + Send + Sync {
-    /// The files that hold the session, its main one first. While none of them changes, nothing
-    /// but its liveness does.
+    /// The files that hold the session's own records, its main one first.
     fn files(&self) -> &[PathBuf];
+
+    /// Everything of the agent's that an answer about the session can depend on: its
+    /// [files](Self::files), and such things as a fork's parent, an index of titles, backups, task
+    /// lists and journals. A folder stands for everything under it, and a path need not exist.
+    fn inputs(&self) -> Vec<PathBuf> {
+        self.files().to_vec()
+    }
+
+    /// While this stays the same, nothing about the session changes but its liveness.
+    fn stamp(&self) -> Stamp {
+        Stamp::of(self.inputs())
+    }
 
     /// Reads the session. Work that counts in another session must be marked as inherited.
     fn read(&self, depth: Depth) -> Session;

@@ -1,0 +1,1 @@
+//! Which turn made each commit.

@@ -1,0 +1,1 @@
+//! What each turn did to files, for every agent.
