@@ -54,7 +54,7 @@ pub(crate) fn shaped<'a, T: Deserialize<'a> + Default>(raw: Raw<'a>) -> T {
 
 /// An RFC 3339 time.
 pub(crate) fn timestamp(text: &str) -> Option<Timestamp> {
-    super::time::parse(text.as_bytes())
+    text.parse().ok()
 }
 
 /// A tool call's [signature](crate::model::ToolCall::signature): a hash of its arguments that is

@@ -1,19 +1,10 @@
 //! Reading files that another program writes, within fixed limits.
 
 // Each reader uses its own share of these helpers, and a build can leave any reader out.
-#![cfg_attr(
-    not(all(
-        feature = "stella",
-        feature = "claude",
-        feature = "codex",
-        feature = "gemini",
-        feature = "astra"
-    )),
-    allow(dead_code, unused_imports)
-)]
+#![cfg_attr(not(feature = "all-agents"), allow(dead_code, unused_imports))]
 
 mod clock;
-#[cfg(any(feature = "stella", feature = "claude", feature = "gemini"))]
+#[cfg(feature = "sha256")]
 mod digest;
 mod excerpts;
 mod files;
@@ -24,10 +15,9 @@ mod site;
 mod skim;
 mod strands;
 mod tail;
-mod time;
 
 pub(crate) use clock::elapsed_ms;
-#[cfg(any(feature = "stella", feature = "claude", feature = "gemini"))]
+#[cfg(feature = "sha256")]
 pub(crate) use digest::sha256_hex;
 pub(crate) use excerpts::{Excerpts, Span};
 pub(crate) use files::{Entry, is_safe_id, list_folder, open_regular, read_json, read_small};

@@ -97,3 +97,17 @@ fn a_chat_keeps_its_id_when_its_first_line_is_no_header() {
         assert_eq!(Vec::from_iter(found.iter().map(|s| (&*s.id, s.files().len()))), [(id, 2)]);
     }
 }
+
+#[test]
+fn the_stamp_changes_with_every_input() {
+    let home = Home::with(&[user("u", "Go")]);
+    let found = home.found();
+    let sub_agent = ".gemini/tmp/shop/chats/abc/sub.jsonl";
+    for file in [CHAT, sub_agent, ".gemini/tmp/shop/.project_root", ".gemini/projects.json"] {
+        let before = found.stamp();
+        assert_eq!(found.stamp(), before);
+        let written = home.write(file, "{}");
+        assert_ne!(found.stamp(), before, "{file}");
+        assert!(found.inputs().iter().any(|input| written.starts_with(input)), "{file}");
+    }
+}

@@ -19,8 +19,8 @@ use self::record::Record;
 use crate::context::Contexts;
 use crate::model::{Agent, Depth, Fact, Facts, FileHistory, Session};
 use crate::reader::{Reader, Recording};
-use crate::records::{json, last_lines};
-use crate::{Environment, Found, Scope, SessionRef};
+use crate::records::{is_safe_id, json, last_lines};
+use crate::{Environment, Found, Scope, SessionRef, Stamp};
 
 static AGENT: Agent = Agent::new(
     "gemini",
@@ -98,6 +98,22 @@ impl Chats {
 impl Recording for Chats {
     fn files(&self) -> &[PathBuf] {
         &self.files
+    }
+
+    fn inputs(&self) -> Vec<PathBuf> {
+        let mut inputs = self.files.clone();
+        for chats in self.files[..self.own].iter().filter_map(|file| file.parent()) {
+            inputs.push(chats.with_file_name(".project_root"));
+            inputs.extend(is_safe_id(&self.id).then(|| chats.join(&self.id)));
+            inputs.extend(chats.ancestors().nth(3).map(|root| root.join("projects.json")));
+        }
+        inputs
+    }
+
+    /// A resumed session can go on in a new file beside its first.
+    fn stamp(&self) -> Stamp {
+        let listed_at = |file: &PathBuf| file.parent()?.metadata().ok()?.modified().ok();
+        Stamp::of(self.inputs()).with(self.files.first().and_then(listed_at))
     }
 
     fn read(&self, depth: Depth) -> Session {

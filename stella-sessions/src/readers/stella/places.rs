@@ -12,7 +12,7 @@ use crate::{Environment, KnownWorkspace, Problem, ProblemKind, Scope};
 
 const STORE: &str = ".stella/private/store.db";
 const OLD_STORE: &str = ".stella/store.db";
-const MARKER: &str = ".stella/private/local-id.json";
+pub(super) const MARKER: &str = ".stella/private/local-id.json";
 
 static PROJECTS: Query<2> =
     Query { table: "projects", columns: ["project_id", "root_path"], clauses: "" };

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::contexts::Rebuilder;
 use super::late_calls::Ends;
-use super::places::Marker;
+use super::places::{MARKER, Marker};
 use super::sqlite::{Cell, Database, Transaction};
 use super::tables::{self, Abilities};
 use super::turns::TurnReader;
@@ -18,7 +18,7 @@ use crate::model::{Depth, Fact, Facts, FileHistory, Liveness, Session};
 use crate::reader::Recording;
 use crate::records::{is_safe_id, sha256_hex};
 use crate::registry::Record;
-use crate::{Environment, Problem};
+use crate::{Environment, Problem, Stamp};
 
 /// A workspace's store, shared by its sessions.
 #[derive(Debug)]
@@ -51,6 +51,8 @@ pub(super) struct Site {
     pub loss: Option<Problem>,
     pub journal: Option<PathBuf>,
     files: Vec<PathBuf>,
+    /// The folder of the registry's records.
+    registry: PathBuf,
     /// Tells its executions from those of other stores.
     tag: String,
 }
@@ -70,7 +72,8 @@ impl Site {
             sha256_hex(place.map_or(&[], |path| path.as_os_str().as_encoded_bytes()))
         });
         tag.truncate(8);
-        Self { environment: environment.clone(), workspace, store, loss: None, journal, files, tag }
+        let (environment, registry) = (environment.clone(), data.join("sessions"));
+        Self { environment, workspace, store, loss: None, journal, files, registry, tag }
     }
 
     pub fn id_of(&self, subject: &Subject) -> String {
@@ -127,6 +130,26 @@ impl StellaRecording {
         self.registered.as_deref().map(|(record, _)| record)
     }
 
+    /// The session's id, if it can name a file or a ref.
+    fn safe_id(&self) -> Option<&str> {
+        match &self.subject {
+            Subject::Session(id) if is_safe_id(id) => Some(id),
+            _ => None,
+        }
+    }
+
+    /// Its inputs, but for the work journal.
+    fn records(&self) -> Vec<PathBuf> {
+        let Site { environment, workspace, registry, loss, .. } = &*self.site;
+        let mut paths = self.files().to_vec();
+        paths.extend(loss.as_ref().map(|loss| loss.path.clone()));
+        paths.extend(workspace.as_ref().map(|folder| environment.locate(folder).join(MARKER)));
+        if self.record().is_none() {
+            paths.extend(self.safe_id().map(|id| registry.join(format!("{id}.json"))));
+        }
+        paths
+    }
+
     /// Reads the session, and runs `then` on it within the same transaction.
     fn read_with<T>(
         &self,
@@ -148,9 +171,7 @@ impl StellaRecording {
         });
         let (session, more) = stored.unzip();
         let mut session = Session { problems, ..session.unwrap_or_else(blank) };
-        if let (Subject::Session(id), Some(journal)) = (&self.subject, &self.site.journal)
-            && is_safe_id(id)
-        {
+        if let (Some(_), Some(journal)) = (self.safe_id(), &self.site.journal) {
             session.file_history = FileHistory::Journal(journal.clone());
             session.records = session.records.with(Fact::Edits).with(Fact::ShellEdits);
         }
@@ -210,6 +231,19 @@ fn start_in_id(id: &str) -> Option<Timestamp> {
 impl Recording for StellaRecording {
     fn files(&self) -> &[PathBuf] {
         self.registered.as_deref().map_or(&self.site.files, |(_, files)| files)
+    }
+
+    fn inputs(&self) -> Vec<PathBuf> {
+        self.records().into_iter().chain(self.site.journal.clone()).collect()
+    }
+
+    /// The journal's objects are many and never change, so the session's refs stand for them.
+    fn stamp(&self) -> Stamp {
+        let mut paths = self.records();
+        if let (Some(id), Some(journal)) = (self.safe_id(), &self.site.journal) {
+            paths.extend([journal.join("refs/stella").join(id), journal.join("packed-refs")]);
+        }
+        Stamp::of(paths)
     }
 
     fn read(&self, depth: Depth) -> Session {

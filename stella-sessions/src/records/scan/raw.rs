@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 
 use jiff::Timestamp;
+use jiff::fmt::temporal::DateTimeParser;
 use memchr::memchr;
 use serde::de::DeserializeOwned;
 
 use super::{Scanner, Stop, escapes};
-use crate::records::{json, time};
+use crate::records::json;
 
 /// The text of one JSON value, decoded on demand. The default is a value that is absent. One of
 /// another type than is asked for reads as absent too.
@@ -93,7 +94,7 @@ impl<'a> Raw<'a> {
 
     /// An RFC 3339 time.
     pub fn timestamp(self) -> Option<Timestamp> {
-        time::parse(self.word())
+        DateTimeParser::new().parse_timestamp(self.word()).ok()
     }
 
     /// The value, parsed in full.

@@ -127,6 +127,24 @@ fn a_payload_past_the_limit_costs_only_itself() {
 }
 
 #[test]
+fn an_empty_blob_is_not_past_the_limit() {
+    let home = Home::with_store(Writer::history);
+    home.alter("UPDATE executions SET prompt = x''");
+    let session = home.read(Depth::Full);
+    assert_eq!((session.turns[0].prompt.as_str(), &*session.problems), ("", &[][..]));
+}
+
+#[test]
+fn a_time_is_in_utc_unless_it_says_otherwise() {
+    let home = Home::with_store(Writer::history);
+    for time in ["2026-03-01 08:00:00", "2026-03-01T08:00:00Z", "2026-03-01T09:00:00+01:00"] {
+        home.alter(&format!("UPDATE executions SET started_at = '{time}'"));
+        let started_at = home.read(Depth::Totals).turns[0].started_at;
+        assert_eq!(started_at, "2026-03-01T08:00:00Z".parse().ok(), "{time}");
+    }
+}
+
+#[test]
 fn values_of_the_wrong_type_read_as_absent() {
     let home = Home::with_store(Writer::history);
     home.alter(

@@ -194,3 +194,28 @@ fn a_path_may_hold_what_a_uri_cannot() {
     one_turn(&home, "a b#c%20é&mode=rw/.stella/private/store.db", SESSION);
     assert_eq!(listed(&home.discover("a b#c%20é&mode=rw")), [SESSION]);
 }
+
+#[test]
+fn the_stamp_changes_with_every_input_and_not_with_another_sessions_snapshots() {
+    let home = Home::with_store(Writer::history);
+    let marker = "shop/.stella/private/local-id.json";
+    home.write(marker, r#"{"id": "w1"}"#);
+    let found = home.session();
+    let before = found.stamp();
+    home.write(".stella/work/w1.git/refs/stella/ses-other/tree", "1");
+    assert_eq!(found.stamp(), before);
+
+    for file in [
+        STORE,
+        marker,
+        &format!("{STORE}-wal"),
+        &format!(".stella/sessions/{SESSION}.json"),
+        &format!(".stella/work/w1.git/refs/stella/{SESSION}/turn/1"),
+        ".stella/work/w1.git/packed-refs",
+    ] {
+        let before = found.stamp();
+        home.write(file, "changed");
+        assert_ne!(found.stamp(), before, "{file}");
+        assert!(found.inputs().iter().any(|input| home.path(file).starts_with(input)), "{file}");
+    }
+}

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use jiff::Timestamp;
-use jiff::civil::DateTime;
+use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 use rusqlite::Row;
 use rusqlite::types::ValueRef;
@@ -50,22 +50,13 @@ impl<'a> Cell<'a> {
 
     /// A time written as text. SQLite's own form is in UTC and does not say so.
     pub fn time(self) -> Option<Timestamp> {
-        let in_utc = |time| Offset::UTC.to_timestamp(time).ok();
-        let other = |text: &str| text.parse().ok().or_else(|| in_utc(text.parse().ok()?));
-        sqlite_time(self.bytes()?).map_or_else(|| other(&self.text()), in_utc)
+        let pieces = Pieces::parse(self.bytes()?).ok()?;
+        let offset = pieces.to_numeric_offset().unwrap_or(Offset::UTC);
+        offset.to_timestamp(pieces.date().to_datetime(pieces.time().unwrap_or_default())).ok()
     }
 
     /// A time written as milliseconds since the epoch.
     pub fn time_ms(self) -> Option<Timestamp> {
         Timestamp::from_millisecond(self.int()?).ok()
     }
-}
-
-/// `YYYY-MM-DD HH:MM:SS`, which nearly every row has, without the cost of a general parser.
-fn sqlite_time(text: &[u8]) -> Option<DateTime> {
-    let text: &[u8; 19] = text.try_into().ok()?;
-    let digit = |at: usize| i8::try_from(char::from(text[at]).to_digit(10)?).ok();
-    let pair = |at: usize| Some(digit(at)? * 10 + digit(at + 1)?);
-    let year = i16::from(pair(0)?) * 100 + i16::from(pair(2)?);
-    DateTime::new(year, pair(5)?, pair(8)?, pair(11)?, pair(14)?, pair(17)?, 0).ok()
 }

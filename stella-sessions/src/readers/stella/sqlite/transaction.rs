@@ -7,7 +7,6 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
 
-use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Params};
 
 use super::Cell;
@@ -38,16 +37,19 @@ impl<const N: usize> Query<N> {
     }
 
     fn sql(&self, present: &HashSet<String>) -> Option<Arc<str>> {
+        let mut oversized = vec!["0".to_owned()];
         let columns = self.columns.map(|name| match name {
             _ if !present.contains(name) => "NULL".to_owned(),
-            // The length is in the row's header, so an oversized value is never loaded. An
-            // empty blob stands for it.
+            // The length is in the row's header, so an oversized value is never loaded.
             _ if UNBOUNDED.contains(&name) => {
-                format!("iif(octet_length({name}) > {RECORD_LIMIT}, x'', {name})")
+                oversized.push(format!("octet_length({name}) > {RECORD_LIMIT}"));
+                format!("iif(octet_length({name}) > {RECORD_LIMIT}, NULL, {name})")
             }
             _ => name.to_owned(),
         });
-        let sql = format!("SELECT {} FROM {} {}", columns.join(", "), self.table, self.clauses);
+        // One more column says whether a value was left out.
+        let (columns, oversized) = (columns.join(", "), oversized.join(" OR "));
+        let sql = format!("SELECT {columns}, {oversized} FROM {} {}", self.table, self.clauses);
         self.required().all(|name| present.contains(name)).then(|| sql.into())
     }
 }
@@ -140,11 +142,10 @@ impl Transaction<'_> {
     ) -> Option<T> {
         let sql = self.statement(query)?;
         let step = |row: &rusqlite::Row<'_>| {
-            let mut cells = std::array::from_fn(|index| Cell::of(row, index));
-            for cell in cells.iter_mut().filter(|cell| matches!(cell.0, ValueRef::Blob([]))) {
+            if Cell::of(row, N).flag() == Some(true) {
                 self.report_oversized(query.table);
-                cell.0 = ValueRef::Null;
             }
+            let cells = std::array::from_fn(|index| Cell::of(row, index));
             map(cells).map_or(ControlFlow::Continue(()), ControlFlow::Break)
         };
         self.rows(&sql, params, step)
