@@ -63,3 +63,17 @@ fn a_session_is_dated_by_its_latest_sound_line() {
     let home = Home::with(&lines);
     assert_eq!((home.found().last_active(), home.read().updated_at), (latest, latest));
 }
+
+#[test]
+fn the_stamp_changes_with_each_owners_file() {
+    let home = Home::with(&[turn(1, json!({}))]);
+    let alone = home.found().stamp();
+    let account = home.put(ACCOUNT, &[round(1, 0, 1)]);
+    let session = home.found();
+    let joined = session.stamp();
+    assert_ne!(joined, alone);
+    assert!(session.inputs().contains(&account));
+
+    home.put(ACCOUNT, &[round(1, 0, 1), round(1, 1, 2)]);
+    assert_ne!(session.stamp(), joined);
+}

@@ -11,6 +11,7 @@ mod conformance;
 mod contexts;
 mod damage;
 mod discovery;
+mod inputs;
 mod tools;
 mod turns;
 mod usage;

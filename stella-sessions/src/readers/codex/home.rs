@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, PoisonError};
 
 use serde::Deserialize;
 
 use super::rollout::Rollout;
 use crate::records::{Lines, list_folder};
-use crate::{Environment, Found, Problem, map_parallel};
+use crate::{Environment, Found, Problem, Stamp, map_parallel};
 
 pub(super) const SESSIONS: &str = "sessions";
 pub(super) const ARCHIVE: &str = "archived_sessions";
@@ -24,7 +24,8 @@ pub(super) struct Home {
     pub root: Option<PathBuf>,
     /// Each thread's rollouts together, oldest first.
     rollouts: Vec<Rollout>,
-    titles: OnceLock<HashMap<String, String>>,
+    /// The threads' names, and the stamp of the index that they were read from.
+    titles: Mutex<(Stamp, HashMap<String, String>)>,
 }
 
 impl Home {
@@ -57,7 +58,7 @@ impl Home {
         rollouts.sort_by(|a, b| a.order().cmp(&b.order()));
         rollouts.dedup_by(|a, b| a.order() == b.order());
         let (environment, root) = (environment.clone(), root.map(Path::to_owned));
-        Self { environment, root, rollouts, titles: OnceLock::new() }
+        Self { environment, root, rollouts, titles: Mutex::default() }
     }
 
     /// Where each thread's rollouts are, for [`thread_at`](Self::thread_at).
@@ -85,25 +86,35 @@ impl Home {
         self.thread(id).iter().chain(&self.rollouts).find(|rollout| rollout.id == id)
     }
 
-    /// The name that a thread was last given.
-    pub fn title(&self, thread: &str) -> Option<&str> {
-        let titles = self.titles.get_or_init(|| self.read_titles().unwrap_or_default());
-        titles.get(thread).map(String::as_str).filter(|title| !title.is_empty())
+    /// The file that names the threads.
+    pub fn index(&self) -> Option<PathBuf> {
+        Some(self.root.as_ref()?.join("session_index.jsonl"))
     }
 
-    fn read_titles(&self) -> Option<HashMap<String, String>> {
-        #[derive(Deserialize)]
-        struct Naming {
-            id: String,
-            thread_name: String,
+    /// The name that a thread was last given.
+    pub fn title(&self, thread: &str) -> Option<String> {
+        let index = self.index()?;
+        let stamp = Stamp::of([&index]);
+        let mut titles = self.titles.lock().unwrap_or_else(PoisonError::into_inner);
+        if titles.0 != stamp {
+            *titles = (stamp, read_titles(&index).unwrap_or_default());
         }
-        let mut lines = Lines::open(&self.root.as_ref()?.join("session_index.jsonl")).ok()?;
-        let mut titles = HashMap::new();
-        while let Some(line) = lines.next_line() {
-            titles.extend(line.parse().map(|naming: Naming| (naming.id, naming.thread_name)));
-        }
-        Some(titles)
+        titles.1.get(thread).filter(|title| !title.is_empty()).cloned()
     }
+}
+
+fn read_titles(index: &Path) -> Option<HashMap<String, String>> {
+    #[derive(Deserialize)]
+    struct Naming {
+        id: String,
+        thread_name: String,
+    }
+    let mut lines = Lines::open(index).ok()?;
+    let mut titles = HashMap::new();
+    while let Some(line) = lines.next_line() {
+        titles.extend(line.parse().map(|naming: Naming| (naming.id, naming.thread_name)));
+    }
+    Some(titles)
 }
 
 /// The files that may be rollouts. Of two copies, the plain or the unarchived one comes first.

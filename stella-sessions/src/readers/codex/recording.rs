@@ -14,11 +14,11 @@ use super::home::{ARCHIVE, Home};
 use super::replay::Replay;
 use super::rollout::Rollout;
 use super::{AGENT, liveness, sub_agents};
-use crate::SessionRef;
 use crate::context::Contexts;
 use crate::model::{Depth, FileHistory, Liveness, Session, Status};
 use crate::reader::Recording;
 use crate::records::last_lines;
+use crate::{SessionRef, Stamp};
 
 /// A thread and those that descend from it as sub-agents.
 #[derive(Debug)]
@@ -108,6 +108,24 @@ impl Family {
         found
     }
 
+    /// Its files, and those of every thread that one of them copies or continues.
+    fn consulted(&self) -> Vec<PathBuf> {
+        let mut files = self.files.clone();
+        let mut waiting: Vec<&Rollout> = self.rollouts().chain(self.continued()).collect();
+        while let Some(rollout) = waiting.pop() {
+            for id in rollout.ancestors() {
+                let thread = self.home.rollout(id).map_or(id, |ancestor| &ancestor.thread);
+                for ancestor in self.home.thread(thread) {
+                    if !files.contains(&ancestor.path) {
+                        files.push(ancestor.path.clone());
+                        waiting.push(ancestor);
+                    }
+                }
+            }
+        }
+        files
+    }
+
     fn assemble(&self, depth: Depth, changes: &mut Changes) -> Session {
         let mut replay = |rollouts| Replay::thread(&self.home, rollouts, depth, changes);
         let own = replay(self.own());
@@ -119,7 +137,7 @@ impl Family {
             Some(name) => format!("Sub-agent {name}"),
             None => "Sub-agent".to_owned(),
         };
-        let title = self.home.title(&first.thread).map(str::to_owned);
+        let title = self.home.title(&first.thread);
         session.title = title.or_else(|| first.is_sub_agent.then(role));
         session.forked_from.clone_from(&first.forked_from);
         session.file_history = FileHistory::Edits;
@@ -137,6 +155,15 @@ impl Family {
 impl Recording for Family {
     fn files(&self) -> &[PathBuf] {
         &self.files
+    }
+
+    fn inputs(&self) -> Vec<PathBuf> {
+        self.consulted().into_iter().chain(self.home.index()).collect()
+    }
+
+    fn stamp(&self) -> Stamp {
+        // The index changes when any thread is named, so only this one's name is taken from it.
+        Stamp::of(self.consulted()).with(self.home.title(&self.head().thread))
     }
 
     fn read(&self, depth: Depth) -> Session {

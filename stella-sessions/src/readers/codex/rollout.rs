@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use memchr::memchr;
 use memchr::memmem::Finder;
@@ -38,6 +38,7 @@ pub(super) struct Rollout {
     pub nickname: Option<String>,
     /// Whether its lines are numbered, so that it can continue another file rather than copy it.
     pub is_paginated: bool,
+    ancestors: OnceLock<Vec<String>>,
 }
 
 impl Rollout {
@@ -65,6 +66,25 @@ impl Rollout {
     /// Sorts a thread's rollouts together and oldest first, since their ids start with the time.
     pub fn order(&self) -> (&str, bool, &str) {
         (&self.thread, self.id != self.thread, &self.id)
+    }
+
+    /// The ids of the threads and rollouts that it copies or continues.
+    pub fn ancestors(&self) -> &[String] {
+        self.ancestors.get_or_init(|| {
+            let (mut ids, mut seen) = (Vec::from_iter(self.forked_from.clone()), 0);
+            // A copy starts on the second line, with its source's first.
+            record::glance(&self.path, |record| {
+                seen += 1;
+                if record.head.kind == Kind::Meta
+                    && let Some(meta) = record.parse::<Meta>()
+                {
+                    ids.extend(meta.history_base.map(|base| base.rollout));
+                    ids.extend(Some(meta.id).filter(|id| *id != self.thread));
+                }
+                if seen < 2 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            });
+            ids
+        })
     }
 
     /// Learns what it can from the start of the first line, before the long instructions. `false`
