@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
+use super::shell::Script;
 use crate::Id;
 
 /// Git's shortest default abbreviation. Shorter runs of hex digits are mostly words and numbers.
@@ -91,27 +92,11 @@ impl Activity {
     ///
     /// assert!(Activity::makes_commits("cd shop && git -c user.name=Dev commit -am 'Fix totals'"));
     /// assert!(!Activity::makes_commits("git log --grep commit"));
+    /// assert!(!Activity::makes_commits("grep -r 'git commit' docs"));
     /// ```
     pub fn makes_commits(command: &str) -> bool {
-        command.split(['\n', ';', '&', '|', '(', '`']).any(|simple| {
-            let is_git = |word: &&str| word.rsplit(['/', '\\']).next() == Some("git");
-            let words = simple.split_whitespace().map(|word| word.trim_matches(['"', '\'', ')']));
-            let mut arguments = words.skip_while(|word| !is_git(word)).skip(1).peekable();
-            let mut takes_values = false;
-            // An option's value can be several words in quotes, so any word after one may be it.
-            while let Some(word) = arguments.next() {
-                match word {
-                    "commit" | "merge" | "cherry-pick" | "revert" | "am" => return true,
-                    "-c" | "-C" | "--git-dir" | "--work-tree" => {
-                        arguments.next();
-                        takes_values = true;
-                    }
-                    "log" | "show" | "diff" | "status" | "grep" | "cat-file" | "help" => break,
-                    _ if word.starts_with('-') || takes_values => {}
-                    _ => break,
-                }
-            }
-            false
+        Script::parse(command).commands().iter().any(|command| {
+            matches!(command.git(), Some(("commit" | "merge" | "cherry-pick" | "revert" | "am", _)))
         })
     }
 

@@ -1,11 +1,17 @@
 //! Which turn a commit came out of, and how that is known.
 
 mod activity;
+// A symbolic link to the parser of stella-sessions, for builds that do not depend on that crate.
+#[cfg(not(feature = "sessions"))]
+#[allow(dead_code, unused_imports)]
+mod shell;
 
 use std::collections::HashMap;
 
 use gix::objs::Kind;
 use jiff::{SignedDuration, Timestamp};
+#[cfg(feature = "sessions")]
+use stella_sessions::shell;
 
 pub use activity::Activity;
 

@@ -130,3 +130,18 @@ fn only_commands_that_commit_are_taken_for_such() {
         ["git -C commit status", "git add commit", "echo commit; git status", "legit commit"];
     assert!(!other.into_iter().any(Activity::makes_commits));
 }
+
+#[test]
+fn a_command_that_only_mentions_committing_does_not_claim_the_hashes_that_it_prints() {
+    let repo = Repo::new();
+    let log = format!("{:.7} by hand\n", repo.commit(15, "by hand"));
+    for mention in [
+        "grep -rn \"git commit\" docs",
+        "echo 'a; git commit'",
+        "cat <<A\ngit commit\nA",
+        "# git am",
+    ] {
+        let turn = running("a", 10, 20, &format!("{mention}\ngit log --oneline -1"), &log);
+        assert_eq!(links(&repo, &[turn]), ["by hand [0] time_only"], "{mention}");
+    }
+}
