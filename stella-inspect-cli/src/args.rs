@@ -3,10 +3,11 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand};
+use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser};
 
+use crate::commands;
 use crate::drill::Drill;
-use crate::query::{self, Filter};
+use crate::query::Filter;
 use crate::terminal::Output;
 
 /// See what a coding agent's model was sent, what the agent did, what it cost and what it changed.
@@ -28,8 +29,6 @@ Examples:
   inspect last:2:1 --diff first --only system
                                how its system prompt drifted since the session began")]
 pub struct Cli {
-    #[command(subcommand)]
-    pub command: Option<Command>,
     #[command(flatten)]
     pub drill: Drill,
     #[command(flatten)]
@@ -42,8 +41,28 @@ pub struct Cli {
 }
 
 impl Cli {
+    /// The whole command line, for a build that reads these `agents`.
+    pub fn program(agents: &[&str]) -> clap::Command {
+        let questions = commands::ALL.iter().filter_map(commands::Command::subcommand);
+        let others = [
+            #[cfg(feature = "web")]
+            crate::web::Serve::augment_args(clap::Command::new("serve")),
+            #[cfg(feature = "mcp")]
+            crate::mcp::Mcp::augment_args(clap::Command::new("mcp")),
+            Completions::augment_args(clap::Command::new("completions")),
+        ];
+        let choices = match agents {
+            [most @ .., last] if !most.is_empty() => format!("{} or {last}", most.join(", ")),
+            _ => agents.concat(),
+        };
+        let help = format!("Only this agent: {choices}; repeatable");
+        Self::command().subcommands(questions.chain(others)).mut_args(|argument| {
+            if argument.get_id() == "agent" { argument.help(&help) } else { argument }
+        })
+    }
+
     /// Parses the process's arguments, or exits with the help or the mistake.
-    pub fn from_arguments() -> Self {
+    pub fn from_arguments(program: clap::Command) -> (Self, ArgMatches) {
         // `--color` can stand alone as in git, so its value is known by being one of its words.
         let mut arguments: Vec<OsString> = Vec::new();
         for argument in std::env::args_os() {
@@ -55,119 +74,18 @@ impl Cli {
                 _ => arguments.push(argument),
             }
         }
-        Self::parse_from(arguments)
+        let matches = program.get_matches_from(arguments);
+        (Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()), matches)
     }
 }
 
-/// Each command's help is the doc comment of its query.
-#[derive(Debug, Subcommand)]
-pub enum Command {
-    #[command(after_help = "\
-Examples:
-  inspect sessions --live --all        what runs now, anywhere
-  inspect sessions --since yesterday --agent codex
-  inspect sessions --touching src/cart.py")]
-    Sessions(query::sessions::SessionsQuery),
-
-    #[command(after_help = "\
-Examples:
-  inspect tendencies --since 7d        this week's retries, loops and denials, and the worst turns
-  inspect tendencies last:2")]
-    Tendencies(query::tendencies::TendenciesQuery),
-
-    #[command(after_help = "\
-Examples:
-  inspect tools last
-  inspect tools --all --length 3 --min-count 10")]
-    Tools(query::tools::ToolsQuery),
-
-    #[command(after_help = "\
-Examples:
-  inspect usage --all --since 30d      every workspace, by day
-  inspect usage --by model --prices ours.json
-  inspect usage last --by call --format csv")]
-    Usage(query::usage::UsageQuery),
-
-    #[command(after_help = "\
-Examples:
-  inspect changes                      the last turn's patch
-  inspect changes last --stat          the files that the last session changed
-  inspect changes last:2 -- src        only what is under src
-  inspect changes --strict | git apply -R
-                                       undo the last turn, if it is known exactly")]
-    Changes(query::changes::ChangesQuery),
-
-    #[command(after_help = "\
-Examples:
-  inspect cat last:2 src/cart.py
-  inspect cat last:2 src/cart.py --strict > src/cart.py.old")]
-    Cat(query::cat::CatQuery),
-
-    #[command(after_help = "\
-Examples:
-  inspect blame src/cart.py
-  inspect blame src/cart.py -L 10,20")]
-    Blame(query::blame::BlameQuery),
-
-    #[command(after_help = "\
-Examples:
-  inspect digest                       the last session
-  inspect digest last:3 --focus errors
-  inspect digest --format json         the findings, and Astra's v2 digest")]
-    Digest(query::digest::DigestQuery),
-
-    #[command(after_help = "\
-Examples:
-  inspect cache last                   what broke the cache in the last session
-  inspect cache --all --since 7d --min-lost 10000")]
-    Cache(query::cache::CacheQuery),
-
-    #[command(after_help = "\
-Examples:
-  inspect signals --since 7d
-  inspect signals --all --limit 0 --format csv")]
-    Signals(query::signals::SignalsQuery),
-
-    #[command(after_help = "\
-Examples:
-  inspect commits --since 7d
-  inspect commits last --format json")]
-    Commits(query::commits::CommitsQuery),
-
-    #[command(after_help = "\
-Examples:
-  inspect search 'connection refused' --all
-  inspect search -E 'git (push|reset)' --since 7d")]
-    Search(query::search::SearchQuery),
-
-    #[command(after_help = "\
-Examples:
-  inspect sources
-  inspect sources --check --home /mnt/backup --all")]
-    Sources(query::sources::SourcesQuery),
-
-    #[cfg(feature = "web")]
-    #[command(after_help = "\
-Examples:
-  inspect serve
-  inspect serve --token --port 0       on a shared machine")]
-    Serve(crate::web::Serve),
-
-    /// Serve all of it to an agent, as MCP tools on standard input and output
-    #[cfg(feature = "mcp")]
-    #[command(after_help = "\
-Examples:
-  claude mcp add inspect -- inspect mcp
-  codex mcp add inspect -- inspect mcp --all")]
-    Mcp,
-
-    /// Print a script that completes inspect's arguments
-    #[command(after_help = "\
+/// Print a script that completes inspect's arguments
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
 Examples:
   source <(inspect completions bash)
   inspect completions fish > ~/.config/fish/completions/inspect.fish")]
-    Completions {
-        /// The shell to write it for
-        shell: clap_complete::Shell,
-    },
+pub struct Completions {
+    /// The shell to write it for
+    pub shell: clap_complete::Shell,
 }

@@ -3,13 +3,13 @@
 use clap::ValueEnum;
 use stella_sessions::Target;
 
+use crate::commands::context::{ContextQuery, Only};
+use crate::commands::diff::{Base, DiffQuery};
+use crate::commands::recent::RecentQuery;
+use crate::commands::replay::ReplayQuery;
+use crate::commands::session::SessionQuery;
 use crate::error::{Error, Result};
 use crate::query::Coordinates;
-use crate::query::context::{ContextQuery, Only};
-use crate::query::diff::{Base, DiffQuery};
-use crate::query::recent::RecentQuery;
-use crate::query::replay::ReplayQuery;
-use crate::query::session::SessionQuery;
 
 /// The arguments of `inspect` without a command.
 #[derive(Clone, Debug, Default, PartialEq, Eq, clap::Args)]

@@ -57,6 +57,12 @@ impl From<io::Error> for Error {
     }
 }
 
+impl From<clap::Error> for Error {
+    fn from(error: clap::Error) -> Self {
+        Self::usage(error.to_string())
+    }
+}
+
 impl From<stella_sessions::Error> for Error {
     fn from(error: stella_sessions::Error) -> Self {
         use stella_sessions::Error::{AmbiguousSession, BadTarget, NotATranscript};

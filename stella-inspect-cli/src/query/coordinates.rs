@@ -9,8 +9,9 @@ use super::Focus;
 use crate::error::{Error, Result};
 
 /// Stella's way to name a call within an execution.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::Args, Deserialize)]
-#[cfg_attr(feature = "mcp", derive(schemars::JsonSchema))]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, clap::Args, Deserialize, schemars::JsonSchema,
+)]
 #[serde(default)]
 #[command(next_help_heading = "Stella's coordinates, with an execution id")]
 pub struct Coordinates {

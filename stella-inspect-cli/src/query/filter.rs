@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 
 /// Which sessions a question is about.
-#[derive(Clone, Debug, Default, clap::Args, Deserialize)]
-#[cfg_attr(feature = "mcp", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, Default, clap::Args, Deserialize, schemars::JsonSchema)]
 #[serde(default)]
 #[command(next_help_heading = "Which sessions")]
 pub struct Filter {
@@ -16,7 +15,7 @@ pub struct Filter {
     /// Every workspace
     #[arg(long, global = true)]
     pub all: bool,
-    /// Only this agent: stella, claude, codex, gemini or astra; repeatable
+    /// Only these agents, by the names that `sources` lists
     #[arg(long, value_name = "AGENT", value_delimiter = ',', global = true)]
     pub agent: Vec<String>,
     /// From this time on: 7d, 12h, yesterday, a date or a timestamp

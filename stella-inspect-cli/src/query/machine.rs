@@ -6,13 +6,15 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use stella_sessions::Environment;
+use stella_sessions::{Catalog, Environment};
 
 use super::memo::Memo;
 
 /// The machine as queries see it. They consult nothing else, so every surface gets one answer.
 #[derive(Clone, Debug)]
 pub struct Machine {
+    /// Gives the readers for an environment.
+    pub catalog: fn(Environment) -> Catalog,
     /// The copy of a home to read, instead of the user's own.
     pub home: Option<PathBuf>,
     /// The folder whose workspace is meant by default, and that relative paths start from.
@@ -28,8 +30,9 @@ pub struct Machine {
 
 impl Machine {
     /// The machine that this process runs on, or a copy of a home on it.
-    pub fn current(home: Option<PathBuf>) -> Self {
+    pub fn current(catalog: fn(Environment) -> Catalog, home: Option<PathBuf>) -> Self {
         Self {
+            catalog,
             home,
             folder: std::env::current_dir().unwrap_or_default(),
             zone: TimeZone::system(),

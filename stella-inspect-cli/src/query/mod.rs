@@ -1,47 +1,24 @@
-//! One typed query for each question, and the typed answer to it.
+//! Asking a question: its scope, its envelope, and the parts that replies share.
 //!
-//! The terminal, the web page and the MCP server all go through [`ask`], and compute nothing
-//! themselves. A query's doc comments are its help text on all three.
+//! The terminal, the web page and the MCP server all go through [`ask`].
 
-// One module for each question.
-pub mod blame;
-pub mod cache;
-pub mod cat;
-pub mod changes;
-pub mod commits;
-pub mod context;
-pub mod diff;
-pub mod digest;
-pub mod recent;
-pub mod replay;
-pub mod search;
-pub mod session;
-pub mod sessions;
-pub mod signals;
-pub mod sources;
-pub mod tendencies;
-#[cfg(feature = "web")]
-pub mod timeline;
-pub mod tools;
-pub mod usage;
-
-// What they share.
 pub mod arguments;
+pub mod blame;
 mod coordinates;
 mod filter;
-mod history;
-mod hunks;
+pub mod history;
+pub mod hunks;
 mod lock;
 mod machine;
 mod memo;
 mod names;
-mod needle;
-mod prices;
+pub mod needle;
+pub mod prices;
 mod request;
 mod residue;
-mod summary;
-mod target;
-mod window;
+pub mod summary;
+pub mod target;
+pub mod window;
 
 use serde::Serialize;
 use stella_sessions::Problem;

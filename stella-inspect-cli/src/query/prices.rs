@@ -14,13 +14,12 @@ use crate::error::{Error, Result};
 const MOST_BYTES: u64 = 64 << 20;
 
 /// The option that overrides the embedded prices.
-#[derive(Clone, Debug, Default, clap::Args, Deserialize)]
-#[cfg_attr(feature = "mcp", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, Default, clap::Args, Deserialize, schemars::JsonSchema)]
 #[serde(default)]
 pub struct PricesOption {
     /// A JSON file of rates that replace the built-in ones, model by model
     #[arg(long, value_name = "FILE")]
-    #[cfg_attr(feature = "mcp", schemars(skip))]
+    #[schemars(skip)]
     pub prices: Option<PathBuf>,
 }
 

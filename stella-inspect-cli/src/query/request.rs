@@ -32,7 +32,7 @@ pub struct Request<'a> {
 impl<'a> Request<'a> {
     pub(super) fn new(machine: &'a Machine, filter: &'a Filter) -> Result<Self> {
         let now = machine.now().to_zoned_datetime(machine.zone.clone());
-        let catalog = Catalog::new(machine.environment().with_folder(&filter.folder(machine)));
+        let catalog = (machine.catalog)(machine.environment().with_folder(&filter.folder(machine)));
         let known: Vec<_> = catalog.agents().map(|agent| agent.name).collect();
         if let Some(name) = filter.agent.iter().find(|name| !known.contains(&name.as_str())) {
             let error = Error::usage(format!("no agent is named `{name}`"));

@@ -18,8 +18,7 @@ const SMALL: usize = 600;
 const FEWEST_ITEMS: usize = 8;
 
 /// Which piece of a reply is wanted.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[cfg_attr(feature = "mcp", derive(schemars::JsonSchema))]
+#[derive(Clone, Debug, Default, Deserialize, schemars::JsonSchema)]
 #[serde(default)]
 pub struct Page {
     /// To get the rest of a cut reply: the `part` of one of its `cuts`, with the same other arguments

@@ -11,7 +11,7 @@ use super::{escape, format, style};
 #[derive(Clone, Debug)]
 pub struct Cell {
     value: Value,
-    pub(super) style: Style,
+    pub style: Style,
     /// A part of the text to pick out.
     marked: Option<Box<str>>,
 }
@@ -83,7 +83,7 @@ impl Cell {
     }
 
     /// Puts `text`, which is what fits of the [shown](Self::shown) one, in its style.
-    pub(super) fn put(&self, screen: &mut Screen<'_>, text: &str) {
+    pub fn put(&self, screen: &mut Screen<'_>, text: &str) {
         let part = self.marked.as_deref().unwrap_or_default();
         match text.split_once(part).filter(|_| !part.is_empty()) {
             Some((before, after)) => {
@@ -96,7 +96,7 @@ impl Cell {
     }
 
     /// How it reads in text. It is safe for a terminal.
-    pub(super) fn shown(&self, screen: &Screen<'_>) -> String {
+    pub fn shown(&self, screen: &Screen<'_>) -> String {
         match &self.value {
             Value::Unknown => format::UNKNOWN.to_owned(),
             Value::Text(text) => escape::one_line(text),
@@ -108,7 +108,7 @@ impl Cell {
     }
 
     /// Its field in CSV: empty if unknown, and never a formula.
-    pub(super) fn csv(&self) -> String {
+    pub fn csv(&self) -> String {
         match &self.value {
             Value::Unknown => String::new(),
             Value::Text(text) => csv_text(text),

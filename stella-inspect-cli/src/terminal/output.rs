@@ -141,7 +141,7 @@ fn page(text: &[u8], wanted: bool) -> io::Result<()> {
 fn start_pager() -> Option<std::process::Child> {
     let chosen = env::var("INSPECT_PAGER").or_else(|_| env::var("PAGER"));
     let line = chosen.unwrap_or_else(|_| "less".to_owned());
-    let mut words = line.split_whitespace();
+    let mut words = shell_words::split(&line).ok()?.into_iter();
     let mut command = Command::new(words.next()?);
     // As git does: keep colour, and do not page what fits the screen.
     if env::var_os("LESS").is_none() {

@@ -95,7 +95,7 @@ impl Table {
         self.rows.push(Row::Heading(cells.into()));
     }
 
-    pub(super) fn csv(&self) -> String {
+    pub fn csv(&self) -> String {
         let mut csv = String::new();
         let mut line = |fields: &mut dyn Iterator<Item = String>| {
             let kept = fields.zip(&self.columns).filter(|(_, column)| !column.key.is_empty());
@@ -112,7 +112,7 @@ impl Table {
     }
 
     /// Writes it as text; nothing if it has no rows.
-    pub(super) fn write(&self, screen: &mut Screen<'_>) {
+    pub fn write(&self, screen: &mut Screen<'_>) {
         if self.rows.is_empty() {
             return;
         }

@@ -4,6 +4,7 @@ mod assets;
 mod guard;
 mod params;
 mod routes;
+mod timeline;
 mod watch;
 
 use std::collections::BTreeMap;
@@ -18,12 +19,17 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use tokio::net::TcpListener;
 
+pub use self::routes::{Route, plain};
 use crate::error::{Error, ErrorKind, Result};
 use crate::query::{Filter, Machine};
 use crate::remote;
 
 /// Serve all of it to a browser, on this machine only
 #[derive(Clone, Debug, clap::Args)]
+#[command(after_help = "\
+Examples:
+  inspect serve
+  inspect serve --token --port 0       on a shared machine")]
 pub struct Serve {
     /// The port to listen on; 0 takes any that is free
     #[arg(long, value_name = "N", default_value_t = 7788)]
@@ -36,7 +42,7 @@ pub struct Serve {
 
 /// What every request is answered from.
 #[derive(Debug)]
-struct Site {
+pub struct Site {
     machine: Machine,
     /// What the command line selected, which a request can override.
     defaults: Filter,

@@ -5,31 +5,30 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::sync::Mutex;
 
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::Site;
+use crate::commands::sources::{SourcesQuery, WorkspaceRow};
 use crate::error::{Error, Result};
-use crate::query::sources::{SourcesQuery, WorkspaceRow};
 use crate::query::{self, Filter, Query, Request, lock};
 use crate::remote::{self, Page};
 
 /// With the list of cuts and the envelope, a reply stays under a megabyte.
 const REPLY_BYTES: usize = 900_000;
-/// Parameters that are switched on by `1`, as Stella's are, as well as by `true`.
-const SWITCHES: [&str; 6] = ["all", "full", "live", "no_renames", "regex", "word_diff"];
 
 /// The parameters of one request.
 #[derive(Debug)]
 pub struct Params<'a> {
     pub site: &'a Site,
     pub filter: Filter,
-    encoded: String,
+    pairs: Vec<(String, String)>,
 }
 
 /// The parameters that every route takes.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 struct Common {
     /// An id from `/api/workspaces`, since no request may name a path.
@@ -44,26 +43,20 @@ struct Common {
 
 impl<'a> Params<'a> {
     pub fn parse(site: &'a Site, query: &str) -> Result<Self> {
-        let mut pairs: Vec<(String, String)> = decode(query)?;
+        let mut pairs: Vec<(String, String)> = serde_urlencoded::from_str(query)
+            .map_err(|error| Error::usage(format!("bad parameters: {error}")))?;
         // A form sends its empty fields too.
         pairs.retain(|(_, value)| !value.is_empty());
-        for (name, value) in &mut pairs {
-            if SWITCHES.contains(&name.as_str()) && matches!(value.as_str(), "0" | "1") {
-                *value = (value == "1").to_string();
-            }
-        }
-        let encoded =
-            serde_urlencoded::to_string(pairs).map_err(|e| Error::usage(e.to_string()))?;
-        let Common { workspace, all, agent, since, until, limit } = decode(&encoded)?;
+        let Common { workspace, all, agent, since, until, limit } = decode(&pairs)?;
         let workspace = workspace.map(|id| site.workspaces.folder(site, &id)).transpose()?;
         let agent = agent.split_terminator(',').map(str::to_owned).collect();
         let filter = Filter { workspace, all, agent, since, until, limit }.or(&site.defaults);
-        Ok(Self { site, filter, encoded })
+        Ok(Self { site, filter, pairs })
     }
 
     /// The parameters that `T` has fields for.
-    pub fn get<T: DeserializeOwned>(&self) -> Result<T> {
-        decode(&self.encoded)
+    pub fn get<T: DeserializeOwned + JsonSchema>(&self) -> Result<T> {
+        decode(&self.pairs)
     }
 
     pub fn ask(&self, query: &impl Query) -> Result<Value> {
@@ -72,16 +65,35 @@ impl<'a> Params<'a> {
     }
 }
 
-fn decode<T: DeserializeOwned>(query: &str) -> Result<T> {
-    let cause =
-        |query: &str| serde_urlencoded::from_str::<T>(query).map_err(|error| error.to_string());
-    cause(query).map_err(|error| {
-        // The parser does not say which parameter it stopped at.
-        let fails_alike = |pair: &&str| cause(pair).err().as_ref() == Some(&error);
-        let culprit = query.split('&').filter(|_| !error.starts_with("missing")).find(fails_alike);
-        let named = culprit.map(|pair| format!(" `{pair}`")).unwrap_or_default();
-        Error::usage(format!("bad parameter{named}: {error}"))
-    })
+/// Reads each parameter as the type that the schema of `T` gives it. A list's parameter is repeated.
+fn decode<T: DeserializeOwned + JsonSchema>(pairs: &[(String, String)]) -> Result<T> {
+    let schema = schemars::schema_for!(T);
+    let mut fields = Map::new();
+    for (name, text) in pairs {
+        let bad = |why: &str| Error::usage(format!("bad parameter `{name}={text}`: {why}"));
+        let types = &schema.as_value()["properties"][name]["type"];
+        // An optional field has two types, its own and then null.
+        let value = match types.get(0).unwrap_or(types).as_str() {
+            Some("boolean") => match text.as_str() {
+                "1" | "true" => true.into(),
+                "0" | "false" => false.into(),
+                _ => return Err(bad("it takes 1 or 0")),
+            },
+            Some("integer" | "number") => {
+                Value::Number(text.parse().map_err(|_| bad("it takes a number"))?)
+            }
+            Some("array") => {
+                let given = pairs.iter().filter(|(other, _)| other == name);
+                given.map(|(_, text)| text.as_str()).collect()
+            }
+            _ => text.as_str().into(),
+        };
+        if fields.insert(name.clone(), value.clone()).is_some_and(|earlier| earlier != value) {
+            return Err(bad("it is given twice"));
+        }
+    }
+    serde_path_to_error::deserialize(Value::Object(fields))
+        .map_err(|error| Error::usage(format!("bad parameter: {error}")))
 }
 
 /// The folders behind the ids that have been handed out.

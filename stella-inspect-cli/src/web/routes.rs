@@ -1,17 +1,21 @@
 //! Which query each route asks.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::params::Params;
+use super::timeline::TimelineQuery;
+use crate::commands;
+use crate::commands::changes::ChangesQuery;
+use crate::commands::context::{ContextQuery, Only};
+use crate::commands::diff::{Base, DiffQuery};
+use crate::commands::replay::ReplayQuery;
+use crate::commands::session::SessionQuery;
+use crate::commands::tendencies::TendenciesQuery;
 use crate::error::{Error, Result};
-use crate::query::changes::ChangesQuery;
-use crate::query::context::{ContextQuery, Only};
-use crate::query::diff::{Base, DiffQuery};
-use crate::query::replay::ReplayQuery;
-use crate::query::session::SessionQuery;
-use crate::query::{self, Coordinates, Query};
+use crate::query::{Coordinates, Query};
 
 /// A route under `/api/`.
 #[derive(Clone, Copy)]
@@ -26,36 +30,25 @@ pub fn find(path: &str) -> Option<Route> {
     match path.strip_prefix("/api/")? {
         "workspaces" => route(|params| params.ask(&params.site.workspaces), &["workspaces"]),
         "revision" => route(|params| params.site.watches.revision(params), &[]),
-        "sessions" => route(plain::<query::sessions::SessionsQuery>, &["sessions"]),
+        "timeline" => route(plain::<TimelineQuery>, &["rows"]),
+        // These take the parameters of Stella's dashboard.
         "session" => route(session, &["turns"]),
-        "timeline" => route(plain::<query::timeline::TimelineQuery>, &["rows"]),
-        "turn" => route(plain::<ReplayQuery>, &["rows", "events"]),
         "execution-tendencies" => route(tendencies, &["worst_turns"]),
         "execution-context" => route(context, &["messages"]),
         "execution-context-diff" => route(context_diff, &["hunks"]),
         "session-turn-diff" => route(turn_diff, &["files"]),
-        "changes" => route(plain::<ChangesQuery>, &["files"]),
-        "digest" => route(plain::<query::digest::DigestQuery>, &["findings"]),
-        "commits" => route(plain::<query::commits::CommitsQuery>, &["commits"]),
-        "tendencies" => route(plain::<query::tendencies::TendenciesQuery>, &["worst_turns"]),
-        "tools" => route(plain::<query::tools::ToolsQuery>, &["rows"]),
-        "usage" => route(plain::<query::usage::UsageQuery>, &["rows"]),
-        "cache" => route(plain::<query::cache::CacheQuery>, &["rows"]),
-        "signals" => route(plain::<query::signals::SignalsQuery>, &["sessions"]),
-        "search" => route(plain::<query::search::SearchQuery>, &["rows"]),
-        "sources" => route(plain::<query::sources::SourcesQuery>, &["sources"]),
-        _ => None,
+        name => commands::find(name).map(|command| command.route),
     }
 }
 
 /// A route whose parameters are its query's fields.
-fn plain<Q: Query + DeserializeOwned>(params: &Params<'_>) -> Result<Value> {
+pub fn plain<Q: Query + DeserializeOwned + JsonSchema>(params: &Params<'_>) -> Result<Value> {
     params.ask(&params.get::<Q>()?)
 }
 
 /// The parameters of the routes that Stella's dashboard has. `target` can stand for its `id` and
 /// its coordinates.
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 struct Named {
     id: Option<String>,
@@ -109,7 +102,7 @@ fn turn_diff(params: &Params<'_>) -> Result<Value> {
 fn tendencies(params: &Params<'_>) -> Result<Value> {
     let named: Named = params.get()?;
     named.names_execution()?;
-    params.ask(&query::tendencies::TendenciesQuery { target: Some(named.target()?) })
+    params.ask(&TendenciesQuery { target: Some(named.target()?) })
 }
 
 /// As `inspect EXECUTION`, an execution without a step gives its calls.

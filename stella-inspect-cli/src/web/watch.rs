@@ -32,7 +32,7 @@ struct Revision {
 }
 
 /// Lists what a session's, or else the whole scope's, answers are read from.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, schemars::JsonSchema)]
 struct Watched {
     target: Option<String>,
 }

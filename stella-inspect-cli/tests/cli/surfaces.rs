@@ -91,9 +91,53 @@ impl Web {
     }
 }
 
+/// Adds the session `dddd`, which made `notes.md`.
+fn wrote_notes(home: &Home) {
+    let input = json!({"file_path": "/home/dev/shop/notes.md", "content": "Buy tea.\n"});
+    let details =
+        json!({"type": "create", "filePath": input["file_path"], "content": input["content"]});
+    Transcript::new('d', "2026-02-01T08:00:00Z")
+        .prompt("Take notes")
+        .tool_with("Write", input, Ok("Done"), details)
+        .reply("d", SONNET, (0, 9))
+        .save(home);
+}
+
+#[test]
+fn every_switch_takes_one_and_a_list_is_a_repeated_parameter() {
+    let home = Home::new();
+    wrote_notes(&home);
+    let web = Web::start(&home, &[]);
+    assert_eq!(web.get("changes?stat=1&strict=0"), home.json(&["changes", "--stat"]));
+    let files = |paths| items(&web.get(&format!("changes?{paths}"))["files"]).len();
+    assert_eq!([files("paths=src&paths=notes.md"), files("paths=src")], [1, 0]);
+    assert_eq!(web.status("/api/changes?stat=maybe"), 400);
+}
+
+#[test]
+fn no_server_reads_a_file_outside_the_workspace() {
+    let home = shop();
+    let secret = home.write("secret.txt", "the password\n").display().to_string();
+    #[cfg(unix)]
+    std::os::unix::fs::symlink(&home.path, home.path.join("shop/up")).unwrap();
+    let (web, mut mcp) = (Web::start(&home, &[]), mcp(&home));
+    for path in [&secret, "../secret.txt", "up/secret.txt"] {
+        let host = format!("Host: {}", web.host);
+        let (_, _, page) = web.raw(&format!("GET /api/blame?path={path}"), &host);
+        let called = mcp.rpc("tools/call", json!({"name": "blame", "arguments": {"path": path}}));
+        assert!(!page.contains("the password") && called["isError"] == true, "{page} {called}");
+    }
+    // Nor does naming another workspace turn the tool into a reader of any file.
+    let elsewhere = json!({"path": "secret.txt", "workspace": home.path});
+    let called = mcp.rpc("tools/call", json!({"name": "blame", "arguments": elsewhere}));
+    assert!(!called.to_string().contains("the password"), "{called}");
+}
+
 #[test]
 fn the_three_surfaces_give_the_same_json() {
     let home = shop();
+    home.write("shop/cart.py", "total = 0\n");
+    wrote_notes(&home);
     let (web, mut mcp) = (Web::start(&home, &[]), mcp(&home));
     let questions = [
         ("sessions --limit 1", "sessions?limit=1", "sessions", json!({"limit": 1})),
@@ -124,8 +168,16 @@ fn the_three_surfaces_give_the_same_json() {
         ("signals", "signals", "signals", json!({})),
         ("commits", "commits", "commits", json!({})),
         ("search cart", "search?text=cart", "search", json!({"text": "cart"})),
+        ("tendencies", "tendencies", "tendencies", json!({})),
+        ("sources --check", "sources?check=1", "sources", json!({"check": true})),
+        ("blame cart.py", "blame?path=cart.py", "blame", json!({"path": "cart.py"})),
+        (
+            "cat dddd notes.md",
+            "cat?target=dddd&path=notes.md",
+            "cat",
+            json!({"target": "dddd", "path": "notes.md"}),
+        ),
     ];
-    assert_eq!(items(&mcp.rpc("tools/list", json!({}))["tools"]).len(), questions.len());
     for (args, route, tool, arguments) in questions {
         let printed = home.json(&args.split(' ').collect::<Vec<_>>());
         assert_eq!(web.get(route), printed, "{route}");

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use stella_sessions::model::{Depth, Fidelity, Session, Turn};
 use stella_sessions::{Address, SessionRef};
 
-use super::Writer;
+use crate::commands::blame::Writer;
 use crate::query::Request;
 use crate::query::history::{self, Author, Delta, History, Place, Side};
 

@@ -1,0 +1,349 @@
+//! Which calls missed the prompt cache, why, at what cost?
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use stella_diff::Op;
+use stella_sessions::Address;
+use stella_sessions::context::{Baseline, Contexts};
+use stella_sessions::model::{Depth, Fidelity};
+use stella_tendencies::cache::{Cause, Change, Loss, Miss, Options, Section};
+use stella_tendencies::{Prices, Usd};
+
+use super::Command;
+use crate::error::Result;
+use crate::query::prices::{PricesOption, PricesUsed};
+use crate::query::{Focus, Query, Request};
+use crate::terminal::{Cell, Column, Render, Screen, Table, format, heads, hunks, style};
+
+pub const COMMAND: Command = Command::new::<CacheQuery>("cache", &["rows"]);
+
+const DEFAULT_LIMIT: usize = 20;
+
+/// Which calls missed the prompt cache, why, and at what cost?
+#[derive(Clone, Debug, Default, clap::Args, Deserialize, schemars::JsonSchema)]
+#[serde(default)]
+#[command(after_help = "\
+Examples:
+  inspect cache last                   what broke the cache in the last session
+  inspect cache --all --since 7d --min-lost 10000")]
+pub struct CacheQuery {
+    /// A session, turn or call; by default the whole workspace
+    pub target: Option<String>,
+    /// The fewest lost tokens that are a miss rather than rounding [default: 256]
+    #[arg(long, value_name = "N")]
+    pub min_lost: Option<u64>,
+    /// How long an unused prefix stays cached; a one-hour write, at least an hour [default: 5m]
+    #[arg(long, value_name = "TIME")]
+    pub expiry: Option<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub prices: PricesOption,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Misses {
+    /// The costliest first, and then by the tokens lost.
+    pub rows: Vec<Row>,
+    pub omitted: usize,
+    /// The sums of all the misses by cause, in the same order.
+    pub causes: Vec<CauseSum>,
+    pub totals: Sum,
+    pub unpriced_models: Vec<String>,
+    /// The calls that follow another, and so could have read from the cache.
+    pub calls_compared: usize,
+    pub min_lost: u64,
+    pub expiry_seconds: i64,
+    pub prices: PricesUsed,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Row {
+    #[serde(flatten)]
+    pub miss: Miss,
+    /// The command that shows the whole change, if there is one.
+    pub command: Option<String>,
+    /// Whether `--diff` would take another call for its baseline than the previous one.
+    #[serde(skip)]
+    needs_against: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct CauseSum {
+    pub cause: Cause,
+    #[serde(flatten)]
+    pub sum: Sum,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Sum {
+    pub misses: usize,
+    pub lost_tokens: u64,
+    /// The cost of the misses that have one; null if there are some and none has.
+    pub cost_usd: Option<Usd>,
+    /// The lost tokens that the cost leaves out.
+    pub unpriced_tokens: u64,
+}
+
+impl Query for CacheQuery {
+    type Answer = Misses;
+
+    fn answer(&self, request: &Request<'_>) -> Result<Misses> {
+        let options = self.options()?;
+        let (prices, prices_used) = self.prices.load(request)?;
+        let finder = Finder { request, options, prices };
+        let found =
+            request.each_opened(self.target.as_deref(), Depth::Outline, |focus, contexts| {
+                request.hint_if_inherited(focus);
+                finder.misses(focus, contexts)
+            })?;
+        let calls_compared = found.iter().map(|(compared, _)| compared).sum();
+        let mut rows: Vec<_> = found.into_iter().flat_map(|(_, rows)| rows).collect();
+        rows.sort_by_key(|Row { miss, .. }| Reverse((miss.cost_usd, miss.lost_tokens, miss.at)));
+        let unpriced = rows.iter().filter(|row| row.miss.cost_usd.is_none());
+        let unpriced: BTreeSet<_> = unpriced.filter_map(|row| row.miss.model.clone()).collect();
+        Ok(Misses {
+            unpriced_models: unpriced.into_iter().collect(),
+            causes: by_cause(&rows),
+            totals: Sum::of(&Vec::from_iter(rows.iter().map(|row| &row.miss))),
+            omitted: request.cut(&mut rows, DEFAULT_LIMIT),
+            rows,
+            calls_compared,
+            min_lost: options.min_lost,
+            expiry_seconds: options.expiry.as_secs(),
+            prices: prices_used,
+        })
+    }
+}
+
+impl CacheQuery {
+    fn options(&self) -> Result<Options> {
+        let mut options = Options::default();
+        options.min_lost = self.min_lost.unwrap_or(options.min_lost);
+        if let Some(text) = &self.expiry {
+            options.expiry = crate::query::window::duration(text)?;
+        }
+        Ok(options)
+    }
+}
+
+struct Finder<'a> {
+    request: &'a Request<'a>,
+    options: Options,
+    prices: Prices,
+}
+
+impl Finder<'_> {
+    /// How many calls in `focus` were compared, and those that missed.
+    fn misses(&self, focus: Focus<'_>, contexts: &mut dyn Contexts) -> (usize, Vec<Row>) {
+        let is_wanted = |Loss { at, .. }: &Loss<'_>| {
+            focus.turn.is_none_or(|turn| turn.number == at.turn.number)
+                && focus.call.is_none_or(|named| named.call.number == at.call.number)
+                && self.request.window.contains(at.event.at.or(at.turn.started_at))
+        };
+        let losses: Vec<_> = Loss::in_session(focus.session).filter(is_wanted).collect();
+        let rows = losses.iter().filter(|loss| loss.is_miss(&self.options)).map(|loss| {
+            let mut miss = loss.explain(contexts, &self.prices, &self.options);
+            self.request.report(std::mem::take(&mut miss.problems));
+            let baseline = Baseline::Prev.resolve(loss.at).map(|call| call.address());
+            let needs_against = baseline.as_ref() != Some(&miss.previous);
+            let row = Row { miss, command: None, needs_against };
+            Row { command: row.command(Address::to_string), ..row }
+        });
+        (losses.len(), rows.collect())
+    }
+}
+
+impl Row {
+    /// The command that shows the whole change, with each address as `spell` gives it.
+    pub fn command(&self, spell: impl Fn(&Address) -> String) -> Option<String> {
+        let only = match self.miss.first_change.as_ref()?.section {
+            Section::Tools => " --only tools",
+            Section::System => " --only system",
+            Section::Messages => "",
+        };
+        let against =
+            self.needs_against.then(|| format!(" --against {}", spell(&self.miss.previous)));
+        let against = against.unwrap_or_default();
+        Some(format!("inspect {} --diff{against}{only}", spell(&self.miss.address)))
+    }
+}
+
+impl Sum {
+    fn of(misses: &[&Miss]) -> Self {
+        let tokens = |misses: &mut dyn Iterator<Item = &&Miss>| {
+            misses.map(|miss| miss.lost_tokens).fold(0, u64::saturating_add)
+        };
+        let costs = || misses.iter().filter_map(|miss| miss.cost_usd);
+        Self {
+            misses: misses.len(),
+            lost_tokens: tokens(&mut misses.iter()),
+            cost_usd: (misses.is_empty() || costs().next().is_some()).then(|| costs().sum()),
+            unpriced_tokens: tokens(&mut misses.iter().filter(|miss| miss.cost_usd.is_none())),
+        }
+    }
+}
+
+fn by_cause(rows: &[Row]) -> Vec<CauseSum> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    rows.iter().for_each(|row| groups.entry(row.miss.cause).or_default().push(&row.miss));
+    let sums = groups.into_iter().map(|(cause, misses)| CauseSum { cause, sum: Sum::of(&misses) });
+    let mut sums: Vec<_> = sums.collect();
+    sums.sort_by_key(|CauseSum { sum, .. }| Reverse((sum.cost_usd, sum.lost_tokens)));
+    sums
+}
+
+const MARGIN: &str = "  ";
+
+impl Render for Misses {
+    fn text(&self, screen: &mut Screen<'_>) {
+        let compared = format::counted(self.calls_compared, "call");
+        let missed = if self.rows.is_empty() {
+            "None".into()
+        } else {
+            format::grouped(self.totals.misses as u64)
+        };
+        let least = format::counted(self.min_lost.max(1), "token");
+        let headline = format!(
+            "{missed} of {compared} paid again for {least} or more that the call before had sent."
+        );
+        screen.line(style::STRONG, headline);
+        if self.rows.is_empty() {
+            return;
+        }
+        screen.newline();
+        screen.table(&self.causes_table());
+        for row in &self.rows {
+            screen.newline();
+            show(screen, row);
+        }
+        if self.omitted > 0 {
+            screen.newline();
+            screen.omitted(self.omitted, "call");
+        }
+        if self.totals.unpriced_tokens > 0 {
+            screen.note(super::usage::unpriced(self.totals.unpriced_tokens, &self.unpriced_models));
+        }
+    }
+
+    fn table(&self) -> Option<Table> {
+        let keys = ["address", "at", "cause", "lost_tokens", "cost_usd", "model", "previous"];
+        let keys = [&keys[..], &["idle_seconds", "fidelity", "first_change", "command"]].concat();
+        let mut table = Table::new(Vec::from_iter(keys.into_iter().map(Column::csv)));
+        for Row { miss, command, .. } in &self.rows {
+            table.row([
+                Cell::address(&miss.address),
+                Cell::time(miss.at),
+                Cell::text(miss.cause.as_str()),
+                Cell::count(miss.lost_tokens),
+                Cell::money(miss.cost_usd.map(Usd::dollars)),
+                Cell::known(miss.model.as_deref()),
+                Cell::address(&miss.previous),
+                Cell::count(miss.idle_seconds),
+                Cell::text(miss.fidelity.as_str()),
+                Cell::known(miss.first_change.as_ref().map(place)),
+                Cell::known(command.as_deref()),
+            ]);
+        }
+        Some(table)
+    }
+}
+
+impl Misses {
+    fn causes_table(&self) -> Table {
+        let mut table = Table::new([
+            Column::left("CAUSE", ""),
+            Column::right("MISSES", ""),
+            Column::right("LOST TOKENS", ""),
+            Column::right("EXTRA COST", ""),
+        ]);
+        let cells = |label: &str, sum: &Sum| {
+            let cost = heads::cost(sum.cost_usd, sum.unpriced_tokens);
+            [Cell::text(label), Cell::count(sum.misses as u64), Cell::count(sum.lost_tokens), cost]
+        };
+        self.causes.iter().for_each(|row| table.row(cells(row.cause.as_str(), &row.sum)));
+        if self.causes.len() > 1 {
+            table.summary(cells("total", &self.totals));
+        }
+        table
+    }
+}
+
+fn show(screen: &mut Screen<'_>, row: &Row) {
+    let miss = &row.miss;
+    screen.cells(&[
+        Cell::address(&miss.address),
+        Cell::text(miss.cause.as_str()).styled(style::STRONG),
+        Cell::text(format!(
+            "lost {} of {}",
+            format::grouped(miss.lost_tokens),
+            format::counted(miss.input_tokens, "token")
+        )),
+        miss.cost_usd.map_or(Cell::text("unpriced"), |cost| Cell::money(cost.dollars())),
+        Cell::time(miss.at).styled(style::FAINT),
+    ]);
+    let previous = screen.address(&miss.previous);
+    let causes = [miss.cause].into_iter().chain(miss.also.iter().copied());
+    let reasons: Vec<_> = causes.map(|cause| reason(miss, cause)).collect();
+    screen.line(style::PLAIN, format!("{MARGIN}Since {previous}, {}.", reasons.join(", and ")));
+    let Some(change) = &miss.first_change else { return };
+    let doubt = if miss.fidelity == Fidelity::Exact { "" } else { " (approximate)" };
+    screen.line(style::PLAIN, format!("{MARGIN}First change{doubt}: {}", place(change)));
+    for line in &change.lines {
+        let style = if line.op == Op::Equal { style::FAINT } else { hunks::style_of(line.op) };
+        screen.put(style::FAINT, format!("{MARGIN}{:>4} ", line.line));
+        screen.line(style, format!("{}{}", line.op.sigil(), line.text));
+    }
+    if change.omitted_lines > 0 {
+        let more = format::counted(change.omitted_lines, "more changed line");
+        screen.line(style::FAINT, format!("{MARGIN}     … {more} there"));
+    }
+    if let Some(command) = row.command(|address| screen.address(address)) {
+        screen.line(style::ACCENT, format!("{MARGIN}{command}"));
+    }
+}
+
+/// What happened since the previous call, as a clause.
+fn reason(miss: &Miss, cause: Cause) -> String {
+    let known = |model: &Option<String>| model.as_deref().unwrap_or(format::UNKNOWN).to_owned();
+    match cause {
+        Cause::ModelChanged => {
+            format!("the model went from {} to {}", known(&miss.previous_model), known(&miss.model))
+        }
+        Cause::ToolsChanged => "the tools changed".into(),
+        Cause::SystemChanged => "the system prompt changed".into(),
+        Cause::Compaction => "the context was compacted".into(),
+        Cause::MessageChanged => "an earlier message changed".into(),
+        Cause::Expired => {
+            let idle_ms = miss.idle_seconds.unwrap_or_default().saturating_mul(1000);
+            format!("{} passed", format::duration(idle_ms))
+        }
+        Cause::PrefixUnchanged => "nothing that had been sent changed".into(),
+        _ if miss.not_recorded.is_empty() => {
+            "no change shows, but the records cannot prove it".into()
+        }
+        _ => {
+            let lacking: Vec<_> = miss.not_recorded.iter().map(|&section| name(section)).collect();
+            format!("no change shows, but the records lack {}", lacking.join(" and "))
+        }
+    }
+}
+
+fn name(section: Section) -> &'static str {
+    match section {
+        Section::Tools => "the tools",
+        Section::System => "the system prompt",
+        Section::Messages => "the messages",
+    }
+}
+
+fn place(change: &Change) -> String {
+    let within = match (change.section, &change.tool, change.message.zip(change.role)) {
+        (Section::Tools, None, _) => return "the list of tools".into(),
+        (_, Some(tool), _) => format!("the definition of {tool}"),
+        (Section::System, _, Some((1, _))) | (_, _, None) => name(change.section).into(),
+        (_, _, Some((number, role))) => format!("message {number} ({})", role.as_str()),
+    };
+    format!("line {} of {within}", change.line)
+}

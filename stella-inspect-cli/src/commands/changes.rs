@@ -1,0 +1,392 @@
+//! What did a turn or a session change?
+
+use std::collections::BTreeMap;
+
+use regex::bytes::Regex;
+use serde::{Deserialize, Serialize, Serializer};
+use stella_diff::{FilePatch, Skipped};
+use stella_sessions::Address;
+use stella_sessions::model::{Fidelity, History, Session, Turn};
+
+use super::Command;
+use crate::error::{Error, Result};
+use crate::query::history::{self, Patched, Place, Side, Source};
+use crate::query::hunks::DEFAULT_CONTEXT;
+use crate::query::{Hunk, Query, Request};
+use crate::terminal::{Cell, Column, Render, Screen, Table, format, hunks, style};
+
+pub const COMMAND: Command = Command::new::<ChangesQuery>("changes", &["files"]);
+
+/// What did a turn or a session change in the workspace? The text is a patch for `git apply`.
+#[derive(Clone, Debug, Default, clap::Args, Deserialize, schemars::JsonSchema)]
+#[serde(default)]
+#[command(after_help = "\
+Examples:
+  inspect changes                      the last turn's patch
+  inspect changes last --stat          the files that the last session changed
+  inspect changes last:2 -- src        only what is under src
+  inspect changes --strict | git apply -R
+                                       undo the last turn, if it is known exactly")]
+pub struct ChangesQuery {
+    /// A turn, or a session for the net change of its own turns; by default the last turn
+    pub target: Option<String>,
+    /// Only the files and their counts of lines
+    #[arg(long)]
+    pub stat: bool,
+    /// Show a rename as a deletion and an addition
+    #[arg(long)]
+    pub no_renames: bool,
+    /// Mark the words that changed, which is no longer a patch
+    #[arg(long)]
+    pub word_diff: bool,
+    /// Unchanged lines around each change; 3 by default
+    #[arg(long, short = 'U', value_name = "N")]
+    pub context: Option<usize>,
+    /// Fail unless every file is exact and none can be missing
+    #[arg(long)]
+    pub strict: bool,
+    /// Only these files or folders; `*` and `?` match as in git
+    #[arg(last = true, value_name = "PATH")]
+    pub paths: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ChangeList {
+    pub address: Address,
+    /// `None` if the session has no record of its changes.
+    pub source: Option<Source>,
+    /// Whether no other file can have changed.
+    pub complete: bool,
+    /// Why it is not complete, a sentence each.
+    pub gaps: Vec<String>,
+    /// The least of the files' fidelities.
+    pub fidelity: Fidelity,
+    /// The lines added in all, unless some file's are unknown. A binary file has none.
+    pub added: Option<u64>,
+    pub removed: Option<u64>,
+    pub files: Vec<ChangedFile>,
+    /// How many more files there are.
+    pub omitted: usize,
+    #[serde(skip)]
+    pub stat: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ChangedFile {
+    pub path: String,
+    /// The path that it was renamed from.
+    pub old_path: Option<String>,
+    pub status: Status,
+    /// `None` for a binary file, and where the lines are unknown.
+    pub added: Option<u64>,
+    pub removed: Option<u64>,
+    pub binary: bool,
+    /// Whether it lies outside the workspace, and so is left out of the patch.
+    pub outside: bool,
+    /// In octal as git writes it. Recorded edits do not tell.
+    pub old_mode: Option<String>,
+    pub new_mode: Option<String>,
+    pub fidelity: Fidelity,
+    /// Why it is not exact, or what else a reader should know of it.
+    pub reason: Option<String>,
+    pub hunks: Hunks,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Added,
+    Modified,
+    Deleted,
+    Renamed,
+}
+
+/// A file's patch, which keeps its bytes for text and serialises as its hunks.
+#[derive(Debug)]
+pub struct Hunks {
+    /// Two if the file changed kind, and none if its lines are unknown or not asked for.
+    pub patches: Vec<FilePatch>,
+    pub by_word: bool,
+}
+
+impl Serialize for Hunks {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let diffs = self.patches.iter().filter_map(FilePatch::diff);
+        serializer.collect_seq(diffs.flat_map(|diff| Hunk::all_of(&diff, self.by_word)))
+    }
+}
+
+impl Query for ChangesQuery {
+    type Answer = ChangeList;
+
+    fn answer(&self, request: &Request<'_>) -> Result<ChangeList> {
+        let target = self.target.as_deref().unwrap_or("last:last");
+        let located =
+            request.locate(target).map_err(|error| hint_at_dashes(request, target, error))?;
+        let session = history::read(request, located.found);
+        let focus = located.focus(&session)?;
+        let place = Place::of(request, session.workspace.as_deref());
+        let wanted = pathspec(request, &place, &self.paths)?;
+        let turns = focus.turn.map_or_else(|| own_turns(&session), std::slice::from_ref);
+        let changes = history::open(request, &session, &place)
+            .changes(turns, &|path| wanted.as_ref().is_none_or(|wanted| wanted.is_match(path)));
+
+        let context = self.context.unwrap_or(DEFAULT_CONTEXT);
+        let patched = history::patches(&changes.files, context, !self.no_renames);
+        let mut files: Vec<_> = patched.into_iter().map(|p| self.file(p, changes.source)).collect();
+        let sum = |of: fn(&ChangedFile) -> Option<u64>| {
+            let texts = files.iter().filter(|file| !file.binary);
+            changes.source.and_then(|_| texts.map(of).sum())
+        };
+        let at_best = if changes.source.is_some() { Fidelity::Exact } else { Fidelity::Unknown };
+        let mut list = ChangeList {
+            address: focus.address_without_call(),
+            source: changes.source,
+            complete: changes.gaps.is_empty(),
+            gaps: changes.gaps,
+            fidelity: files.iter().map(|file| file.fidelity).fold(at_best, Fidelity::min),
+            added: sum(|file| file.added),
+            removed: sum(|file| file.removed),
+            files: Vec::new(),
+            omitted: 0,
+            stat: self.stat,
+        };
+        if self.strict && !(list.complete && list.fidelity == Fidelity::Exact) {
+            return Err(refusal(&list, &files));
+        }
+        if self.target.is_none() && files.is_empty() && list.source.is_some() {
+            hint_at_earlier(request, &session, &place);
+        }
+        list.omitted = request.cut(&mut files, 0);
+        if self.strict && list.omitted > 0 {
+            return Err(Error::not_found("--limit would leave files out of a --strict patch"));
+        }
+        Ok(ChangeList { files, ..list })
+    }
+}
+
+impl ChangesQuery {
+    fn file(&self, patched: Patched<'_>, source: Option<Source>) -> ChangedFile {
+        let counts = patched.line_counts();
+        let Patched { delta, source: renamed, patches } = patched;
+        let old = renamed.unwrap_or(delta);
+        let text = |path| String::from_utf8_lossy(path).into_owned();
+        let mode = |side: &Side| match side {
+            Side::Present(blob) if source == Some(Source::Journal) => {
+                Some(format!("{:o}", blob.mode.bits()))
+            }
+            _ => None,
+        };
+        let skipped = patches.iter().find_map(FilePatch::skipped);
+        let too_large =
+            (skipped == Some(Skipped::TooLarge)).then(|| "It is too large to diff.".into());
+        ChangedFile {
+            path: text(&delta.path),
+            old_path: renamed.map(|old| text(&old.path)),
+            status: match (renamed, &delta.before, &delta.after) {
+                (Some(_), ..) => Status::Renamed,
+                (_, Side::Absent, _) => Status::Added,
+                (.., Side::Absent) => Status::Deleted,
+                _ => Status::Modified,
+            },
+            added: counts.map(|counts| counts.0),
+            removed: counts.map(|counts| counts.1),
+            binary: skipped == Some(Skipped::Binary),
+            outside: delta.outside,
+            old_mode: mode(&old.before),
+            new_mode: mode(&delta.after),
+            fidelity: delta.fidelity.min(old.fidelity),
+            reason: delta.reason.clone().or_else(|| old.reason.clone()).or(too_large),
+            hunks: Hunks {
+                patches: if self.stat { Vec::new() } else { patches },
+                by_word: self.word_diff,
+            },
+        }
+    }
+}
+
+/// Inherited turns come before all others.
+fn own_turns(session: &Session) -> &[Turn] {
+    let inherited = session.turns.iter().take_while(|turn| turn.history == History::Inherited);
+    &session.turns[inherited.count()..]
+}
+
+/// Matches each of `paths` and what is below it, or with none gives `None`.
+fn pathspec(request: &Request<'_>, place: &Place, paths: &[String]) -> Result<Option<Regex>> {
+    let mut choices = Vec::new();
+    for typed in paths {
+        let literal = regex::escape(&place.typed(request, typed)?);
+        if literal.is_empty() {
+            return Ok(None);
+        }
+        choices.push(literal.replace(r"\*", "(?s-u:.)*").replace(r"\?", "."));
+    }
+    let pattern = (!choices.is_empty()).then(|| format!("^(?:{})(?:/|$)", choices.join("|")));
+    pattern.map(|pattern| Regex::new(&pattern)).transpose().map_err(|e| Error::usage(e.to_string()))
+}
+
+fn hint_at_earlier(request: &Request<'_>, session: &Session, place: &Place) {
+    let mut earlier = session.own_turns().rev().skip(1);
+    if let Some(turn) = earlier.find(|turn| place.touched(turn).next().is_some()) {
+        let number = turn.number;
+        request.hint(format!(
+            "`inspect changes last:{number}` shows the last turn that edited a file"
+        ));
+    }
+}
+
+fn hint_at_dashes(request: &Request<'_>, target: &str, error: Error) -> Error {
+    if request.machine.may_name_files && request.folder().join(target).exists() {
+        return error.hint(format!("paths come after `--`: `inspect changes -- {target}`"));
+    }
+    error
+}
+
+fn refusal(list: &ChangeList, files: &[ChangedFile]) -> Error {
+    const MOST_FILES: usize = 10;
+
+    let doubted = || files.iter().filter(|file| file.fidelity != Fidelity::Exact);
+    let named = doubted().take(MOST_FILES).map(|file| {
+        let reason = file.reason.as_deref().unwrap_or_default();
+        format!("{} is {}. {reason}", file.path, file.fidelity.as_str())
+    });
+    let more = doubted().count().checked_sub(MOST_FILES).filter(|&more| more > 0);
+    let rest = more.map(|more| format!("{more} more files are not exact"));
+    let error = Error::not_found(format!("the changes of {} are not known exactly", list.address));
+    (list.gaps.iter().cloned().chain(named).chain(rest))
+        .fold(error, Error::hint)
+        .hint("without --strict, what is known is printed")
+}
+
+impl Render for ChangeList {
+    fn text(&self, screen: &mut Screen<'_>) {
+        if self.stat {
+            self.write_stat(screen);
+        } else {
+            let inside = self.files.iter().filter(|file| !file.outside);
+            inside.for_each(|file| write_patch(screen, &file.hunks));
+            if self.omitted > 0 {
+                let more = format::counted(self.omitted, "more file");
+                screen.note(format!("{more} changed (--limit 0 shows all)"));
+            }
+        }
+        if self.files.is_empty() && self.source.is_some() {
+            let address = screen.address(&self.address);
+            screen.note(match self.complete {
+                true => format!("{address} has no changes to show."),
+                false => format!("{address} has no recorded changes to show."),
+            });
+        }
+        self.note_files(screen);
+        self.gaps.iter().for_each(|gap| screen.note(format!("Not complete. {gap}")));
+    }
+
+    fn table(&self) -> Option<Table> {
+        Some(self.rows())
+    }
+}
+
+impl ChangeList {
+    fn write_stat(&self, screen: &mut Screen<'_>) {
+        if self.files.is_empty() {
+            return;
+        }
+        screen.table(&self.rows());
+        screen.omitted_of(&[(self.omitted, "more file")]);
+        let total = format::dotted([
+            Some(format!("{} changed", format::counted(self.files.len() + self.omitted, "file"))),
+            self.added.zip(self.removed).map(|(added, removed)| {
+                format!("+{} -{}", format::grouped(added), format::grouped(removed))
+            }),
+            (self.fidelity != Fidelity::Exact).then(|| "not exact".to_owned()),
+            (!self.complete).then(|| "not complete".to_owned()),
+        ]);
+        let address = screen.address(&self.address);
+        screen.put(style::ADDRESS, address);
+        screen.line(style::PLAIN, format!("  {total}"));
+    }
+
+    fn rows(&self) -> Table {
+        let mut table = Table::new([
+            Column::left("STATUS", "status"),
+            Column::right("ADDED", "added"),
+            Column::right("REMOVED", "removed"),
+            Column::left("FIDELITY", "fidelity"),
+            Column::left("PATH", ""),
+            Column::csv("path"),
+            Column::csv("old_path"),
+        ]);
+        for file in &self.files {
+            let count = |lines, style| match file.binary {
+                true => Cell::text(""),
+                false => Cell::count(lines).styled(style),
+            };
+            let renamed = file.old_path.as_ref().map(|old| format!("{old} → ")).unwrap_or_default();
+            let is_exact = file.fidelity == Fidelity::Exact;
+            table.row([
+                Cell::text(match file.status {
+                    Status::Added => "added",
+                    Status::Modified => "modified",
+                    Status::Deleted => "deleted",
+                    Status::Renamed => "renamed",
+                }),
+                count(file.added, style::ADDED),
+                count(file.removed, style::REMOVED),
+                Cell::text(file.fidelity.as_str()).styled(if is_exact {
+                    style::FAINT
+                } else {
+                    style::WARNING
+                }),
+                Cell::text(format!("{renamed}{}{}", file.path, remark(file).unwrap_or_default())),
+                Cell::text(&file.path),
+                Cell::known(file.old_path.clone()),
+            ]);
+        }
+        table
+    }
+
+    /// One note for each caveat, naming the files that it applies to.
+    fn note_files(&self, screen: &mut Screen<'_>) {
+        let mut caveats: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        for file in &self.files {
+            let left_out = match &file.hunks.patches[..] {
+                _ if self.stat => None,
+                _ if file.outside => Some("It is outside the workspace, and not in the patch."),
+                [] => Some("It is not in the patch."),
+                _ if file.binary => Some("It is binary, so the patch does not hold its bytes."),
+                _ => None,
+            };
+            let fidelity = match file.fidelity {
+                Fidelity::Exact => None,
+                Fidelity::Approximate => Some("Approximate."),
+                Fidelity::Unknown => Some("Unknown."),
+            };
+            let parts: Vec<_> =
+                [fidelity, file.reason.as_deref(), left_out].into_iter().flatten().collect();
+            if !parts.is_empty() {
+                caveats.entry(parts.join(" ")).or_default().push(file.path.clone());
+            }
+        }
+        for (caveat, paths) in caveats {
+            screen.note(format!("{}: {caveat}", format::some_of(&paths)));
+        }
+    }
+}
+
+/// What the counts of a file do not show.
+fn remark(file: &ChangedFile) -> Option<String> {
+    let modes = file.old_mode.as_ref().zip(file.new_mode.as_ref()).filter(|(old, new)| old != new);
+    let mode = modes.map(|(old, new)| format!(" (mode {old} → {new})"));
+    mode.or_else(|| file.binary.then(|| " (binary)".to_owned()))
+}
+
+fn write_patch(screen: &mut Screen<'_>, file: &Hunks) {
+    for patch in &file.patches {
+        patch.header().to_string().lines().for_each(|line| screen.line(style::STRONG, line));
+        match patch.diff() {
+            Some(diff) if file.by_word => hunks::write(screen, &Hunk::all_of(&diff, true)),
+            Some(diff) => hunks::write_exact(screen, &diff),
+            None => {}
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! What was found where, and what could not be read?
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use stella_sessions::SourceState;
+use stella_sessions::model::{Agent, Depth, Fact};
+
+use super::Command;
+use crate::error::Result;
+use crate::query::{Query, Request};
+use crate::terminal::{Cell, Column, Render, Screen, Table, style};
+
+pub const COMMAND: Command = Command::new::<SourcesQuery>("sources", &["sources"]);
+
+/// What was found where, what could not be read, and which workspaces are known.
+#[derive(Clone, Debug, Default, clap::Args, Deserialize, schemars::JsonSchema)]
+#[serde(default)]
+#[command(after_help = "\
+Examples:
+  inspect sources
+  inspect sources --check --home /mnt/backup --all")]
+pub struct SourcesQuery {
+    /// Also read every record of the sessions in scope, and report each that is damaged
+    #[arg(long)]
+    pub check: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Sources {
+    pub home: String,
+    /// The workspace that other commands mean; `None` with `--all`.
+    pub workspace: Option<String>,
+    pub sources: Vec<SourceRow>,
+    pub workspaces: Vec<WorkspaceRow>,
+    pub agents: Vec<AgentRow>,
+    pub damaged: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub struct SourceRow {
+    pub agent: &'static str,
+    pub holds: &'static str,
+    pub path: String,
+    pub state: SourceState,
+    pub sessions: Option<u64>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct WorkspaceRow {
+    /// Where it is now.
+    pub path: String,
+    /// How the records spell it.
+    pub recorded: String,
+    pub exists: bool,
+    pub organisation: Option<String>,
+    pub repository: Option<String>,
+    /// How many sessions each agent has in it.
+    pub sessions: BTreeMap<&'static str, u64>,
+}
+
+/// What an agent declares that it records.
+#[derive(Debug, Serialize)]
+pub struct AgentRow {
+    pub agent: &'static str,
+    pub title: &'static str,
+    pub always: Vec<Fact>,
+    pub sometimes: Vec<Fact>,
+}
+
+impl Query for SourcesQuery {
+    type Answer = Sources;
+
+    fn answer(&self, request: &Request<'_>) -> Result<Sources> {
+        if self.check {
+            request.each(None, Depth::Outline, |_| ())?;
+        }
+        let (anywhere, environment) = (request.found_anywhere(), request.catalog.environment());
+        request.report(anywhere.problems.iter().cloned());
+        // Some places are looked at only for the workspace that is asked about.
+        let is_new = |source: &&stella_sessions::Source| {
+            !anywhere.sources.iter().any(|known| known.path == source.path)
+        };
+        let mut sources: Vec<_> = anywhere.sources.iter().collect();
+        sources.extend(request.found().sources.iter().filter(is_new));
+        sources.sort_by_key(|s| request.catalog.agents().position(|agent| agent.name == s.agent));
+        let sources = sources.into_iter().map(|source| SourceRow {
+            agent: source.agent,
+            holds: source.holds,
+            path: text(&source.path),
+            state: source.state,
+            sessions: source.sessions.map(|count| count as u64),
+        });
+        Ok(Sources {
+            home: text(environment.home()),
+            workspace: request.workspace().map(|workspace| text(workspace.root())),
+            sources: sources.collect(),
+            workspaces: workspaces(request),
+            agents: request.catalog.agents().map(AgentRow::of).collect(),
+            damaged: anywhere.damaged,
+        })
+    }
+}
+
+fn workspaces(request: &Request<'_>) -> Vec<WorkspaceRow> {
+    let (anywhere, environment) = (request.found_anywhere(), request.catalog.environment());
+    let mut recorded = BTreeMap::<&Path, WorkspaceRow>::new();
+    for found in anywhere.sessions.iter().filter(|found| found.listed) {
+        if let Some(path) = &found.workspace {
+            *recorded.entry(path).or_default().sessions.entry(found.agent.name).or_default() += 1;
+        }
+    }
+    for known in &anywhere.workspaces {
+        let row = recorded.entry(&known.path).or_default();
+        row.organisation = row.organisation.take().or_else(|| known.organisation.clone());
+        row.repository = row.repository.take().or_else(|| known.repository.clone());
+    }
+    // Several spellings can lead to one folder.
+    let mut located = BTreeMap::<PathBuf, WorkspaceRow>::new();
+    for (spelling, more) in recorded {
+        let row =
+            located.entry(environment.locate(spelling)).or_insert_with_key(|path| WorkspaceRow {
+                path: text(path),
+                recorded: text(spelling),
+                exists: path.is_dir(),
+                ..WorkspaceRow::default()
+            });
+        row.organisation = row.organisation.take().or(more.organisation);
+        row.repository = row.repository.take().or(more.repository);
+        for (agent, count) in more.sessions {
+            *row.sessions.entry(agent).or_default() += count;
+        }
+    }
+    located.into_values().collect()
+}
+
+impl AgentRow {
+    fn of(agent: &Agent) -> Self {
+        let (always, sometimes) = (agent.always.iter().collect(), agent.sometimes.iter().collect());
+        Self { agent: agent.name, title: agent.title, always, sometimes }
+    }
+}
+
+fn text(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}
+
+impl Render for Sources {
+    fn text(&self, screen: &mut Screen<'_>) {
+        screen.line(style::FAINT, format!("~ is {}", self.home));
+        screen.table(&self.places(|path| self.shorten(path)));
+        let mut table = Table::new([
+            Column::left("WORKSPACE", ""),
+            Column::left("SESSIONS", ""),
+            Column::left("ORGANISATION", "").spare(1),
+            Column::left("REPOSITORY", "").spare(2),
+            Column::left("NOTE", ""),
+        ]);
+        for row in &self.workspaces {
+            let counts: Vec<_> =
+                row.sessions.iter().map(|(agent, n)| format!("{n} {agent}")).collect();
+            let is_current = self.workspace.as_ref() == Some(&row.path);
+            table.row([
+                Cell::text(self.shorten(&row.path)),
+                Cell::text(counts.join(", ")),
+                Cell::text(row.organisation.clone().unwrap_or_default()),
+                Cell::text(row.repository.clone().unwrap_or_default()),
+                match (is_current, row.exists) {
+                    (_, false) => Cell::text("gone").styled(style::WARNING),
+                    (true, _) => Cell::text("current").styled(style::GOOD),
+                    _ => Cell::text(""),
+                },
+            ]);
+        }
+        if !self.workspaces.is_empty() {
+            screen.newline();
+            screen.table(&table);
+        }
+    }
+
+    fn table(&self) -> Option<Table> {
+        Some(self.places(str::to_owned))
+    }
+}
+
+impl Sources {
+    fn places(&self, spell: impl Fn(&str) -> String) -> Table {
+        let mut table = Table::new([
+            Column::left("AGENT", "agent"),
+            Column::left("HOLDS", "holds").spare(1),
+            Column::left("STATE", "state"),
+            Column::right("SESSIONS", "sessions"),
+            Column::left("PATH", "path"),
+        ]);
+        for source in &self.sources {
+            let state = match source.state {
+                SourceState::Present => Cell::text("present"),
+                SourceState::Absent => Cell::text("absent").styled(style::FAINT),
+                _ => Cell::text("unreadable").styled(style::BAD),
+            };
+            let sessions = source.sessions.filter(|_| source.state == SourceState::Present);
+            table.row([
+                Cell::text(source.agent),
+                Cell::text(source.holds),
+                state,
+                sessions.map_or_else(|| Cell::text(""), Cell::count),
+                Cell::text(spell(&source.path)),
+            ]);
+        }
+        table
+    }
+
+    fn shorten(&self, path: &str) -> String {
+        let within = std::path::Path::new(path).strip_prefix(&self.home);
+        within.map_or_else(|_| path.to_owned(), |rest| format!("~/{}", rest.display()))
+    }
+}

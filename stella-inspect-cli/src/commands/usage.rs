@@ -1,0 +1,530 @@
+//! What did it cost?
+
+use std::hash::BuildHasher;
+
+use foldhash::{HashSet, HashSetExt};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use stella_sessions::Address;
+use stella_sessions::model::{Depth, Fact};
+use stella_tendencies::usage::{self, By, Group, Ledger, Paid};
+use stella_tendencies::{CostSource, Prices, Spend};
+
+use super::Command;
+use crate::error::Result;
+use crate::query::prices::{PricesOption, PricesUsed};
+use crate::query::{Focus, Query, Request};
+use crate::terminal::{Cell, Column, Render, Screen, Table, format, heads, style};
+
+pub const COMMAND: Command = Command::new::<UsageQuery>("usage", &["rows"]);
+
+/// What did it cost? Tokens and dollars, with each call counted once
+#[derive(Clone, Debug, Default, clap::Args, Deserialize, schemars::JsonSchema)]
+#[serde(default)]
+#[command(after_help = "\
+Examples:
+  inspect usage --all --since 30d      every workspace, by day
+  inspect usage --by model --prices ours.json
+  inspect usage last --by call --format csv")]
+pub struct UsageQuery {
+    /// A session, turn or call; by default the whole workspace
+    pub target: Option<String>,
+    /// What a row stands for
+    #[arg(long, value_enum, default_value_t)]
+    pub by: Grouping,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub prices: PricesOption,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    clap::ValueEnum,
+    Deserialize,
+    Serialize,
+    schemars::JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Grouping {
+    #[default]
+    Day,
+    Week,
+    Month,
+    Model,
+    Agent,
+    Workspace,
+    Session,
+    Turn,
+    Call,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Usage {
+    pub by: Grouping,
+    /// Periods and calls come oldest first, and other groups the costliest first.
+    pub rows: Vec<Row>,
+    /// The rows past the limit: the oldest, or the cheapest.
+    pub omitted: usize,
+    pub totals: Spend,
+    pub unpriced_models: Vec<String>,
+    /// The calls that were left out because another has the same response id.
+    pub duplicate_calls: usize,
+    /// The sessions that record no usage, and so are in no figure.
+    pub sessions_without_usage: usize,
+    pub prices: PricesUsed,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Row {
+    #[serde(flatten)]
+    pub key: Key,
+    #[serde(flatten)]
+    pub spend: Spend,
+    /// When its first call was recorded.
+    pub at: Option<Timestamp>,
+    #[serde(flatten)]
+    pub detail: Option<Detail>,
+}
+
+/// A row's group, under the name of the grouping. It is null for the calls that have none.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Key {
+    Day(Option<String>),
+    /// Its Monday.
+    Week(Option<String>),
+    Month(Option<String>),
+    Model(Option<String>),
+    Agent(Option<String>),
+    Workspace(Option<String>),
+    Address(Option<Address>),
+}
+
+/// The agent is `None` for a row that holds the calls of several.
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Detail {
+    Session { agent: Option<&'static str>, title: Option<String> },
+    Turn { agent: Option<&'static str>, execution_id: Option<i64>, prompt: Option<String> },
+    Call(Box<CallDetail>),
+}
+
+#[derive(Debug, Serialize)]
+pub struct CallDetail {
+    pub agent: &'static str,
+    pub model: Option<String>,
+    pub role: Option<String>,
+    pub response_id: Option<String>,
+    pub file: String,
+    /// Its line in a transcript. In a database, `execution_id` and `seq` name its row.
+    pub line: Option<u64>,
+    pub execution_id: Option<i64>,
+    pub seq: Option<i64>,
+}
+
+impl Query for UsageQuery {
+    type Answer = Usage;
+
+    fn answer(&self, request: &Request<'_>) -> Result<Usage> {
+        let (prices, prices_used) = self.prices.load(request)?;
+        let counter = Counter { request, by: self.by, prices };
+        let target = self.target.as_deref();
+        let mut shares = request.each(target, Depth::Totals, |focus| {
+            request.hint_if_inherited(focus);
+            counter.share(focus, HashSet::new())
+        })?;
+        counter.drop_repeats(&mut shares);
+
+        let mut ledger = Ledger::new(self.by.into());
+        let (mut duplicate_calls, mut sessions_without_usage) = (0, 0);
+        for share in shares {
+            duplicate_calls += share.repeats;
+            sessions_without_usage += usize::from(!share.records_usage);
+            ledger.merge(share.ledger);
+        }
+        let totals = ledger.total();
+        let unpriced_models = ledger.unpriced_models().map(String::from).collect();
+        let mut rows = ledger.into_rows();
+        let omitted = self.order_and_cut(request, &mut rows);
+        Ok(Usage {
+            by: self.by,
+            rows: rows.into_iter().map(|row| Row::new(row, self.by)).collect(),
+            omitted,
+            totals,
+            unpriced_models,
+            duplicate_calls,
+            sessions_without_usage,
+            prices: prices_used,
+        })
+    }
+}
+
+impl UsageQuery {
+    fn order_and_cut(&self, request: &Request<'_>, rows: &mut Vec<usage::Row>) -> usize {
+        match self.by {
+            Grouping::Day | Grouping::Week | Grouping::Month => {}
+            Grouping::Call => rows.sort_by_key(|row| row.first_at),
+            _ => {
+                let size = |row: &usage::Row| (row.spend.cost_usd(), row.spend.usage.input_tokens);
+                rows.sort_by_key(|row| std::cmp::Reverse(size(row)));
+                return request.cut(rows, 0);
+            }
+        }
+        rows.drain(..rows.len().saturating_sub(request.limit(0))).len()
+    }
+}
+
+/// What one session adds to the answer. It is all that is kept of the session.
+struct Share {
+    /// Its place among the sessions in scope; `None` for a target from elsewhere.
+    index: Option<usize>,
+    started_at: Option<Timestamp>,
+    records_usage: bool,
+    ledger: Ledger,
+    /// The hashes of the response ids of the calls in the ledger.
+    replies: Box<[u64]>,
+    repeats: usize,
+}
+
+struct Counter<'a> {
+    request: &'a Request<'a>,
+    by: Grouping,
+    prices: Prices,
+}
+
+impl Counter<'_> {
+    /// Reduces the calls in `focus` and in the window, less those whose reply is `counted`.
+    fn share(&self, focus: Focus<'_>, mut counted: HashSet<u64>) -> Share {
+        let Focus { found, session, turn, call } = focus;
+        let mut calls: Vec<_> = match turn {
+            Some(turn) => Paid::in_turn(session, turn).collect(),
+            None => Paid::in_session(session).collect(),
+        };
+        calls.retain(|paid| call.is_none_or(|named| named.call.number == paid.call.number));
+        calls.retain(|paid| self.request.window.contains(paid.at()));
+        let (mut replies, before) = (Vec::with_capacity(calls.len()), calls.len());
+        counted.reserve(calls.len());
+        calls.retain_mut(|paid| {
+            paid.addressable = found.listed;
+            let Some(reply) = reply_hash(paid) else { return true };
+            let is_new = counted.insert(reply);
+            replies.extend(is_new.then_some(reply));
+            is_new
+        });
+        Share {
+            index: self.request.found().sessions.element_offset(found),
+            started_at: session.started_at,
+            records_usage: session.records.has(Fact::Usage),
+            replies: replies.into(),
+            repeats: before - calls.len(),
+            ledger: Ledger::of(calls, self.by.into(), &self.request.machine.zone, &self.prices),
+        }
+    }
+
+    /// Readers mark copied history as inherited, but cannot know of every copy, such as a
+    /// transcript that was duplicated by hand. A reply counts in the oldest session that has it;
+    /// the others are read again without it.
+    fn drop_repeats(&self, shares: &mut [Share]) {
+        let found = |share: &Share| self.request.found().sessions.get(share.index?);
+        let name = |share: &Share| found(share).map(|found| (&found.id, found.files()));
+        let with_replies = shares.iter().enumerate().filter(|(_, share)| !share.replies.is_empty());
+        let mut oldest_first: Vec<_> = with_replies.collect();
+        oldest_first.sort_unstable_by(|(_, a), (_, b)| {
+            a.started_at.cmp(&b.started_at).then_with(|| name(a).cmp(&name(b)))
+        });
+        let mut counted = HashSet::with_capacity(shares.iter().map(|s| s.replies.len()).sum());
+        let mut stale = Vec::new();
+        for (index, share) in oldest_first {
+            let repeats = share.replies.iter().copied().filter(|&reply| !counted.insert(reply));
+            let repeats: HashSet<_> = repeats.collect();
+            stale.extend((!repeats.is_empty()).then_some((index, repeats)));
+        }
+        let recounted = self.request.map(&stale, |(index, repeats)| {
+            let found = found(&shares[*index])?;
+            let session = found.read(Depth::Totals);
+            Some((*index, self.share(Focus::whole(found, &session), repeats.clone())))
+        });
+        recounted.into_iter().flatten().for_each(|(index, share)| shares[index] = share);
+    }
+}
+
+fn reply_hash(paid: &Paid<'_>) -> Option<u64> {
+    let id = paid.call.response_id.as_ref().filter(|id| !id.is_empty())?;
+    let hasher = foldhash::quality::FixedState::default();
+    // A copy that lacks the usage must not hide the one that has it.
+    Some(hasher.hash_one((paid.session.agent.name, id, paid.call.usage.is_some())))
+}
+
+impl From<Grouping> for By {
+    fn from(by: Grouping) -> Self {
+        match by {
+            Grouping::Day => Self::Day,
+            Grouping::Week => Self::Week,
+            Grouping::Month => Self::Month,
+            Grouping::Model => Self::Model,
+            Grouping::Agent => Self::Agent,
+            Grouping::Workspace => Self::Workspace,
+            Grouping::Session => Self::Session,
+            Grouping::Turn => Self::Turn,
+            Grouping::Call => Self::Call,
+        }
+    }
+}
+
+impl Row {
+    fn new(row: usage::Row, by: Grouping) -> Self {
+        let detail = row.detail.map(|detail| Detail::new(*detail, by)).or(match by {
+            Grouping::Session => Some(Detail::Session { agent: None, title: None }),
+            Grouping::Turn => Some(Detail::Turn { agent: None, execution_id: None, prompt: None }),
+            _ => None,
+        });
+        Self { key: Key::new(row.group, by), spend: row.spend, at: row.first_at, detail }
+    }
+}
+
+impl Key {
+    fn new(group: Option<Group>, by: Grouping) -> Self {
+        let name = match group {
+            Some(Group::Address(address)) => return Self::Address(Some(address)),
+            Some(Group::Period(day)) if by == Grouping::Month => {
+                Some(day.strftime("%Y-%m").to_string())
+            }
+            Some(Group::Period(day)) => Some(day.to_string()),
+            Some(Group::Name(name)) => Some(name),
+            Some(Group::Workspace(folder)) => Some(folder.display().to_string()),
+            _ => None,
+        };
+        match by {
+            Grouping::Day => Self::Day(name),
+            Grouping::Week => Self::Week(name),
+            Grouping::Month => Self::Month(name),
+            Grouping::Model => Self::Model(name),
+            Grouping::Agent => Self::Agent(name),
+            Grouping::Workspace => Self::Workspace(name),
+            Grouping::Session | Grouping::Turn | Grouping::Call => Self::Address(None),
+        }
+    }
+}
+
+impl Detail {
+    fn new(detail: usage::Detail, by: Grouping) -> Self {
+        let usage::Detail { agent, label, execution, model, response_id, origin, .. } = detail;
+        match (by, origin) {
+            (Grouping::Session, _) => Self::Session { agent: Some(agent), title: label },
+            (_, None) => Self::Turn { agent: Some(agent), execution_id: execution, prompt: label },
+            (_, Some(origin)) => Self::Call(Box::new(CallDetail {
+                agent,
+                model,
+                role: label,
+                response_id,
+                file: origin.path.display().to_string(),
+                line: origin.line,
+                execution_id: execution.or(origin.row.map(|(execution, _)| execution)),
+                seq: origin.row.map(|(_, seq)| seq),
+            })),
+        }
+    }
+}
+
+const FIGURES: [Column; 8] = [
+    Column::right("CALLS", "calls"),
+    Column::right("INPUT", "input_tokens"),
+    Column::right("CACHE READ", "cache_read_tokens").spare(1),
+    Column::right("CACHE WRITE", "cache_write_tokens").spare(3),
+    Column::right("OUTPUT", "output_tokens"),
+    Column::right("COST", "cost_usd"),
+    Column::left("SOURCE", "cost_source").spare(4),
+    Column::csv("unpriced_tokens"),
+];
+
+/// How much of the end of a record's path is shown where the width is limited.
+const PATH_BYTES: usize = 14;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    /// Text that must fit a terminal.
+    Fitted,
+    Text,
+    Csv,
+}
+
+impl Render for Usage {
+    fn text(&self, screen: &mut Screen<'_>) {
+        if self.rows.is_empty() {
+            let is_sure = self.sessions_without_usage == 0;
+            screen
+                .line(style::PLAIN, if is_sure { "No calls." } else { "No calls can be counted." });
+        } else {
+            let mut table =
+                self.rows_table(if screen.width().is_some() { Form::Fitted } else { Form::Text });
+            table.summary([Cell::text("total")].into_iter().chain(figures(&self.totals)));
+            screen.table(&table);
+            screen.omitted(self.omitted, "row");
+        }
+        self.caveats().into_iter().for_each(|caveat| screen.note(caveat));
+    }
+
+    fn table(&self) -> Option<Table> {
+        Some(self.rows_table(Form::Csv))
+    }
+}
+
+impl Usage {
+    fn rows_table(&self, form: Form) -> Table {
+        let (key, details) = columns(self.by);
+        let mut table = Table::new([&[key], &FIGURES[..], &details].concat());
+        for row in &self.rows {
+            let mut cells = Vec::with_capacity(1 + FIGURES.len() + details.len());
+            cells.push(key_cell(&row.key, form));
+            cells.extend(figures(&row.spend));
+            cells.extend(detail_cells(row, form));
+            table.row(cells);
+        }
+        table
+    }
+
+    /// What the total rests on, and what it leaves out.
+    fn caveats(&self) -> Vec<String> {
+        let Self { totals, prices, .. } = self;
+        let mut caveats = Vec::new();
+        if matches!(totals.cost_source, Some(CostSource::Priced | CostSource::Mixed)) {
+            let date = prices.date.as_deref().unwrap_or(format::UNKNOWN);
+            let file = prices.file.as_ref().map(|file| format!("the rates in {file}, or else "));
+            let file = file.unwrap_or_default();
+            caveats.push(format!("priced at {file}list prices of {date}, not by any subscription"));
+        }
+        if !self.unpriced_models.is_empty() {
+            caveats.push(unpriced(totals.unpriced_tokens, &self.unpriced_models));
+        }
+        let counts = [
+            (totals.calls_without_usage, "call", "left out, whose usage is not recorded"),
+            (
+                self.sessions_without_usage as u64,
+                "session",
+                "left out, whose usage is not recorded",
+            ),
+            (self.duplicate_calls as u64, "call", "left out, already counted from another record"),
+            (
+                totals.calls_with_partial_output,
+                "call",
+                "recorded before the reply ended, so output and cost are lower bounds",
+            ),
+        ];
+        let counts = counts.into_iter().filter(|(count, ..)| *count > 0);
+        caveats
+            .extend(counts.map(|(n, noun, what)| format!("{} {what}", format::counted(n, noun))));
+        caveats
+    }
+}
+
+/// Says which tokens a cost leaves out, and how to price them.
+pub(super) fn unpriced(tokens: u64, models: &[String]) -> String {
+    let (tokens, models) = (format::counted(tokens, "token"), models.join(", "));
+    format!(
+        "the cost leaves out {tokens} for want of a price for {models}; --prices FILE gives one"
+    )
+}
+
+/// The column of the group, and those that follow the figures.
+fn columns(by: Grouping) -> (Column, Vec<Column>) {
+    let (agent, at) =
+        (Column::left("AGENT", "agent").spare(5), Column::left("TIME", "at").spare(6));
+    match by {
+        Grouping::Day => (Column::left("DAY", "day"), vec![]),
+        Grouping::Week => (Column::left("WEEK OF", "week"), vec![]),
+        Grouping::Month => (Column::left("MONTH", "month"), vec![]),
+        Grouping::Model => (Column::prose("MODEL", "model"), vec![]),
+        Grouping::Agent => (Column::left("AGENT", "agent"), vec![]),
+        Grouping::Workspace => (Column::prose("WORKSPACE", "workspace"), vec![]),
+        Grouping::Session => {
+            (Column::left("SESSION", "address"), vec![at, agent, Column::prose("TITLE", "title")])
+        }
+        Grouping::Turn => {
+            (Column::left("TURN", "address"), vec![at, agent, Column::prose("PROMPT", "prompt")])
+        }
+        Grouping::Call => {
+            let mut details = vec![
+                at,
+                Column::left("MODEL", "model").spare(2),
+                Column::left("RECORD", "").spare(1),
+            ];
+            let keys = ["agent", "role", "response_id", "file", "line", "execution_id", "seq"];
+            details.extend(keys.map(Column::csv));
+            (Column::left("CALL", "address"), details)
+        }
+    }
+}
+
+fn key_cell(key: &Key, form: Form) -> Cell {
+    match key {
+        Key::Address(None) if form != Form::Csv => Cell::text("(no session)").styled(style::FAINT),
+        Key::Address(address) => Cell::address(address),
+        Key::Day(name)
+        | Key::Week(name)
+        | Key::Month(name)
+        | Key::Model(name)
+        | Key::Agent(name)
+        | Key::Workspace(name) => Cell::known(name.as_deref()),
+    }
+}
+
+fn figures(spend: &Spend) -> [Cell; FIGURES.len()] {
+    let is_known = spend.calls > 0 || spend.calls_without_usage == 0;
+    let tokens = |count| Cell::count(is_known.then_some(count));
+    [
+        Cell::count(spend.calls),
+        tokens(spend.usage.input_tokens),
+        tokens(spend.usage.cache_read_tokens),
+        tokens(spend.usage.cache_write_tokens),
+        tokens(spend.usage.output_tokens),
+        heads::cost(spend.cost_usd(), spend.unpriced_tokens),
+        Cell::known(spend.cost_source.map(CostSource::as_str)),
+        Cell::count(spend.unpriced_tokens),
+    ]
+}
+
+fn detail_cells(row: &Row, form: Form) -> Vec<Cell> {
+    let text = |text: &Option<String>| Cell::text(text.as_deref().unwrap_or_default());
+    let id = |id: Option<i64>| Cell::count(id.and_then(|id| u64::try_from(id).ok()));
+    let at = Cell::time(row.at);
+    match &row.detail {
+        None => vec![],
+        Some(
+            Detail::Session { agent, title: label } | Detail::Turn { agent, prompt: label, .. },
+        ) => {
+            vec![at, Cell::text(agent.unwrap_or_default()), text(label)]
+        }
+        Some(Detail::Call(call)) if form == Form::Csv => vec![
+            at,
+            text(&call.model),
+            Cell::text(""),
+            Cell::text(call.agent),
+            text(&call.role),
+            text(&call.response_id),
+            Cell::text(&call.file),
+            Cell::count(call.line),
+            id(call.execution_id),
+            id(call.seq),
+        ],
+        Some(Detail::Call(call)) => {
+            let place = match (call.line, call.execution_id.zip(call.seq)) {
+                (Some(line), _) => format!(":{line}"),
+                (None, Some((execution, seq))) => format!(" e{execution} #{seq}"),
+                (None, None) => String::new(),
+            };
+            let record = match call.file.len().checked_sub(PATH_BYTES) {
+                Some(cut @ 1..) if form == Form::Fitted => {
+                    format!("…{}{place}", &call.file[call.file.ceil_char_boundary(cut)..])
+                }
+                _ => format!("{}{place}", call.file),
+            };
+            let record = Cell::text(record).styled(style::FAINT);
+            vec![at, Cell::known(call.model.as_deref()), record]
+        }
+    }
+}
