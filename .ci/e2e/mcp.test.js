@@ -25,6 +25,10 @@ const CALLS = {
   signals: [{}, (reply) => assert.equal(reply.sessions.length, 3)],
   changes: [{ target: "1" }, (reply) => assert.match(reply.files[0].path, /cart\.py$/)],
   commits: [{}, (reply) => assert.deepEqual(reply.commits, [])],
+  tendencies: [{}, (reply) => assert.ok(reply.worst_turns.length > 0)],
+  cat: [{ target: "1", path: "cart.py" }, (reply) => assert.equal(reply.fidelity, "exact")],
+  blame: [{ path: "cart.py" }, (reply) => assert.ok(reply.lines.some((line) => line.address))],
+  sources: [{}, (reply) => assert.ok(reply.sources.some((source) => source.state === "present"))],
   search: [{ text: "earl grey", limit: 1 }, (reply) => assert.match(reply.rows[0].snippet, /Earl Grey/)],
 };
 

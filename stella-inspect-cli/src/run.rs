@@ -70,16 +70,22 @@ impl Invocation {
             #[cfg(feature = "web")]
             "serve" => {
                 let serve = crate::web::Serve::from_arg_matches(matches)?;
-                serve.run(self.machine.clone(), cli.filter.clone())
+                serve.run(self.server(), cli.filter.clone())
             }
             #[cfg(feature = "mcp")]
-            "mcp" => crate::mcp::serve(self.machine.clone(), cli.filter.clone()),
+            "mcp" => crate::mcp::serve(self.server(), cli.filter.clone()),
             _ => {
                 let (shell, mut script) = (Completions::from_arg_matches(matches)?.shell, vec![]);
                 clap_complete::generate(shell, &mut Cli::program(agents), "inspect", &mut script);
                 terminal::delivered(io::stdout().write_all(&script))
             }
         }
+    }
+
+    /// The machine as a server sees it.
+    #[cfg(any(feature = "mcp", feature = "web"))]
+    fn server(&self) -> Machine {
+        Machine { served: Some(self.cli.filter.folder(&self.machine)), ..self.machine.clone() }
     }
 
     /// Asks `query` and prints the reply.

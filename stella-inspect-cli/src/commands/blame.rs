@@ -88,6 +88,9 @@ impl Query for BlameQuery {
             .map_err(|error| Error::failed(format!("cannot blame {}: {error}", self.path)))?;
         request.hint_at_scope();
         let revisions = revisions::gather(request, &here, &path);
+        if revisions.is_empty() && !request.may_show_any_file() {
+            return Err(Error::not_found(format!("no recorded turn changed {path}")));
+        }
         let (text, writing) = match &on_disk {
             Some(text) => (&text[..], &revisions[..]),
             None => last_recorded(request, &path, &revisions)?,

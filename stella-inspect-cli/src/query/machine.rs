@@ -22,6 +22,8 @@ pub struct Machine {
     pub zone: TimeZone,
     /// Whether a question may name a file to read. One that comes over a socket may not.
     pub may_name_files: bool,
+    /// For a server, the folder whose workspace it was started for.
+    pub served: Option<PathBuf>,
     /// Whether the process ends with the answer.
     pub answers_once: bool,
     pub progress: Option<Arc<dyn Progress>>,
@@ -37,6 +39,7 @@ impl Machine {
             folder: std::env::current_dir().unwrap_or_default(),
             zone: TimeZone::system(),
             may_name_files: true,
+            served: None,
             answers_once: false,
             progress: None,
             memo: None,

@@ -63,6 +63,15 @@ impl<'a> Request<'a> {
         self.here().0.as_ref()
     }
 
+    /// Whether the answer may show a file of the workspace that no recorded turn changed. A server
+    /// does that only in the workspace that it was started for, and never in the home folder.
+    pub fn may_show_any_file(&self) -> bool {
+        let Some(served) = &self.machine.served else { return true };
+        let environment = self.catalog.environment();
+        let [served, asked] = [served, &self.folder()].map(|it| Workspace::around(environment, it));
+        served.root() == asked.root() && !environment.home().starts_with(served.root())
+    }
+
     /// What is in the question's scope, whatever its window.
     pub fn found(&self) -> &Found {
         &self.here().1

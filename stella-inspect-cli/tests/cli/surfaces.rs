@@ -93,12 +93,9 @@ impl Web {
 
 /// Adds the session `dddd`, which made `notes.md`.
 fn wrote_notes(home: &Home) {
-    let input = json!({"file_path": "/home/dev/shop/notes.md", "content": "Buy tea.\n"});
-    let details =
-        json!({"type": "create", "filePath": input["file_path"], "content": input["content"]});
     Transcript::new('d', "2026-02-01T08:00:00Z")
         .prompt("Take notes")
-        .tool_with("Write", input, Ok("Done"), details)
+        .create("/home/dev/shop/notes.md", "Buy tea.\n")
         .reply("d", SONNET, (0, 9))
         .save(home);
 }
