@@ -71,7 +71,8 @@ fn decode<T: DeserializeOwned + JsonSchema>(pairs: &[(String, String)]) -> Resul
     let mut fields = Map::new();
     for (name, text) in pairs {
         let bad = |why: &str| Error::usage(format!("bad parameter `{name}={text}`: {why}"));
-        let types = &schema.as_value()["properties"][name]["type"];
+        let field = &schema.as_value()["properties"][name];
+        let types = &field["type"];
         // An optional field has two types, its own and then null.
         let value = match types.get(0).unwrap_or(types).as_str() {
             Some("boolean") => match text.as_str() {
@@ -88,7 +89,8 @@ fn decode<T: DeserializeOwned + JsonSchema>(pairs: &[(String, String)]) -> Resul
             }
             _ => text.as_str().into(),
         };
-        if fields.insert(name.clone(), value.clone()).is_some_and(|earlier| earlier != value) {
+        let earlier = fields.insert(name.clone(), value.clone());
+        if !field.is_null() && earlier.is_some_and(|earlier| earlier != value) {
             return Err(bad("it is given twice"));
         }
     }
