@@ -1,17 +1,19 @@
 //! Which commits came out of which turns?
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::path::Path;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use stella_journal::{Activity, Link, LinkOptions};
-use stella_sessions::model::{Depth, Session, ToolCall, ToolKind, ToolOutcome, Turn};
+use stella_journal::LinkOptions;
+use stella_journal::commits::{Commits, Linker, TurnCommit};
+use stella_journal::history::Loader;
+use stella_sessions::model::Depth;
 use stella_sessions::{Address, Scope, SessionRef};
 
 use super::Command;
 use crate::error::Result;
-use crate::query::history::{Place, problem};
 use crate::query::{Query, Request};
 use crate::terminal::{Cell, Column, Render, Screen, Table, format, style};
 
@@ -73,16 +75,14 @@ impl Query for CommitsQuery {
         if self.target.is_none() {
             request.hint_at_scope();
         }
-        let Linked { mut rows, searched } = link(request, self.target.as_deref())?;
-        if searched.is_empty() && (self.target.is_some() || !request.found().sessions.is_empty()) {
+        let Commits { mut links, counts, .. } = link(request, self.target.as_deref())?;
+        if counts.is_empty() && (self.target.is_some() || !request.found().sessions.is_empty()) {
             request.hint("no session here ran in a git repository that can be read now");
         }
-        rows.reverse();
-        rows.sort_by_key(|row| std::cmp::Reverse(row.committed_at));
-        let omitted = request.cut(&mut rows, DEFAULT_LIMIT);
+        let omitted = request.cut(&mut links, DEFAULT_LIMIT);
         let options = LinkOptions::default();
         Ok(CommitList {
-            commits: rows,
+            commits: links.into_iter().map(CommitRow::from).collect(),
             omitted,
             same_files_within_seconds: options.same_files_within.as_secs(),
             time_only_within_seconds: options.time_only_within.as_secs(),
@@ -93,179 +93,63 @@ impl Query for CommitsQuery {
 /// How many commits are linked to each session that `target` or the scope selects, by its id.
 /// A session with no repository to look in has no entry: its count is unknown.
 pub fn commit_counts(request: &Request<'_>, target: Option<&str>) -> Result<HashMap<String, u64>> {
-    let Linked { rows, searched } = link(request, target)?;
-    let mut counts: HashMap<_, _> = searched.into_iter().map(|id| (id, 0)).collect();
-    for row in rows {
-        *counts.entry(row.address.session).or_default() += 1;
-    }
-    Ok(counts)
+    Ok(link(request, target)?.counts)
 }
 
-struct Linked {
-    /// Oldest first within each repository.
-    rows: Vec<CommitRow>,
-    /// The ids of the sessions asked about whose repository was read.
-    searched: HashSet<String>,
-}
-
-/// A session's work tree and repository.
-struct Checkout {
-    place: Place,
-    git_dir: PathBuf,
-    common_dir: PathBuf,
-}
-
-/// A turn that commits can be linked to.
-struct Candidate {
-    address: Address,
-    agent: &'static str,
-    session_start: Timestamp,
-}
-
-/// Links commits with every agent's sessions in view, since a commit belongs to the turn with the
-/// best claim whether or not that turn was asked about.
-fn link(request: &Request<'_>, target: Option<&str>) -> Result<Linked> {
-    let located = target.map(|target| request.locate(target)).transpose()?;
-    let (mut since, mut turn) = (request.window.since, None);
-    if let Some(located) = located {
+fn link(request: &Request<'_>, target: Option<&str>) -> Result<Commits> {
+    let mut named = None;
+    if let Some(target) = target {
+        let located = request.locate(target)?;
         let session = request.read(located.found, Depth::Totals);
-        (since, turn) = (session.started_at, located.focus(&session)?.turn.map(|turn| turn.number));
+        named = Some((located.found, located.focus(&session)?.turn.map(|turn| turn.number)));
     }
-    let named = located.map(|located| located.found);
-    let sessions = rivals(request, named, since);
-    let mut checkouts: HashMap<&Path, Option<Checkout>> = HashMap::new();
-    for folder in sessions.iter().filter_map(|found| found.workspace.as_deref()) {
-        checkouts.entry(folder).or_insert_with(|| checkout(request, folder));
+    let sessions = of_every_agent(request, named.and_then(|(found, _)| found.workspace.as_deref()));
+    let progress = request.machine.progress.as_deref();
+    let mut loader = Loader::new(request.catalog.environment())
+        .with_reader(|found, depth| request.read(found, depth));
+    if let Some(workspace) = request.workspace() {
+        loader = loader.with_workspace(workspace);
     }
-    let checkout = |found: &SessionRef| checkouts.get(found.workspace.as_deref()?)?.as_ref();
-    let repository_of = |found| checkout(found).map(|checkout| &checkout.common_dir);
-
-    let read = request.map(&sessions, |found| {
-        let checkout = checkout(found)?;
-        named
-            .is_none_or(|named| repository_of(named) == Some(&checkout.common_dir))
-            .then_some(())?;
-        let session = read_commands(request, found);
-        let is_asked = match named {
-            Some(named) => named.id == found.id,
-            None => {
-                request.window.saw(&session) && request.catalog.agents().any(|a| a == found.agent)
-            }
-        };
-        Some((checkout, is_asked.then(|| found.id.clone()), candidates(&session, checkout)))
-    });
-    let mut linked = Linked { rows: Vec::new(), searched: HashSet::new() };
-    let mut repositories: BTreeMap<&Path, (&Place, (Vec<_>, Vec<_>))> = BTreeMap::new();
-    for (checkout, asked, turns) in read.into_iter().flatten() {
-        linked.searched.extend(asked);
-        let fresh = (&checkout.place, Default::default());
-        repositories.entry(&checkout.common_dir).or_insert(fresh).1.extend(turns);
-    }
-    for (place, (candidates, activities)) in repositories.into_values() {
-        let Some(repository) = place.repository(request) else { continue };
-        let links = repository.links(&activities, &LinkOptions::default());
-        request.report(links.problems.into_iter().map(problem));
-        linked.rows.extend(rows(&links.items, &candidates));
-    }
-    linked.rows.retain(|row| {
-        linked.searched.contains(&row.address.session)
-            && (turn.is_none() || turn == row.address.turn)
-    });
-    Ok(linked)
+    let linker = Linker::new(&loader, &sessions)
+        .with_progress(|done, all| progress.into_iter().for_each(|bar| bar.report(done, all)));
+    let commits = match named {
+        Some((found, turn)) => linker.of_session(found, turn),
+        None => linker.matching(request.window.since, |session| {
+            request.window.saw(session) && request.catalog.agents().any(|a| a == session.agent)
+        }),
+    };
+    request.report(loader.take_problems());
+    progress.into_iter().for_each(|bar| bar.finish());
+    Ok(commits)
 }
 
-/// The sessions that can have a claim to a commit made after `since`, `named` among them.
-fn rivals(
-    request: &Request<'_>,
-    named: Option<&SessionRef>,
-    since: Option<Timestamp>,
-) -> Vec<SessionRef> {
-    let folder = named.and_then(|named| named.workspace.as_deref());
+/// The sessions of the workspace whatever `--agent` says, or of all if `folder` lies outside it.
+fn of_every_agent<'a>(request: &'a Request<'_>, folder: Option<&Path>) -> Cow<'a, [SessionRef]> {
     let here = request.workspace().filter(|here| folder.is_none_or(|folder| here.contains(folder)));
-    let mut sessions = match (request.filter.agent.is_empty(), here) {
-        (true, Some(_)) => request.found().sessions.clone(),
-        (true, None) => request.found_anywhere().sessions.clone(),
+    match (request.filter.agent.is_empty(), here) {
+        (true, Some(_)) => Cow::from(&request.found().sessions),
+        (true, None) => Cow::from(&request.found_anywhere().sessions),
         (false, _) => {
             let scope = here.map_or(Scope::All, |here| Scope::Workspace(here.clone()));
-            (request.machine.catalog)(request.catalog.environment().clone())
-                .discover(&scope)
-                .sessions
+            let catalog = (request.machine.catalog)(request.catalog.environment().clone());
+            Cow::from(catalog.discover(&scope).sessions)
         }
-    };
-    let oldest = since.and_then(|at| at.checked_sub(LinkOptions::default().same_files_within).ok());
-    let is_recent = |found: &SessionRef| oldest.is_none() || found.last_active() >= oldest;
-    let is_named = |found: &SessionRef| named.is_some_and(|named| named.id == found.id);
-    sessions.retain(|found| found.listed && !is_named(found) && is_recent(found));
-    sessions.extend(named.cloned());
-    sessions
-}
-
-fn checkout(request: &Request<'_>, folder: &Path) -> Option<Checkout> {
-    let place = Place::of(request, Some(folder));
-    let repository = place.repository(request)?;
-    let (git_dir, common_dir) = (repository.git_dir().into(), repository.common_dir().into());
-    Some(Checkout { place, git_dir, common_dir })
-}
-
-/// Reads a session with the whole text of the turns that may have committed: a hook's output can
-/// come before the hash, and a long script before `git commit`.
-fn read_commands(request: &Request<'_>, found: &SessionRef) -> Session {
-    let outline = request.read(found, Depth::Outline);
-    let is_cut = |tool: &ToolCall| {
-        !tool.subject.is_whole()
-            || (!tool.output.is_whole() && Activity::makes_commits(tool.subject.as_str()))
-    };
-    let has_cut = |turn: &&Turn| turn.tools().any(|(_, tool)| is_command(tool) && is_cut(tool));
-    let spans = outline.own_turns().filter(has_cut).filter_map(Turn::span);
-    match spans.reduce(|(a, b), (c, d)| (a.min(c), b.max(d))) {
-        Some((from, to)) => request.read(found, Depth::During(from, to)),
-        None => outline,
     }
 }
 
-/// A command that runs long gives its output to the tool that waits for it.
-fn is_command(tool: &ToolCall) -> bool {
-    matches!(tool.kind, ToolKind::Shell | ToolKind::Wait | ToolKind::Mcp)
-        && tool.outcome != ToolOutcome::Denied
-}
-
-fn candidates(session: &Session, checkout: &Checkout) -> Vec<(Candidate, Activity)> {
-    let candidate = |turn: &Turn| {
-        let (started, ended) = turn.span()?;
-        let mut activity = Activity::new(&session.id, started, ended);
-        activity.ran_in(&checkout.git_dir);
-        checkout.place.touched(turn).for_each(|(event, path)| activity.changed(path, event.at));
-        for (event, tool) in
-            turn.tools().filter(|(event, tool)| !event.inherited && is_command(tool))
-        {
-            let during = event.at.map(|at| (at, tool.finished_at.unwrap_or(ended)));
-            activity.ran(tool.subject.as_str(), tool.output.as_str(), during);
-        }
-        let address = Address::turn(&session.id, turn.number);
-        let session_start = session.started_at.unwrap_or(started);
-        Some((Candidate { address, agent: session.agent.name, session_start }, activity))
-    };
-    session.own_turns().filter_map(candidate).collect()
-}
-
-fn rows(links: &[Link], candidates: &[Candidate]) -> Vec<CommitRow> {
-    let mut have_committed = HashSet::new();
-    let mut row = |link: &Link, index: usize| {
-        let (commit, Candidate { address, agent, session_start }) =
-            (&link.commit, &candidates[index]);
-        let others = link.turns.iter().filter(|&&other| other != index);
-        // An amended commit keeps the author date of the one that it replaces.
-        let delay = commit.committed_at.as_second() - session_start.as_second();
-        CommitRow {
+impl From<TurnCommit> for CommitRow {
+    fn from(link: TurnCommit) -> Self {
+        let commit = link.commit;
+        Self {
             sha: commit.id.to_string(),
-            address: address.clone(),
-            agent,
+            address: link.address,
+            agent: link.agent.name,
             evidence: link.evidence.as_str(),
-            tied_with: others.map(|&other| candidates[other].address.clone()).collect(),
-            time_to_commit_seconds: u64::try_from(delay).unwrap_or(0),
-            is_first_commit: have_committed.insert(&address.session),
-            subject: commit.subject.clone(),
-            author: commit.author.clone(),
+            tied_with: link.tied_with,
+            time_to_commit_seconds: link.time_to_commit.as_secs().unsigned_abs(),
+            is_first_commit: link.is_first,
+            subject: commit.subject,
+            author: commit.author,
             authored_at: commit.authored_at,
             committed_at: commit.committed_at,
             files: link.paths.iter().map(|path| String::from_utf8_lossy(path).into()).collect(),
@@ -273,9 +157,7 @@ fn rows(links: &[Link], candidates: &[Candidate]) -> Vec<CommitRow> {
             reverted: commit.reverted_by.is_some(),
             reverted_by: commit.reverted_by.map(|id| id.to_string()),
         }
-    };
-    let pairs = links.iter().flat_map(|link| link.turns.iter().map(move |&index| (link, index)));
-    pairs.map(|(link, index)| row(link, index)).collect()
+    }
 }
 
 impl Render for CommitList {
