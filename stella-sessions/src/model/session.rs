@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::{Agent, CallRef, Depth, Event, EventKind, Facts, History, Liveness, Outcome, Residue};
 use super::{FileHistory, Status, ToolKind, ToolOutcome, Trigger, Turn, Use, UseKind};
-use crate::Problem;
+use crate::{Problem, ProblemKind};
 
 /// One conversation with an agent. It can span files, and share history with other sessions.
 #[derive(Clone, Debug, PartialEq)]
@@ -98,6 +98,15 @@ impl Session {
     /// The agent's id of it, whatever name it was read under.
     pub fn agents_id(&self) -> &str {
         self.recorded_id.as_deref().unwrap_or(&self.id)
+    }
+
+    /// Whether it has no turn, and some record that could have been one was not read. Its counts
+    /// are then unknown, and not 0.
+    pub fn is_unreadable(&self) -> bool {
+        use ProblemKind::{Malformed, TooLarge, Torn, Unreadable};
+        let loses_record =
+            |problem: &Problem| matches!(problem.kind, Unreadable | Malformed | Torn | TooLarge);
+        self.turns.is_empty() && self.problems.iter().any(loses_record)
     }
 
     /// The turn with this number.

@@ -12,6 +12,7 @@ mod damage;
 mod discovery;
 mod edits;
 mod forks;
+mod inputs;
 mod liveness;
 mod sub_agents;
 mod tools;

@@ -13,7 +13,6 @@ use super::lineage::{Member, Project};
 use super::registry::Registry;
 use super::transcript::{Installation, Transcript};
 use super::{AGENT, side_calls};
-use crate::platform::folders::find_in_folder;
 use crate::records::{Entry, is_compressed, is_safe_id, list_folder};
 use crate::{Environment, Found, Problem, Scope, SessionRef, Source, map_parallel};
 
@@ -132,11 +131,12 @@ fn may_hold(folder: &Entry, scope: &Scope) -> bool {
     });
     // A link or a long path gives the folder another name. One transcript then speaks for all.
     is_named || {
-        let cwd = find_in_folder(&folder.path, |path| {
+        let Ok(entries) = folder.path.read_dir() else { return false };
+        let cwd = entries.flatten().map(|entry| entry.path()).find_map(|path| {
             path.extension().filter(|extension| *extension == "jsonl")?;
-            Head::read(path).ok()?.cwd
+            Head::read(&path).ok()?.cwd
         });
-        cwd.is_ok_and(|cwd| cwd.is_none_or(|cwd| scope.contains(&cwd)))
+        cwd.is_none_or(|cwd| scope.contains(&cwd))
     }
 }
 
@@ -214,7 +214,10 @@ impl Survey {
         let Some(stem) = file.name.strip_suffix(".jsonl") else { return };
         let mut head = Head::read(&file.path)
             .unwrap_or_else(|problem| Head { problems: vec![problem], ..Head::default() });
-        project.summaries.extend(head.labels.summaries.drain());
+        for (leaf, text) in head.labels.summaries.drain() {
+            project.summaries.insert(leaf, text);
+            project.summary_files.insert(leaf, file.path.clone());
+        }
         if !head.has_messages {
             self.damaged += usize::from(!head.problems.is_empty());
             return self.problems.append(&mut head.problems);

@@ -3,7 +3,7 @@
 //! One rule makes each call count once: a line is inherited if an older transcript holds it too.
 //! Only a transcript that shows a sign of being a copy pays for a look at the others.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -17,6 +17,9 @@ use crate::model::{Event, History, Turn};
 use crate::records::scan::Scanner;
 use crate::records::{Lines, is_safe_id, list_folder};
 
+/// How many sessions are looked for among those that a transcript says it was copied from.
+const MOST_SOURCES: usize = 64;
+
 /// The main transcripts in one project's folder.
 #[derive(Debug, Default)]
 pub(super) struct Project {
@@ -25,6 +28,8 @@ pub(super) struct Project {
     by_first: KeyMap<Vec<usize>>,
     /// The titles at the top of the folder's files, by the line that each belongs to.
     pub summaries: KeyMap<String>,
+    /// The file that each of those titles is in.
+    pub summary_files: KeyMap<PathBuf>,
 }
 
 impl Project {
@@ -42,6 +47,21 @@ impl Project {
         }
         self.members.push(member);
         index
+    }
+
+    /// The transcripts that begin as this member does, and those that it says it was copied from.
+    /// Only its copied lines are read. `projects` holds every project's folder.
+    pub fn relatives(&self, member: usize, projects: &Path) -> Vec<PathBuf> {
+        let Some(member) = self.members.get(member) else { return Vec::new() };
+        let twins = member.first.and_then(|first| self.by_first.get(&first)).into_iter().flatten();
+        let mut paths: Vec<_> = twins.map(|&twin| self.members[twin].path.clone()).collect();
+        for id in member.named_sources() {
+            match self.members.iter().find(|other| other.id == id) {
+                Some(source) => paths.push(source.path.clone()),
+                None => paths.extend(elsewhere(projects, &id).map(|source| source.path)),
+            }
+        }
+        paths
     }
 }
 
@@ -104,6 +124,21 @@ impl Member {
             }
             birth
         })
+    }
+
+    /// The sessions that the lines before its first own reply say they came from.
+    fn named_sources(&self) -> BTreeSet<String> {
+        let mut named = BTreeSet::new();
+        let Ok(mut lines) = Lines::open(&self.path) else { return named };
+        while let Some(line) = lines.next_line() {
+            let Some(record) = Record::parse(line.bytes, Reach::Messages) else { continue };
+            match record.copied_from(&self.id).filter(|_| record.kind.is_message()) {
+                Some(id) if named.len() < MOST_SOURCES => named.extend(id.string()),
+                None if record.is_from_model() => break,
+                _ => {}
+            }
+        }
+        named
     }
 
     /// The file's creation, unless it has since been copied; else its last message.
@@ -185,7 +220,9 @@ impl<'a> Lineage<'a> {
             let is_later = queued_at.is_some() && record.at > queued_at;
             self.is_past_copies |= is_later && source.is_none();
             let source = source.filter(|id| self.named.iter().all(|n| n.as_bytes() != id.word()));
-            self.named.extend(source.and_then(|id| id.string()).filter(|_| self.named.len() < 64));
+            self.named.extend(
+                source.and_then(|id| id.string()).filter(|_| self.named.len() < MOST_SOURCES),
+            );
             let resumes = record.is_compact_summary || record.is_system("compact_boundary");
             self.looks_copied |= !self.has_messages && resumes
                 || record.is_from_model() && record.at.is_some() && record.at < queued_at;

@@ -84,6 +84,11 @@ impl Registry {
         (registry, damaged)
     }
 
+    /// The entries that named this session.
+    pub fn entries(&self, session: &str) -> &[PathBuf] {
+        self.files.get(session).map_or(&[], Vec::as_slice)
+    }
+
     /// How a session stands now. Of several entries, the one that may be alive counts.
     pub fn presence(&self, session: &str, probe: &dyn ProcessProbe) -> Option<Presence> {
         let entries =

@@ -28,17 +28,21 @@ impl Seen {
             || reply.is_some_and(|id| *self.replies.entry(id).or_insert(self.file) != self.file)
     }
 
-    /// Those of `summaries` that are of this conversation, each with the line that it reaches to.
-    pub fn summaries_among<'a>(&self, summaries: &'a KeyMap<String>) -> Vec<(u64, &'a String)> {
+    /// Those of `summaries` that are of this conversation, each with the number and the id of the
+    /// line that it reaches to.
+    pub fn summaries_among<'a>(
+        &self,
+        summaries: &'a KeyMap<String>,
+    ) -> Vec<(u64, &'a String, Key)> {
         if summaries.len() < self.lines.len() {
             summaries
                 .iter()
-                .filter_map(|(leaf, text)| Some((*self.lines.get(leaf)?, text)))
+                .filter_map(|(leaf, text)| Some((*self.lines.get(leaf)?, text, *leaf)))
                 .collect()
         } else {
             self.lines
                 .iter()
-                .filter_map(|(leaf, line)| Some((*line, summaries.get(leaf)?)))
+                .filter_map(|(leaf, line)| Some((*line, summaries.get(leaf)?, *leaf)))
                 .collect()
         }
     }

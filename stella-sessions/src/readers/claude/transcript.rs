@@ -22,7 +22,7 @@ use crate::context::Contexts;
 use crate::model::{Call, Depth, EventKind, Fact, FileHistory, Liveness, Origin, Session};
 use crate::reader::Recording;
 use crate::records::{Lines, Span, is_safe_id};
-use crate::{Environment, Problem, ProblemKind};
+use crate::{Environment, Problem, ProblemKind, Stamp};
 
 /// One of Claude Code's folders of records.
 #[derive(Debug)]
@@ -48,9 +48,56 @@ pub(super) struct Transcript {
     pub installation: Arc<Installation>,
 }
 
+impl Transcript {
+    /// The session's folder among those of one sort.
+    fn own_folder(&self, sort: &str) -> Option<PathBuf> {
+        is_safe_id(&self.id).then(|| self.installation.root.join(sort).join(&self.id))
+    }
+
+    /// The folder beside the main transcript, for its sub-agents and its large results.
+    fn side_folder(&self) -> Option<PathBuf> {
+        let first = self.files.first().filter(|_| is_safe_id(&self.id))?;
+        let above = first.ancestors().find(|above| above.ends_with(&self.id));
+        let beside = || first.with_file_name(&self.id);
+        Some(above.filter(|_| self.member.is_none()).map_or_else(beside, Path::to_owned))
+    }
+
+    /// The inputs that no other session has.
+    fn own_inputs(&self) -> Vec<PathBuf> {
+        let mut inputs = self.files.clone();
+        inputs.extend(self.side_folder());
+        inputs.extend(["file-history", "tasks"].iter().filter_map(|sort| self.own_folder(sort)));
+        inputs.extend_from_slice(self.installation.registry.entries(&self.id));
+        inputs
+    }
+}
+
 impl Recording for Transcript {
     fn files(&self) -> &[PathBuf] {
         &self.files
+    }
+
+    fn inputs(&self) -> Vec<PathBuf> {
+        let (_, borrowed) = Pass::new(self, Depth::Totals, None).run();
+        let mut inputs = self.own_inputs();
+        inputs.extend(borrowed.ancestors.into_iter().map(|ancestor| ancestor.path));
+        inputs.extend(borrowed.title_file.filter(|file| !self.files.contains(file)));
+        inputs
+    }
+
+    /// Naming the inputs takes a read of the session. So this looks at its likely ancestors, and at
+    /// whether any file has come to or gone from the project's folder.
+    fn stamp(&self) -> Stamp {
+        let projects = self.installation.root.join("projects");
+        let mut inputs = self.own_inputs();
+        inputs.extend(self.member.iter().flat_map(|&own| self.project.relatives(own, &projects)));
+        let folder = self.files.first().and_then(|file| file.parent()?.metadata().ok());
+        let listed_at = folder.and_then(|folder| folder.modified().ok());
+        Stamp::of(inputs).with((
+            listed_at,
+            self.project.members.len(),
+            self.project.summaries.len(),
+        ))
     }
 
     fn read(&self, depth: Depth) -> Session {
@@ -59,20 +106,26 @@ impl Recording for Transcript {
 
     fn open(&self, depth: Depth) -> (Session, Box<dyn Contexts>) {
         let mut indexes = Vec::new();
-        let (mut session, ancestors) = Pass::new(self, depth, Some(&mut indexes)).run();
+        let (mut session, borrowed) = Pass::new(self, depth, Some(&mut indexes)).run();
         let events = session.turns.iter_mut().flat_map(|turn| &mut turn.events);
         for event in events.chain(&mut session.loose_events) {
             if let EventKind::Call(call) = &mut event.kind {
                 call.has_context = call.role == Call::COMPACTION || call.role == Call::WORKER;
             }
         }
-        (session, Box::new(Rebuilder::new(indexes, ancestors)))
+        (session, Box::new(Rebuilder::new(indexes, borrowed.ancestors)))
     }
 
     fn last_active(&self) -> Option<Timestamp> {
         let files = self.files.iter().zip(&self.ended_at);
         files.filter_map(|(file, ended_at)| ended_at.or_else(|| last_message_at(file))).max()
     }
+}
+
+/// The other sessions' files that a read drew on.
+struct Borrowed {
+    ancestors: Vec<Ancestor>,
+    title_file: Option<PathBuf>,
 }
 
 /// One read of a session.
@@ -87,6 +140,7 @@ struct Pass<'a> {
     is_recent: bool,
     has_requests: bool,
     delegates: Vec<Delegate>,
+    title_file: Option<PathBuf>,
 }
 
 impl<'a> Pass<'a> {
@@ -102,10 +156,11 @@ impl<'a> Pass<'a> {
             is_recent: false,
             has_requests: false,
             delegates: Vec::new(),
+            title_file: None,
         }
     }
 
-    fn run(mut self) -> (Session, Vec<Ancestor>) {
+    fn run(mut self) -> (Session, Borrowed) {
         let Transcript { files, member, project, .. } = self.transcript;
         let mut files = files.iter();
         let lineage = member.and_then(|member| Lineage::new(project, member));
@@ -126,7 +181,8 @@ impl<'a> Pass<'a> {
         self.report_lost_sub_agents(&main, &inheritance);
         self.declare(&main);
         self.session.forked_from = inheritance.forked_from;
-        (self.settle(main), inheritance.ancestors)
+        let title_file = self.title_file.take();
+        (self.settle(main), Borrowed { ancestors: inheritance.ancestors, title_file })
     }
 
     /// Hands `take` each record of a file with the number of its line. `None` if it cannot be opened.
@@ -178,7 +234,7 @@ impl<'a> Pass<'a> {
         let (transcript, depth) = (self.transcript, self.depth);
         let mut thread = Thread::new(&file.into(), depth);
         let (mut inline, mut labels) = (InlineSubAgents::default(), Labels::default());
-        let backups = self.own_folder("file-history").filter(|_| depth.wants_events());
+        let backups = transcript.own_folder("file-history").filter(|_| depth.wants_events());
         let mut checkpoints = backups.map(Checkpoints::new);
         self.stream(file, false, |pass, record, path, line| {
             lineage.take(record, line);
@@ -236,7 +292,9 @@ impl<'a> Pass<'a> {
     fn label(&mut self, labels: Labels) {
         let all = [&labels.summaries, &self.transcript.project.summaries];
         let own = all.into_iter().flat_map(|summaries| self.seen.summaries_among(summaries));
-        let summary = own.max().map(|(_, summary)| summary);
+        let (summary, leaf) = own.max().map(|(_, summary, leaf)| (summary, leaf)).unzip();
+        let files = &self.transcript.project.summary_files;
+        self.title_file = leaf.and_then(|leaf| files.get(&leaf)).cloned();
         self.session.title = labels.title().or(summary).cloned();
         self.session.residue.pull_requests = labels.pull_requests;
     }
@@ -280,7 +338,9 @@ impl<'a> Pass<'a> {
     }
 
     fn settle(mut self, mut main: Conversation) -> Session {
-        if let Some(folder) = self.own_folder("tasks").filter(|_| self.depth.wants_events()) {
+        if let Some(folder) =
+            self.transcript.own_folder("tasks").filter(|_| self.depth.wants_events())
+        {
             main.board.read_files(&folder, &mut self.session.problems);
         }
         let mut session = self.session;
@@ -298,11 +358,5 @@ impl<'a> Pass<'a> {
 
     fn was_working(&self) -> bool {
         self.presence.is_some_and(|presence| presence.was_working)
-    }
-
-    /// The session's folder among those of one sort.
-    fn own_folder(&self, sort: &str) -> Option<PathBuf> {
-        let Transcript { id, installation, .. } = self.transcript;
-        is_safe_id(id).then(|| installation.root.join(sort).join(id))
     }
 }
