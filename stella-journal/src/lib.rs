@@ -1,5 +1,27 @@
-//! Reads Stella's work journal and a repository's commits: with no subprocess, no lock and no
-//! write.
+//! What coding agents did to files: each turn's patch, the turn that wrote each line, and the
+//! commits that came of them. It reads git directories with no subprocess, no lock and no write.
+//!
+//! ```no_run
+//! # #[cfg(feature = "sessions")] {
+//! use stella_journal::history::{ChangeOptions, Loader};
+//! use stella_sessions::{Catalog, Environment, Scope};
+//!
+//! let environment = Environment::current();
+//! let found = Catalog::new(environment.clone()).discover(&Scope::All);
+//! let loader = Loader::new(&environment);
+//! let session = loader.read(found.newest_first()[0]);
+//! // The patch of its second turn, whichever agent ran it.
+//! let changes = loader.files(&session).changes(Some(2), &ChangeOptions::default());
+//! changes.write_patch(std::io::stdout())?;
+//! # }
+//! # Ok::<(), std::io::Error>(())
+//! ```
+//!
+//! That needs the feature `sessions`, which adds the modules `history`, `blame` and `commits`.
+//!
+//! # Without `sessions`
+//!
+//! The crate reads Stella's work journal and a repository's commits.
 //!
 //! ```
 //! use stella_journal::Journal;
@@ -40,7 +62,7 @@
 //! | what a workspace's repository holds | [`Repository::commits`], [`Repository::file`] |
 //! | which turn a commit came out of | [`Repository::links`] |
 //!
-//! The crate needs only a git directory. What turns did is in the agent's other records, so the
+//! These need only a git directory. What turns did is in the agent's other records, so the
 //! caller describes them, as [`TurnReport`]s or [`Activity`]s.
 //!
 //! # Damage
@@ -71,6 +93,6 @@ pub use link::{Activity, Evidence, Link, LinkOptions};
 pub use repository::{Commit, Repository};
 pub use timeline::{ChangeKind, Coverage, FileReport, TurnChanges, TurnReport};
 
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "sessions"))]
 #[doc = include_str!("../README.md")]
 struct Readme;

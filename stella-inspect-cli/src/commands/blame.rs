@@ -1,22 +1,18 @@
 //! Which turn and prompt wrote each line of a file?
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::io::{self, Read};
+use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;
-use std::path::Path;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use stella_diff::MAX_FILE_SIZE;
+use stella_journal::blame::{self, Blamer};
+use stella_journal::history::{Loader, PathError};
 use stella_sessions::Address;
 use stella_sessions::model::Fidelity;
 use unicode_width::UnicodeWidthStr;
 
 use super::Command;
 use crate::error::{Error, Result};
-use crate::query::blame::revisions::Revision;
-use crate::query::blame::{origins, revisions};
-use crate::query::history::{Place, Side};
 use crate::query::{Query, Request};
 use crate::terminal::{Cell, Column, Render, Screen, Table, format, style};
 
@@ -82,54 +78,67 @@ impl Query for BlameQuery {
 
     fn answer(&self, request: &Request<'_>) -> Result<Blame> {
         let range = self.lines.as_deref().map_or(Ok(1..=usize::MAX), line_range)?;
-        let here = Place::here(request);
-        let path = here.typed(request, &self.path)?;
-        let on_disk = read_within(here.top.as_deref().unwrap_or(Path::new("")), &path)
-            .map_err(|error| Error::failed(format!("cannot blame {}: {error}", self.path)))?;
-        request.hint_at_scope();
-        let revisions = revisions::gather(request, &here, &path);
-        if revisions.is_empty() && !request.may_show_any_file() {
-            return Err(Error::not_found(format!("no recorded turn changed {path}")));
+        let (path, blame) = request.with_loader(|loader| self.blame(request, loader))?;
+        if blame.is_deleted() {
+            request.hint(format!(
+                "{path} is not in the workspace now; this is its last recorded content"
+            ));
         }
-        let (text, writing) = match &on_disk {
-            Some(text) => (&text[..], &revisions[..]),
-            None => last_recorded(request, &path, &revisions)?,
-        };
-        if text.contains(&0) {
-            return Err(Error::failed(format!("{path} is binary, and has no lines to blame"))
-                .hint(format!("`inspect sessions --touching {path}` lists who changed it")));
-        }
-
-        let count = text.split_inclusive(|&byte| byte == b'\n').count();
+        let count = blame.lines().count();
         if self.lines.is_some() && *range.start() > count {
             return Err(Error::not_found(format!("{path} has no line {}", range.start()))
                 .hint(format!("its last is line {count}")));
         }
 
-        let origins = origins::trace(writing, text, here.top.as_deref());
-        let numbered = (1..).zip(text.split_inclusive(|&byte| byte == b'\n').zip(origins));
-        let mut rows: Vec<_> = numbered.filter(|(line, _)| range.contains(line)).collect();
-        let omitted = request.cut(&mut rows, 0);
-        let used: BTreeSet<usize> = rows.iter().filter_map(|(_, (_, origin))| *origin).collect();
-        let mut turns: Vec<_> = used.iter().filter_map(|&i| revisions[i].author.clone()).collect();
-        turns.dedup_by(|a, b| a.address == b.address);
-        let line = |(line, (text, origin)): (usize, (&[u8], Option<usize>))| {
-            let revision = origin.map(|index| &revisions[index]);
-            BlamedLine {
-                line,
-                text: String::from_utf8_lossy(text.strip_suffix(b"\n").unwrap_or(text)).into(),
-                address: revision.and_then(|r| Some(r.author.as_ref()?.address.clone())),
-                fidelity: revision.map(|revision| revision.delta.fidelity),
-            }
+        let mut lines: Vec<_> = blame.lines().filter(|line| range.contains(&line.number)).collect();
+        let omitted = request.cut(&mut lines, 0);
+        let line = |line: &blame::Line<'_>| BlamedLine {
+            line: line.number,
+            text: String::from_utf8_lossy(line.text).into(),
+            address: line.writer.map(|writer| writer.address.clone()),
+            fidelity: line.fidelity,
         };
-        let doubt = |revision: &Revision| Doubt {
-            address: revision.address.clone(),
-            fidelity: revision.delta.fidelity,
-            reason: revision.delta.reason.clone(),
+        let writer = |writer: &blame::Writer| Writer {
+            address: writer.address.clone(),
+            agent: writer.agent,
+            started_at: writer.started_at,
+            prompt: writer.prompt.clone(),
         };
-        let doubted = revisions.iter().filter(|r| r.delta.fidelity != Fidelity::Exact);
-        let doubts = doubted.map(doubt).collect();
-        Ok(Blame { path, lines: rows.into_iter().map(line).collect(), omitted, turns, doubts })
+        let doubt = |doubt: blame::Doubt<'_>| Doubt {
+            address: doubt.address.clone(),
+            fidelity: doubt.fidelity,
+            reason: doubt.reason.map(str::to_owned),
+        };
+        Ok(Blame {
+            path,
+            lines: lines.iter().map(line).collect(),
+            omitted,
+            turns: blame.writers(&lines).into_iter().map(writer).collect(),
+            doubts: blame.doubts().map(doubt).collect(),
+        })
+    }
+}
+
+impl BlameQuery {
+    /// The file's path from the top, and its blame.
+    fn blame(&self, request: &Request<'_>, loader: &Loader<'_>) -> Result<(String, blame::Blame)> {
+        let tree = loader.work_tree_around(&request.folder());
+        let path = tree.resolve(&request.folder(), &self.path)?;
+        let progress = request.machine.progress.as_ref();
+        let blamed = Blamer::new(loader, &request.found().sessions)
+            .with_filter(|session| request.window.saw(session))
+            .with_progress(|done, total| progress.iter().for_each(|bar| bar.report(done, total)))
+            .blame(&tree, &path);
+        progress.iter().for_each(|bar| bar.finish());
+        // A refusal must not tell what is at the path.
+        if !blamed.as_ref().is_ok_and(blame::Blame::has_history) && !request.may_show_any_file() {
+            return Err(Error::not_found(format!("no recorded turn changed {path}")));
+        }
+        if let Err(PathError::Unreadable { source, .. }) = &blamed {
+            return Err(Error::failed(format!("cannot blame {}: {source}", self.path)));
+        }
+        request.hint_at_scope();
+        Ok((path, blamed?))
     }
 }
 
@@ -141,49 +150,6 @@ fn line_range(text: &str) -> Result<RangeInclusive<usize>> {
         _ => Err(Error::usage(format!("`{text}` is not a range of lines"))
             .hint("lines count from 1: try `-L 12`, `-L 10,20` or `-L 10,`")),
     }
-}
-
-/// The file at `path` below `top`, if there is one. No link is followed: as in git, a link's
-/// content is its target.
-fn read_within(top: &Path, path: &str) -> io::Result<Option<Vec<u8>>> {
-    let whole = top.join(path);
-    let mut folders = whole.ancestors().skip(1).take_while(|folder| folder.starts_with(top));
-    if folders.any(|folder| folder != top && folder.is_symlink()) {
-        return Err(io::Error::other("it is beyond a symbolic link"));
-    }
-    match whole.symlink_metadata() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(error),
-        Ok(found) if found.is_symlink() => {
-            Ok(Some(whole.read_link()?.into_os_string().into_encoded_bytes()))
-        }
-        Ok(found) if !found.is_file() => Err(io::Error::other("it is not a file")),
-        Ok(found) if found.len() > MAX_FILE_SIZE as u64 => Err(io::Error::other("it is too large")),
-        Ok(_) => {
-            let mut bytes = Vec::new();
-            std::fs::File::open(whole)?.take(MAX_FILE_SIZE as u64).read_to_end(&mut bytes)?;
-            Ok(Some(bytes))
-        }
-    }
-}
-
-/// What a file that is gone last held, and the revisions up to then.
-fn last_recorded<'a>(
-    request: &Request<'_>,
-    path: &str,
-    revisions: &'a [Revision],
-) -> Result<(&'a [u8], &'a [Revision])> {
-    let mut states = revisions.iter().enumerate().flat_map(|(index, revision)| {
-        [(&revision.delta.before, index), (&revision.delta.after, index + 1)]
-    });
-    let last = states.rfind(|(side, _)| matches!(side, Side::Present(_)));
-    let last = last.and_then(|(side, count)| Some((side.bytes()?, &revisions[..count])));
-    let found = last.ok_or_else(|| {
-        Error::not_found(format!("{path} is not in the workspace, and no turn's record holds it"))
-            .hint("`inspect changes last --stat` lists the files that the last session changed")
-    })?;
-    request.hint(format!("{path} is not in the workspace now; this is its last recorded content"));
-    Ok(found)
 }
 
 impl Render for Blame {

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use stella_diff::FileMode;
+use stella_journal::history::{Contents, FileAt, Loader};
 use stella_sessions::Address;
 use stella_sessions::model::Fidelity;
 
 use super::Command;
 use crate::error::{Error, Result};
-use crate::query::history::{self, Blob, FileAt, Place, Side};
 use crate::query::{Query, Request};
 use crate::terminal::{Render, Screen, style};
 
@@ -53,34 +53,43 @@ impl Query for CatQuery {
     type Answer = File;
 
     fn answer(&self, request: &Request<'_>) -> Result<File> {
+        request.with_loader(|loader| self.file(request, loader))
+    }
+}
+
+impl CatQuery {
+    fn file(&self, request: &Request<'_>, loader: &Loader<'_>) -> Result<File> {
         let located = request.locate(&self.target)?;
-        let session = history::read(request, located.found);
+        let session = loader.read(located.found);
         let focus = located.focus(&session)?;
         let turn = focus.turns().last().ok_or_else(|| {
             Error::not_found(format!("{} has no turns", focus.address()))
                 .hint("`inspect` lists recent turns")
         })?;
         let address = Address::turn(&session.id, turn.number);
-        let place = Place::of(request, session.workspace.as_deref());
-        let path = place.typed(request, &self.path)?;
-        let FileAt { side, fidelity, reason } =
-            history::open(request, &session, &place).file_after(turn, &path);
+        let files = loader.files(&session);
+        let path = files.work_tree().resolve(&request.folder(), &self.path)?;
+        let FileAt { contents, mode, fidelity, reason, .. } = files.file_after(turn.number, &path);
 
         let refuse = |error: Error| reason.iter().fold(error, Error::hint);
-        let (bytes, mode) = match side {
-            Side::Present(_) if self.strict && fidelity != Fidelity::Exact => {
+        let bytes = match contents {
+            Contents::Bytes(_) | Contents::TooLarge
+                if self.strict && fidelity != Fidelity::Exact =>
+            {
                 let error = Error::failed(format!("{path} is not known exactly after {address}"));
                 return Err(refuse(error).hint("without --strict it is printed as it was rebuilt"));
             }
-            Side::Present(Blob { content: Some(bytes), mode, .. }) => (bytes, mode),
-            Side::Present(_) => return Err(Error::failed(format!("{path} is too large to print"))),
-            Side::Absent => {
+            Contents::Bytes(bytes) => bytes,
+            Contents::TooLarge => {
+                return Err(Error::failed(format!("{path} is too large to print")));
+            }
+            Contents::Absent => {
                 let error = Error::not_found(format!("no file {path} is recorded after {address}"));
                 return Err(refuse(error).hint("it did not exist then, or git ignores it").hint(
                     format!("`inspect changes {address} --stat` lists what the turn changed"),
                 ));
             }
-            Side::Unknown => {
+            _ => {
                 let error =
                     Error::not_found(format!("the content of {path} after {address} is unknown"));
                 return Err(refuse(error)

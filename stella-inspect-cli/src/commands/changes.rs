@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use regex::bytes::Regex;
 use serde::{Deserialize, Serialize, Serializer};
-use stella_diff::{FilePatch, Skipped};
+use stella_diff::{FileMode, FilePatch};
+use stella_journal::history::{ChangeOptions, ChangeSource, FileChange, Loader, WorkTree};
 use stella_sessions::Address;
-use stella_sessions::model::{Fidelity, History, Session, Turn};
+use stella_sessions::model::{Fidelity, Session};
 
 use super::Command;
 use crate::error::{Error, Result};
-use crate::query::history::{self, Patched, Place, Side, Source};
 use crate::query::hunks::DEFAULT_CONTEXT;
 use crate::query::{Hunk, Query, Request};
 use crate::terminal::{Cell, Column, Render, Screen, Table, format, hunks, style};
@@ -54,7 +53,7 @@ pub struct ChangesQuery {
 pub struct ChangeList {
     pub address: Address,
     /// `None` if the session has no record of its changes.
-    pub source: Option<Source>,
+    pub source: Option<&'static str>,
     /// Whether no other file can have changed.
     pub complete: bool,
     /// Why it is not complete, a sentence each.
@@ -76,7 +75,8 @@ pub struct ChangedFile {
     pub path: String,
     /// The path that it was renamed from.
     pub old_path: Option<String>,
-    pub status: Status,
+    /// `added`, `modified`, `deleted` or `renamed`.
+    pub status: &'static str,
     /// `None` for a binary file, and where the lines are unknown.
     pub added: Option<u64>,
     pub removed: Option<u64>,
@@ -90,15 +90,6 @@ pub struct ChangedFile {
     /// Why it is not exact, or what else a reader should know of it.
     pub reason: Option<String>,
     pub hunks: Hunks,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    Added,
-    Modified,
-    Deleted,
-    Renamed,
 }
 
 /// A file's patch, which keeps its bytes for text and serialises as its hunks.
@@ -120,42 +111,45 @@ impl Query for ChangesQuery {
     type Answer = ChangeList;
 
     fn answer(&self, request: &Request<'_>) -> Result<ChangeList> {
+        request.with_loader(|loader| self.list(request, loader))
+    }
+}
+
+impl ChangesQuery {
+    fn list(&self, request: &Request<'_>, loader: &Loader<'_>) -> Result<ChangeList> {
         let target = self.target.as_deref().unwrap_or("last:last");
         let located =
             request.locate(target).map_err(|error| hint_at_dashes(request, target, error))?;
-        let session = history::read(request, located.found);
+        let session = loader.read(located.found);
         let focus = located.focus(&session)?;
-        let place = Place::of(request, session.workspace.as_deref());
-        let wanted = pathspec(request, &place, &self.paths)?;
-        let turns = focus.turn.map_or_else(|| own_turns(&session), std::slice::from_ref);
-        let changes = history::open(request, &session, &place)
-            .changes(turns, &|path| wanted.as_ref().is_none_or(|wanted| wanted.is_match(path)));
+        let history = loader.files(&session);
+        let mut options = ChangeOptions::default();
+        options.context = self.context.unwrap_or(DEFAULT_CONTEXT);
+        options.find_renames = !self.no_renames;
+        for typed in &self.paths {
+            options.paths.push(history.work_tree().resolve(&request.folder(), typed)?);
+        }
+        let changes = history.changes(focus.turn.map(|turn| turn.number), &options);
 
-        let context = self.context.unwrap_or(DEFAULT_CONTEXT);
-        let patched = history::patches(&changes.files, context, !self.no_renames);
-        let mut files: Vec<_> = patched.into_iter().map(|p| self.file(p, changes.source)).collect();
-        let sum = |of: fn(&ChangedFile) -> Option<u64>| {
-            let texts = files.iter().filter(|file| !file.binary);
-            changes.source.and_then(|_| texts.map(of).sum())
-        };
-        let at_best = if changes.source.is_some() { Fidelity::Exact } else { Fidelity::Unknown };
+        let (added, removed) = changes.line_counts().unzip();
         let mut list = ChangeList {
             address: focus.address_without_call(),
-            source: changes.source,
-            complete: changes.gaps.is_empty(),
+            source: changes.source.map(ChangeSource::as_str),
+            complete: changes.is_complete(),
+            fidelity: changes.fidelity(),
             gaps: changes.gaps,
-            fidelity: files.iter().map(|file| file.fidelity).fold(at_best, Fidelity::min),
-            added: sum(|file| file.added),
-            removed: sum(|file| file.removed),
+            added,
+            removed,
             files: Vec::new(),
             omitted: 0,
             stat: self.stat,
         };
+        let mut files: Vec<_> = changes.files.into_iter().map(|file| self.file(file)).collect();
         if self.strict && !(list.complete && list.fidelity == Fidelity::Exact) {
             return Err(refusal(&list, &files));
         }
         if self.target.is_none() && files.is_empty() && list.source.is_some() {
-            hint_at_earlier(request, &session, &place);
+            hint_at_earlier(request, &session, history.work_tree());
         }
         list.omitted = request.cut(&mut files, 0);
         if self.strict && list.omitted > 0 {
@@ -163,71 +157,34 @@ impl Query for ChangesQuery {
         }
         Ok(ChangeList { files, ..list })
     }
-}
 
-impl ChangesQuery {
-    fn file(&self, patched: Patched<'_>, source: Option<Source>) -> ChangedFile {
-        let counts = patched.line_counts();
-        let Patched { delta, source: renamed, patches } = patched;
-        let old = renamed.unwrap_or(delta);
-        let text = |path| String::from_utf8_lossy(path).into_owned();
-        let mode = |side: &Side| match side {
-            Side::Present(blob) if source == Some(Source::Journal) => {
-                Some(format!("{:o}", blob.mode.bits()))
-            }
-            _ => None,
-        };
-        let skipped = patches.iter().find_map(FilePatch::skipped);
-        let too_large =
-            (skipped == Some(Skipped::TooLarge)).then(|| "It is too large to diff.".into());
+    fn file(&self, file: FileChange) -> ChangedFile {
+        let text = |path: Vec<u8>| String::from_utf8_lossy(&path).into_owned();
+        let octal = |mode: FileMode| format!("{:o}", mode.bits());
+        let (added, removed) = file.line_counts.unzip();
         ChangedFile {
-            path: text(&delta.path),
-            old_path: renamed.map(|old| text(&old.path)),
-            status: match (renamed, &delta.before, &delta.after) {
-                (Some(_), ..) => Status::Renamed,
-                (_, Side::Absent, _) => Status::Added,
-                (.., Side::Absent) => Status::Deleted,
-                _ => Status::Modified,
-            },
-            added: counts.map(|counts| counts.0),
-            removed: counts.map(|counts| counts.1),
-            binary: skipped == Some(Skipped::Binary),
-            outside: delta.outside,
-            old_mode: mode(&old.before),
-            new_mode: mode(&delta.after),
-            fidelity: delta.fidelity.min(old.fidelity),
-            reason: delta.reason.clone().or_else(|| old.reason.clone()).or(too_large),
+            path: text(file.path),
+            old_path: file.old_path.map(text),
+            status: file.status.as_str(),
+            added,
+            removed,
+            binary: file.binary,
+            outside: file.outside,
+            old_mode: file.old_mode.map(octal),
+            new_mode: file.new_mode.map(octal),
+            fidelity: file.fidelity,
+            reason: file.reason,
             hunks: Hunks {
-                patches: if self.stat { Vec::new() } else { patches },
+                patches: if self.stat { Vec::new() } else { file.patches },
                 by_word: self.word_diff,
             },
         }
     }
 }
 
-/// Inherited turns come before all others.
-fn own_turns(session: &Session) -> &[Turn] {
-    let inherited = session.turns.iter().take_while(|turn| turn.history == History::Inherited);
-    &session.turns[inherited.count()..]
-}
-
-/// Matches each of `paths` and what is below it, or with none gives `None`.
-fn pathspec(request: &Request<'_>, place: &Place, paths: &[String]) -> Result<Option<Regex>> {
-    let mut choices = Vec::new();
-    for typed in paths {
-        let literal = regex::escape(&place.typed(request, typed)?);
-        if literal.is_empty() {
-            return Ok(None);
-        }
-        choices.push(literal.replace(r"\*", "(?s-u:.)*").replace(r"\?", "."));
-    }
-    let pattern = (!choices.is_empty()).then(|| format!("^(?:{})(?:/|$)", choices.join("|")));
-    pattern.map(|pattern| Regex::new(&pattern)).transpose().map_err(|e| Error::usage(e.to_string()))
-}
-
-fn hint_at_earlier(request: &Request<'_>, session: &Session, place: &Place) {
+fn hint_at_earlier(request: &Request<'_>, session: &Session, tree: &WorkTree) {
     let mut earlier = session.own_turns().rev().skip(1);
-    if let Some(turn) = earlier.find(|turn| place.touched(turn).next().is_some()) {
+    if let Some(turn) = earlier.find(|turn| tree.touched(turn).next().is_some()) {
         let number = turn.number;
         request.hint(format!(
             "`inspect changes last:{number}` shows the last turn that edited a file"
@@ -324,12 +281,7 @@ impl ChangeList {
             let renamed = file.old_path.as_ref().map(|old| format!("{old} → ")).unwrap_or_default();
             let is_exact = file.fidelity == Fidelity::Exact;
             table.row([
-                Cell::text(match file.status {
-                    Status::Added => "added",
-                    Status::Modified => "modified",
-                    Status::Deleted => "deleted",
-                    Status::Renamed => "renamed",
-                }),
+                Cell::text(file.status),
                 count(file.added, style::ADDED),
                 count(file.removed, style::REMOVED),
                 Cell::text(file.fidelity.as_str()).styled(if is_exact {

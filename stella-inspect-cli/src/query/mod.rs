@@ -3,7 +3,6 @@
 //! The terminal, the web page and the MCP server all go through [`ask`].
 
 pub mod arguments;
-pub mod blame;
 mod coordinates;
 mod filter;
 pub mod history;

@@ -139,6 +139,11 @@ impl Blame {
         })
     }
 
+    /// Whether any recorded turn changed the file.
+    pub fn has_history(&self) -> bool {
+        !self.revisions.is_empty()
+    }
+
     /// Whether the file is gone, so that these are the lines of its last recorded content.
     pub fn is_deleted(&self) -> bool {
         self.is_deleted

@@ -142,7 +142,8 @@ fn unrecorded<'a>(
     };
     let known: std::collections::HashSet<u32> = found.iter().flat_map(credited).collect();
     let lost = |turn: &'a Turn| {
-        let touched = !known.contains(&turn.number) && files.edited_paths(turn).any(|p| p == path);
+        let touched = !known.contains(&turn.number)
+            && files.work_tree().touched(turn).any(|(_, p)| p == path);
         let changes =
             touched.then(|| files.record.deltas(std::slice::from_ref(turn), &|_| false))?;
         // A replay knows of every edit, so there an edit that it leaves out had no net effect.

@@ -68,12 +68,6 @@ impl<'a> Files<'a> {
         }
     }
 
-    /// The paths that the tools of `turn` say they changed, even if to no net effect. A path comes
-    /// once for each record that names it.
-    pub fn edited_paths<'t>(&'t self, turn: &'t Turn) -> impl Iterator<Item = String> {
-        self.work_tree.touched(turn).map(|(_, path)| path)
-    }
-
     /// Inherited turns come before all others.
     fn own_turns(&self) -> &'a [Turn] {
         let turns = &self.session.turns;

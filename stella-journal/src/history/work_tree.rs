@@ -130,10 +130,7 @@ impl WorkTree {
     }
 
     /// The files that a turn's own events say it changed, even if to no net effect.
-    pub(crate) fn touched<'a>(
-        &'a self,
-        turn: &'a Turn,
-    ) -> impl Iterator<Item = (&'a Event, String)> {
+    pub fn touched<'a>(&'a self, turn: &'a Turn) -> impl Iterator<Item = (&'a Event, String)> {
         turn.own_events().flat_map(move |event| {
             let paths: Vec<&Path> = match &event.kind {
                 EventKind::FileChange(change) => vec![Path::new(&change.path)],
