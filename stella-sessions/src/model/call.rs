@@ -1,5 +1,6 @@
 //! One request to a model.
 
+use std::hash::BuildHasher;
 use std::num::NonZeroU64;
 use std::ops::AddAssign;
 
@@ -21,8 +22,12 @@ pub struct Call {
     pub provider: Option<String>,
     /// The model, as recorded.
     pub model: Option<String>,
-    /// The provider's id of the reply. No two calls of one agent share it.
+    /// The provider's id of the reply. A relay can give many replies one id, so tell calls apart
+    /// by their [identity](Self::identity).
     pub response_id: Option<String>,
+    /// Differs between calls that share a response id, and is the same in every copy of one.
+    #[serde(skip)]
+    pub(crate) discriminator: u32,
     /// Its token counts, if they were recorded.
     pub usage: Option<Usage>,
     /// Its cost, if the agent recorded one.
@@ -67,6 +72,13 @@ impl Call {
     pub const WORKER: &str = "worker";
     /// The role of a call that summarises the context to make room.
     pub const COMPACTION: &str = "summarization";
+
+    /// A hash that every copy of this call has, and no other call of its agent. `None` if it has no
+    /// [response id](Self::response_id). It is not the same from one build to the next.
+    pub fn identity(&self) -> Option<u64> {
+        let id = self.response_id.as_ref().filter(|id| !id.is_empty())?;
+        Some(foldhash::quality::FixedState::default().hash_one((id, self.discriminator)))
+    }
 }
 
 fn is_zero(count: &u32) -> bool {

@@ -85,13 +85,13 @@ pub struct Verdict {
     pub routine: bool,
 }
 
-/// A switch from one provider to another.
+/// A switch from one provider or model to another.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Fallback {
-    /// The provider that was left.
+    /// The provider or model that was left.
     pub from: String,
-    /// The provider that took over.
+    /// The provider or model that took over.
     pub to: String,
     /// The cause, in the agent's words.
     pub reason: Text,

@@ -1,11 +1,14 @@
 //! One conversation with an agent.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use super::{Agent, CallRef, Depth, Event, EventKind, Facts, History, Liveness, Outcome, Residue};
 use super::{FileHistory, Status, ToolKind, ToolOutcome, Trigger, Turn, Use, UseKind};
+use super::{Limits, UnknownTypes};
+use crate::records::is_safe_id;
 use crate::{Problem, ProblemKind};
 
 /// One conversation with an agent. It can span files, and share history with other sessions.
@@ -36,6 +39,9 @@ pub struct Session {
     pub title: Option<String>,
     /// Its recorded summary, or else the start of its latest prompt.
     pub summary: Option<String>,
+    /// The command that resumes it from its workspace, where the agent has one. It is safe to paste
+    /// into any shell.
+    pub resume_command: Option<String>,
     /// How it stands.
     pub status: Option<Status>,
     /// Whether its process runs.
@@ -58,6 +64,10 @@ pub struct Session {
     pub file_history: FileHistory,
     /// How many records were read. Not counted at [`Depth::Totals`](super::Depth::Totals).
     pub lines: LineTally,
+    /// The types of the records that [`LineTally::unknown`] counts.
+    pub unknown_types: UnknownTypes,
+    /// What it recorded of its account's usage limits.
+    pub limits: Limits,
     /// How far the records cover its work, where they can tell.
     pub coverage: Option<super::Coverage>,
     /// What could not be read.
@@ -79,6 +89,7 @@ impl Session {
             forked_from: None,
             title: None,
             summary: None,
+            resume_command: None,
             status: None,
             liveness: Liveness::Unknown,
             registered: false,
@@ -90,6 +101,8 @@ impl Session {
             residue: Residue::default(),
             file_history: FileHistory::Unrecorded,
             lines: LineTally::default(),
+            unknown_types: UnknownTypes::default(),
+            limits: Limits::default(),
             coverage: None,
             problems: Vec::new(),
         }
@@ -133,6 +146,33 @@ impl Session {
     /// The calls of every turn, in order, inherited ones included.
     pub fn calls(&self) -> impl DoubleEndedIterator<Item = CallRef<'_>> {
         self.turns.iter().flat_map(|turn| self.calls_of(turn))
+    }
+
+    /// Counts a record of a type that the reader does not know.
+    pub fn count_unknown(&mut self, record_type: &str) {
+        self.lines.unknown += 1;
+        self.unknown_types.add(record_type);
+    }
+
+    /// Sets the [resume command](Self::resume_command) to `command` and then the agent's id of the
+    /// session. An id that a shell or the command could take for anything else gives none.
+    ///
+    /// ```
+    /// use stella_sessions::model::{Agent, Facts, Session};
+    ///
+    /// static AGENT: Agent = Agent::new("parrot", "Parrot", Facts::of(&[]), Facts::of(&[]));
+    /// let command = |id| {
+    ///     let mut session = Session::new(&AGENT, id);
+    ///     session.set_resume_command("parrot --resume");
+    ///     session.resume_command
+    /// };
+    /// assert_eq!(command("a-1").unwrap(), "parrot --resume a-1");
+    /// assert_eq!([command("a; reboot"), command("--yolo")], [None, None]);
+    /// ```
+    pub fn set_resume_command(&mut self, command: &str) {
+        let id = self.agents_id();
+        let is_plain = is_safe_id(id) && !id.starts_with('-');
+        self.resume_command = is_plain.then(|| format!("{command} {id}"));
     }
 
     /// Adds to each turn the [uses](Turn::uses) that its tool calls show. A reader calls this if
@@ -196,6 +236,11 @@ impl Session {
                     }
                 }
             }
+        }
+        if self.turns.iter().all(|turn| turn.branch.is_none()) {
+            let branch = self.checkout.branch.as_deref().filter(|branch| *branch != "HEAD");
+            let branch = branch.map(Arc::from);
+            self.turns.iter_mut().for_each(|turn| turn.branch.clone_from(&branch));
         }
         let typed = || {
             let typed = |turn: &&Turn| matches!(turn.trigger, Trigger::Prompt | Trigger::Command);

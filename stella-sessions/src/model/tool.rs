@@ -31,6 +31,9 @@ pub struct ToolCall {
     pub exit_code: Option<i32>,
     /// The agent's own class of the error, such as `not_found`.
     pub error_class: Option<String>,
+    /// What a person said when refusing it, if they gave a reason.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refusal_reason: Option<Box<str>>,
     /// The result or error, without any header of ids and timings that the agent put on it.
     pub output: Text,
     /// The size of the result as the model got it.

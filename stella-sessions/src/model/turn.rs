@@ -1,5 +1,7 @@
 //! What one prompt or notification set off.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
@@ -30,6 +32,9 @@ pub struct Turn {
     pub history: History,
     /// The turn that it continues.
     pub follows: Follows,
+    /// The git branch that it began on. Where the agent records none for any turn, it is the one
+    /// that the [session started on](super::Session::checkout).
+    pub branch: Option<Arc<str>>,
     /// The provider that it began with.
     pub provider: Option<String>,
     /// The model that it began with.
