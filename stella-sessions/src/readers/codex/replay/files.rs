@@ -114,7 +114,7 @@ impl<'a> Replay<'a> {
             }
             _ if is_context_only => record.skip(self.depth),
             _ => {
-                let origin = Origin { path: Arc::clone(&pass.path), line: record.line, row: None };
+                let origin = Origin { line: record.line, ..Origin::line(&pass.path, 0) };
                 self.apply(record, &Stamp { at: head.at, origin })?;
             }
         }
