@@ -45,11 +45,11 @@ function workspaceName(place, workspaces) {
 
 /** @param {Place} place @returns {Element} */
 function trailOf(place) {
-  const { session, turn, call } = split(place.address);
+  const { name, session, turn, call } = split(place.address);
   const steps = [
     [place.workspace && workspaceName(place, known), ""],
-    [session, session],
-    [turn && `Turn ${turn}`, `${session}:${turn}`],
+    [name, session],
+    [turn && `Turn ${turn}`, `${name}:${turn}`],
     [call && `Call ${call}`, place.address],
   ].filter(([name]) => name);
   return h("nav", null, steps.map(([name, address], index) =>

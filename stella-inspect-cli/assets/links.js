@@ -32,8 +32,8 @@ export function to(address, options) {
 /** The URL of the replay of an address's turn, at its call if it names one.
  * @param {string} address @returns {string} */
 export function inReplay(address) {
-  const { session, turn, call } = split(address);
-  return to(turn ? `${session}:${turn}` : session, { call });
+  const { name, session, turn, call } = split(address);
+  return to(turn ? `${name}:${turn}` : session, { call });
 }
 
 /** The URL of this place with some options changed.
@@ -49,8 +49,12 @@ export function scope(place) {
   return place.workspace === "all" ? { all: true } : { workspace: place.workspace };
 }
 
-/** @param {string} address @returns {{session: string, turn: string | undefined, call: string | undefined}} */
+/** The session's name in an address, the address of that session, and the turn and the call.
+ * @param {string} address
+ * @returns {{name: string, session: string, turn: string | undefined, call: string | undefined}} */
 export function split(address) {
-  const [session, turn, call] = address.split(":");
-  return { session, turn: turn || undefined, call };
+  const [name, turn, call] = address.split(":");
+  // Bare digits would name an execution.
+  const session = /^\d+$/.test(name) && address !== name ? `${name}:` : name;
+  return { name, session, turn: turn || undefined, call };
 }

@@ -65,7 +65,7 @@ impl From<clap::Error> for Error {
 
 impl From<stella_sessions::Error> for Error {
     fn from(error: stella_sessions::Error) -> Self {
-        use stella_sessions::Error::{AmbiguousSession, BadTarget, NotATranscript};
+        use stella_sessions::Error::*;
         const MOST_CANDIDATES: usize = 10;
 
         let message = error.to_string();
@@ -81,6 +81,16 @@ impl From<stella_sessions::Error> for Error {
             }
             NotATranscript { .. } => {
                 Self::not_found(message).hint("`inspect sources` shows where transcripts are kept")
+            }
+            NothingRecorded { .. } => Self::not_found(message),
+            AmbiguousExecution { .. } => Self::not_found(message).hint("name one with -C DIR"),
+            UnreadableStore { .. } => Self::failed(message),
+            OutOfRange { within, .. } => {
+                Self::not_found(message).hint(format!("`inspect {within}` shows what it has"))
+            }
+            EmptySearch => Self::usage(message),
+            BadPattern { .. } => {
+                Self::usage(message).hint("without --regex it is searched for as it is")
             }
             _ => Self::not_found(message).hint("`inspect sessions --all` lists every session"),
         }

@@ -39,6 +39,11 @@ impl Catalog {
         self
     }
 
+    /// The same, [seen from](Environment::with_folder) `folder`.
+    pub(crate) fn seen_from(self, folder: &Path) -> Self {
+        Self { environment: self.environment.with_folder(folder), ..self }
+    }
+
     /// The agents that it can read.
     pub fn agents(&self) -> impl Iterator<Item = &'static Agent> {
         self.readers.iter().map(|reader| reader.agent())

@@ -79,6 +79,11 @@ impl Environment {
         &self.home
     }
 
+    /// Whether the home is a [copy](Self::at), such as a backup, and so perhaps another machine's.
+    pub fn is_copy(&self) -> bool {
+        self.relocated
+    }
+
     /// The path that a variable holds, if it is set.
     pub fn variable(&self, name: &str) -> Option<&Path> {
         self.variables.get(std::ffi::OsStr::new(name)).map(Path::new)

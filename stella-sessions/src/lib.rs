@@ -29,7 +29,7 @@
 //! With none of them the crate is the model, Stella's [`registry`] and the [`process`] probe, and
 //! compiles no C. `zstd`, which `codex` turns on, lets [`reader::Lines`] read compressed files.
 
-mod address;
+mod arguments;
 mod catalog;
 pub mod context;
 pub mod edits;
@@ -46,10 +46,12 @@ mod readers;
 mod records;
 pub mod registry;
 mod scope;
+#[cfg(feature = "search")]
+pub mod search;
+mod select;
 pub mod shell;
 mod stamp;
 
-pub use address::{Address, Position, Target};
 pub use catalog::Catalog;
 pub use environment::Environment;
 pub use error::Error;
@@ -57,6 +59,7 @@ pub use found::{Found, KnownWorkspace, SessionRef, Source, SourceState};
 pub use parallel::map_parallel;
 pub use problem::{Problem, ProblemKind};
 pub use scope::{Scope, Workspace};
+pub use select::{Address, Finder, Located, Position, Selection, Target, Window};
 pub use stamp::Stamp;
 
 #[cfg(doctest)]

@@ -2,38 +2,79 @@
 
 use std::num::NonZero;
 use std::panic::resume_unwind;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicIsize, AtomicUsize, Ordering};
 use std::thread;
 
 /// Past this, reading is bound by memory and the file system.
 const MOST_THREADS: usize = 12;
 
+/// How many more threads may work at once, in the whole process.
+static SPARE: LazyLock<AtomicIsize> = LazyLock::new(|| {
+    let cores = thread::available_parallelism().map_or(1, NonZero::get);
+    AtomicIsize::new(cores.min(MOST_THREADS).cast_signed() - 1)
+});
+
+/// A change to [`SPARE`] that is undone when it is dropped.
+struct Loan(isize);
+
+impl Loan {
+    /// A core for one more thread, if one is spare.
+    fn take() -> Option<Self> {
+        let fewer = |spare| (spare > 0).then(|| spare - 1);
+        SPARE.fetch_update(Ordering::Relaxed, Ordering::Relaxed, fewer).ok().map(|_| Self(1))
+    }
+
+    /// Lets another thread use this one's core.
+    fn give() -> Self {
+        SPARE.fetch_add(1, Ordering::Relaxed);
+        Self(-1)
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        SPARE.fetch_add(self.0, Ordering::Relaxed);
+    }
+}
+
 /// Applies `work` to each item on as many threads as pay, and returns the results in order.
 ///
 /// Have `work` reduce each session to what is needed of it, and only one session a thread is in
-/// memory at a time.
+/// memory at a time. Calls may nest: all of them share one thread for each core.
 pub fn map_parallel<'a, T: Sync, R: Send>(
     items: &'a [T],
     work: impl Fn(&'a T) -> R + Sync,
 ) -> Vec<R> {
-    static CORES: OnceLock<usize> = OnceLock::new();
-    let cores = *CORES.get_or_init(|| thread::available_parallelism().map_or(1, NonZero::get));
     let next = AtomicUsize::new(0);
     // The indexes that one thread took, in order, and its results for them.
-    let drain = || {
+    let drain = |before_each: &mut dyn FnMut(usize)| {
         let indexes = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        let done = indexes.map_while(|index| Some((index, work(items.get(index)?))));
+        let done = indexes.take_while(|&index| index < items.len()).map(|index| {
+            before_each(index);
+            (index, work(&items[index]))
+        });
         done.unzip::<_, _, Vec<_>, Vec<_>>()
     };
     let shares = thread::scope(|scope| {
-        // A thread that cannot be started leaves its share to the others.
-        let helpers: Vec<_> = (1..cores.min(MOST_THREADS).min(items.len()))
-            .filter_map(|_| thread::Builder::new().spawn_scoped(scope, drain).ok())
-            .collect();
+        let mut helpers = Vec::new();
+        let own = drain(&mut |index| {
+            while index + helpers.len() + 1 < items.len()
+                && let Some(core) = Loan::take()
+            {
+                let help = || {
+                    let _core = core;
+                    drain(&mut |_| {})
+                };
+                // A thread that cannot be started leaves its share to the others.
+                let Ok(helper) = thread::Builder::new().spawn_scoped(scope, help) else { break };
+                helpers.push(helper);
+            }
+        });
+        let _waiting = (!helpers.is_empty()).then(Loan::give);
         let joined = helpers.into_iter().map(|helper| helper.join());
         let others = joined.map(|share| share.unwrap_or_else(|panic| resume_unwind(panic)));
-        [drain()].into_iter().chain(others).collect::<Vec<_>>()
+        [own].into_iter().chain(others).collect::<Vec<_>>()
     });
     let (mut takers, mut lists) = (vec![0; items.len()], Vec::new());
     for (taker, (indexes, results)) in shares.into_iter().enumerate() {
@@ -57,5 +98,7 @@ mod tests {
             *item
         };
         assert_eq!(map_parallel(&items, work), items);
+        let nested = map_parallel(&[&items[..7], &items[7..]], |half| map_parallel(half, work));
+        assert_eq!(nested.concat(), items);
     }
 }

@@ -21,11 +21,11 @@ const MOST_OPEN_CHARACTERS = 1500;
 /** @param {import("../links.js").Place} place @returns {Promise<import("../parts.js").View>} */
 export async function callView(place) {
   const { view, base, only } = place.options;
-  const { session, turn, call } = split(place.address);
+  const { name, turn, call } = split(place.address);
   const target = { ...scope(place), target: place.address, only };
   const showsContext = view === "context";
   const [calls, reply] = await Promise.all([
-    get("turn", { ...scope(place), target: `${session}:${turn}`, part: "/rows" }),
+    get("turn", { ...scope(place), target: `${name}:${turn}`, part: "/rows" }),
     showsContext ? get("execution-context", target) : get("execution-context-diff", { ...target, base, word_diff: true }),
   ]);
   if (reply.found === false) return parts.absent(reply);
@@ -37,7 +37,7 @@ export async function callView(place) {
     h("div.row", null, row.actor && parts.badge("sub-agent", "other"), row.cut && parts.badge("cut", "warn"),
       h("span.faint", null, format.dotted(row.model, row.call_role, format.time(row.at))),
       h("a", { href: inReplay(place.address) }, "See its reply"),
-      parts.neighbours(`${session}:${turn}`, Number(call), total)),
+      parts.neighbours(`${name}:${turn}`, Number(call), total)),
     parts.figures(parts.spend(row)));
   const switches = h("div.row", null,
     parts.switcher("View", "view", [["diff", "What changed"], ["context", "Context"]]),

@@ -4,7 +4,7 @@ import { get } from "../api.js";
 import { h } from "../dom.js";
 import * as format from "../format.js";
 import { showHunks } from "../hunks.js";
-import { scope } from "../links.js";
+import { scope, split } from "../links.js";
 import * as parts from "../parts.js";
 import { events } from "./events.js";
 
@@ -29,7 +29,7 @@ export async function turnView(place) {
     h("h1", null, `Turn ${turn.turn} of ${turn.session_turns}`),
     h("div.row", null, parts.outcomeBadge(turn), parts.turnMarks(turn),
       h("span.faint", null, format.dotted(turn.model, turn.execution_id && `execution ${turn.execution_id}`, format.time(turn.started_at))),
-      parts.neighbours(turn.session, turn.turn, turn.session_turns)),
+      parts.neighbours(split(turn.address).name, turn.turn, turn.session_turns)),
     parts.figures([...parts.spend(turn), ["Calls", format.count(turn.calls)], ["Tool calls", format.count(turn.tool_calls)]]));
   return {
     title: `Turn ${turn.turn}`,

@@ -1,8 +1,8 @@
 //! What was one call sent?
 
 use serde::{Deserialize, Serialize};
-use stella_sessions::context::{Context, Contexts, Message, Part, Role, ToolDefinition};
-use stella_sessions::model::{CallRef, Depth, Fidelity};
+use stella_sessions::context::{Message, Part, Role, ToolDefinition};
+use stella_sessions::model::Fidelity;
 
 use super::replay::CallRow;
 use super::{Command, replay};
@@ -59,16 +59,6 @@ impl Only {
             _ => "all messages".to_owned(),
         }
     }
-
-    /// The sentence that says that this part of the context of `call` is not recorded.
-    pub fn unrecorded(self, call: CallRef<'_>) -> String {
-        let what = match self {
-            Self::System => "The system prompt is",
-            Self::Tools => "The tool definitions are",
-            _ => "The messages are",
-        };
-        format!("{what} not recorded for {}.", call.address())
-    }
 }
 
 #[derive(Debug, Serialize)]
@@ -101,15 +91,11 @@ impl Query for ContextQuery {
 
     fn answer(&self, request: &Request<'_>) -> Result<Sent> {
         self.coordinates.check(Some(&self.target))?;
-        let located = request.locate(&self.target)?;
-        let (session, mut contexts) = request.open(located.found, Depth::Totals);
-        let call = self.coordinates.call(&located.focus(&session)?, &mut *contexts)?;
-        let (mut context, part) = (rebuild(request, &mut *contexts, call), self.only.part());
-        if !context.records(part) && context.fidelity != Fidelity::Unknown {
-            context.notes.insert(0, self.only.unrecorded(call));
-            context.fidelity = Fidelity::Unknown;
-        }
-        context.messages.retain(|message| part.holds(message));
+        let (located, session, mut contexts) = request.open_call(Some(&self.target))?;
+        let call = self.coordinates.call(&located.select(&session)?, &mut *contexts)?;
+        let mut context = contexts.rebuild(call);
+        request.report(context.problems.drain(..));
+        context.narrow(self.only.part(), call);
         let names = |tools: &Vec<ToolDefinition>| tools.iter().map(|t| t.name.clone()).collect();
         Ok(Sent {
             call: CallRow::of(call, request.prices()),
@@ -136,17 +122,6 @@ impl Query for ContextQuery {
             messages: context.messages,
         })
     }
-}
-
-/// Rebuilds what `call` was sent, and notes the problems met.
-pub(super) fn rebuild(
-    request: &Request<'_>,
-    contexts: &mut dyn Contexts,
-    call: CallRef<'_>,
-) -> Context {
-    let mut context = contexts.rebuild(call);
-    request.report(context.problems.drain(..));
-    context
 }
 
 /// The lines of one message that are shown without `--full`.

@@ -1,18 +1,17 @@
 //! What changed in the context since an earlier call?
 
+use std::cell::OnceCell;
+
 use serde::{Deserialize, Serialize};
-use stella_diff::unified_diff;
-use stella_sessions::context::{Baseline, Context, Contexts, Part};
-use stella_sessions::model::{CallRef, Depth, Fidelity, Session, Trigger};
-use stella_sessions::{Address, Position, SessionRef};
+use stella_sessions::Address;
+use stella_sessions::context::{Baseline, Comparison, Side};
+use stella_sessions::model::{CallRef, Depth, Fidelity};
 
 use super::Command;
-use super::context::{Only, rebuild};
-use super::replay::with_turn_whole;
-use crate::error::{Error, Result};
+use super::context::Only;
+use crate::error::Result;
 use crate::query::hunks::DEFAULT_CONTEXT;
-use crate::query::target::Located;
-use crate::query::{Coordinates, Focus, Hunk, Query, Request};
+use crate::query::{Coordinates, Hunk, Query, Request};
 use crate::terminal::{Cell, Render, Screen, heads, hunks, style};
 
 pub const COMMAND: Command = Command::reached_by_target::<DiffQuery>("context_diff", &["hunks"]);
@@ -94,39 +93,34 @@ pub struct ContextDiff {
     pub hunks: Vec<Hunk>,
 }
 
-/// One side of the comparison.
-struct Side {
-    address: Option<Address>,
-    label: String,
-    model: Option<String>,
-    /// The text to compare, if it is recorded.
-    document: Option<String>,
-    tools: Option<String>,
-    fidelity: Fidelity,
-    notes: Vec<String>,
-}
-
 impl Query for DiffQuery {
     type Answer = ContextDiff;
 
     fn answer(&self, request: &Request<'_>) -> Result<ContextDiff> {
         self.coordinates.check(self.target.as_deref())?;
-        let (located, (session, mut contexts)) = match &self.target {
-            Some(target) => {
-                let located = request.locate(target)?;
-                (located, request.open(located.found, Depth::Totals))
-            }
-            None => newest(request)?,
+        let (located, session, mut contexts) = request.open_call(self.target.as_deref())?;
+        let call = self.coordinates.call(&located.select(&session)?, &mut *contexts)?;
+        let (found, part, elsewhere) = (located.found, self.only.part(), OnceCell::new());
+        let (base, both) = if let Some(against) = &self.against {
+            let other = request.locate(against)?;
+            let mut opened = None;
+            let (session, others) =
+                if other.found.files() == found.files() && other.found.id == found.id {
+                    (&session, &mut contexts)
+                } else {
+                    let (session, contexts) = request.open(other.found, Depth::Totals);
+                    (elsewhere.get_or_init(|| session), opened.insert(contexts))
+                };
+            let earlier = Coordinates::default().call(&other.select(session)?, &mut **others)?;
+            let old = Side::of_call(earlier, &mut **others, part);
+            (Base::Against, Comparison { old, new: Side::of_call(call, &mut *contexts, part) })
+        } else {
+            let both = Comparison::since(self.base.into(), found, call, &mut *contexts, part);
+            (if both.old.call.is_some() { self.base } else { Base::Prompt }, both)
         };
-        let call = self.coordinates.call(&located.focus(&session)?, &mut *contexts)?;
-        let (base, old) = self.baseline(request, located.found, call, &mut *contexts)?;
-        let new = self.side(call, call, rebuild(request, &mut *contexts, call));
-        let context = self.context.unwrap_or(DEFAULT_CONTEXT);
-        let sides = old.document.as_deref().zip(new.document.as_deref());
-        let diff = sides.map(|(old, new)| unified_diff(old, new, context));
-        let mut notes = new.notes;
-        let more: Vec<_> = old.notes.into_iter().filter(|note| !notes.contains(note)).collect();
-        notes.extend(more);
+        request.report([&both.old, &both.new].into_iter().flat_map(|side| side.problems.clone()));
+
+        let diff = both.diff(self.context.unwrap_or(DEFAULT_CONTEXT));
         let answer = ContextDiff {
             address: call.address(),
             agent: session.agent.name,
@@ -134,18 +128,18 @@ impl Query for DiffQuery {
             actor: call.event.actor.as_deref().map(str::to_owned),
             found: true,
             base,
-            base_address: old.address,
-            base_label: old.label,
-            target_label: new.label,
+            base_address: both.old.call.map(|earlier| earlier.address()),
+            base_label: both.old.call.map_or("prompt as submitted".into(), |at| label(at, call)),
+            target_label: label(call, call),
             scope: self.only.scope(),
-            fidelity: old.fidelity.min(new.fidelity),
-            notes,
+            fidelity: both.fidelity(),
+            notes: both.notes().cloned().collect(),
             changed: diff.as_ref().map(|diff| !diff.hunks.is_empty()),
             added: diff.as_ref().map(|diff| diff.added),
             removed: diff.as_ref().map(|diff| diff.removed),
             minimal: diff.as_ref().is_none_or(|diff| diff.minimal),
-            tools_changed: old.tools.zip(new.tools).map(|(old, new)| old != new),
-            model_changed: old.model.zip(new.model).filter(|(old, new)| old != new),
+            tools_changed: both.tools_changed(),
+            model_changed: both.model_changed().map(|(old, new)| (old.into(), new.into())),
             hunks: diff.map(|diff| Hunk::all_of(&diff, self.word_diff)).unwrap_or_default(),
         };
         request.release(session);
@@ -153,80 +147,14 @@ impl Query for DiffQuery {
     }
 }
 
-impl DiffQuery {
-    /// The baseline that is really used for `target`, and its side of the comparison.
-    fn baseline(
-        &self,
-        request: &Request<'_>,
-        found: &SessionRef,
-        target: CallRef<'_>,
-        contexts: &mut dyn Contexts,
-    ) -> Result<(Base, Side)> {
-        let side = |session: &Session, contexts: &mut dyn Contexts, located: Located<'_>| {
-            let call = Coordinates::default().call(&located.focus(session)?, contexts)?;
-            Ok((Base::Against, self.side(call, target, rebuild(request, contexts, call))))
-        };
-        if let Some(against) = &self.against {
-            let other = request.locate(against)?;
-            if other.found.files() == found.files() && other.found.id == found.id {
-                return side(target.session, contexts, other);
-            }
-            let (session, mut contexts) = request.open(other.found, Depth::Totals);
-            return side(&session, &mut *contexts, other);
-        }
-        let baseline = match self.base {
-            Base::First => Baseline::First,
-            Base::Prompt => Baseline::Prompt,
-            Base::Prev | Base::Against => Baseline::Prev,
-        };
-        match baseline.resolve(target) {
-            Some(call) => {
-                Ok((self.base, self.side(call, target, rebuild(request, contexts, call))))
-            }
-            None => Ok((Base::Prompt, prompt_side(request, found, target)?)),
+impl From<Base> for Baseline {
+    fn from(base: Base) -> Self {
+        match base {
+            Base::First => Self::First,
+            Base::Prompt => Self::Prompt,
+            Base::Prev | Base::Against => Self::Prev,
         }
     }
-
-    fn side(&self, call: CallRef<'_>, target: CallRef<'_>, mut context: Context) -> Side {
-        let part = self.only.part();
-        let document = context.records(part).then(|| context.document(part));
-        if document.is_none() && context.fidelity != Fidelity::Unknown {
-            context.notes = vec![self.only.unrecorded(call)];
-        }
-        Side {
-            address: Some(call.address()),
-            label: label(call, target),
-            model: call.call.model.clone(),
-            fidelity: if document.is_some() { context.fidelity } else { Fidelity::Unknown },
-            document,
-            tools: context.records(Part::Tools).then(|| context.document(Part::Tools)),
-            notes: context.notes,
-        }
-    }
-}
-
-/// The prompt as it was submitted: no heading, and no filter.
-fn prompt_side(request: &Request<'_>, found: &SessionRef, target: CallRef<'_>) -> Result<Side> {
-    let mut prompt = target.turn.prompt.as_str().to_owned();
-    if !target.turn.prompt.is_whole() {
-        let turn = Some(Position::Number(target.turn.number));
-        let located = Located { turn, ..Located::session(found) };
-        let session = with_turn_whole(request, &located)?;
-        located.turn_in(&session)?.prompt.as_str().clone_into(&mut prompt);
-    }
-    // In a context every message ends its line, and that is no change to the prompt.
-    if !prompt.is_empty() && !prompt.ends_with('\n') {
-        prompt.push('\n');
-    }
-    Ok(Side {
-        address: None,
-        label: "prompt as submitted".to_owned(),
-        model: None,
-        document: Some(prompt),
-        tools: None,
-        fidelity: Fidelity::Exact,
-        notes: Vec::new(),
-    })
 }
 
 /// Names `call` beside `target`, by Stella's coordinates where it has them.
@@ -243,33 +171,6 @@ fn label(call: CallRef<'_>, target: CallRef<'_>) -> String {
         _ => format!("turn {} · call {}", call.turn.number, call.call.number),
     };
     format!("{place} ({role})")
-}
-
-type Opened = (Session, Box<dyn Contexts>);
-
-/// The session that holds the newest call in scope, opened.
-fn newest<'a>(request: &'a Request<'_>) -> Result<(Located<'a>, Opened)> {
-    let mut best = None;
-    for found in request.all_newest_first() {
-        if best.as_ref().is_some_and(|(at, _, _)| *at >= found.last_active()) {
-            break;
-        }
-        let opened = request.open(found, Depth::Totals);
-        let last = Focus::whole(found, &opened.0).last_call();
-        let is_own =
-            |at: &CallRef<'_>| !at.event.inherited && at.turn.trigger != Trigger::Housekeeping;
-        let last = last.filter(is_own).filter(|_| request.window.saw(&opened.0));
-        if let Some(at) = last.map(|last| last.event.at)
-            && best.as_ref().is_none_or(|(newest, _, _)| at > *newest)
-        {
-            best = Some((at, found, opened));
-        }
-    }
-    let (_, found, opened) = best.ok_or_else(|| {
-        request.hint_at_scope();
-        Error::not_found("no call to a model is recorded here")
-    })?;
-    Ok((Located::session(found), opened))
 }
 
 impl Render for ContextDiff {

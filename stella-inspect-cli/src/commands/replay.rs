@@ -6,9 +6,7 @@ use std::sync::Arc;
 use anstyle::Style;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use stella_sessions::model::{
-    Call, CallRef, Depth, Event, EventKind, Origin, Session, Text, ToolCall, ToolOutcome, Turn,
-};
+use stella_sessions::model::{Call, CallRef, EventKind, Origin, ToolCall, ToolOutcome};
 use stella_sessions::{Address, Position};
 use stella_tendencies::{Prices, Spend, Tendencies, Tendency, Usd};
 
@@ -16,8 +14,7 @@ use super::Command;
 use super::tendencies::label;
 use crate::error::Result;
 use crate::query::summary::TurnRow;
-use crate::query::target::Located;
-use crate::query::{Query, Request, arguments};
+use crate::query::{Query, Request};
 use crate::terminal::{Cell, Column, Render, Screen, Table, format, heads, incident, style};
 
 pub const COMMAND: Command = Command::reached_by_target::<ReplayQuery>("turn", &["rows", "events"]);
@@ -142,7 +139,8 @@ impl Query for ReplayQuery {
     fn answer(&self, request: &Request<'_>) -> Result<Replay> {
         let mut located = request.locate(&self.target)?;
         located.turn = located.turn.or(Some(Position::Last));
-        let session = with_turn_whole(request, &located)?;
+        let (session, _) = located.open_turn()?;
+        request.report(session.problems.iter().cloned());
         let (turn, prices) = (located.turn_in(&session)?, request.prices());
         let events = turn.events_by_call().map(|(call, event)| EventRow {
             address: Address::call(&session.id, turn.number, call),
@@ -161,22 +159,6 @@ impl Query for ReplayQuery {
             events: events.collect(),
         })
     }
-}
-
-/// Reads the session so that the located turn is whole, and if it can, no more than that.
-pub(super) fn with_turn_whole(request: &Request<'_>, located: &Located<'_>) -> Result<Session> {
-    let is_whole = |turn: &Turn| {
-        turn.prompt.is_whole() && turn.events.iter().flat_map(Event::texts).all(Text::is_whole)
-    };
-    let (mut session, _) = request.open(located.found, Depth::Outline);
-    let during = located.turn_in(&session)?.span().map(|(from, to)| Depth::During(from, to));
-    for depth in during.into_iter().chain([Depth::Full]) {
-        if is_whole(located.turn_in(&session)?) {
-            break;
-        }
-        (session, _) = request.open(located.found, depth);
-    }
-    Ok(session)
 }
 
 /// The lines that are shown without `--full`: of what is said, and of a tool's input or output.
@@ -333,7 +315,7 @@ fn write_tool(screen: &mut Screen<'_>, margin: &str, tool: &ToolCall) {
                 .styled(style::FAINT),
         ],
     );
-    for (name, value) in arguments::decode(tool.input.as_str()) {
+    for (name, value) in tool.arguments() {
         if Some(value.as_str()) == subject || value.is_empty() && name.is_empty() {
             continue;
         }

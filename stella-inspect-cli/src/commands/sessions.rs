@@ -8,7 +8,7 @@ use stella_tendencies::Prices;
 
 use super::Command;
 use crate::error::Result;
-use crate::query::summary::{StoreTime, is_lost};
+use crate::query::summary::StoreTime;
 use crate::query::{Figures, Query, Request, Standing, history};
 use crate::terminal::{Cell, Column, Render, Screen, Table, format, heads};
 
@@ -81,7 +81,7 @@ impl SessionRow {
         let turns = || session.own_turns();
         let is_lane = |turn: &Turn| turn.trigger == Trigger::Lane;
         let is_resolved = |turn: &Turn| turn.outcome.as_ref().is_some_and(|o| o.is_resolved());
-        let known = |count: usize| (!is_lost(session)).then_some(count as u64);
+        let known = |count: usize| (!session.is_unreadable()).then_some(count as u64);
         let count = |test: &dyn Fn(&Turn) -> bool| known(turns().filter(|turn| test(turn)).count());
         let uses = |kind| known(turns().flat_map(|t| &t.uses).filter(|u| u.kind == kind).count());
         let last_activity = turns().filter_map(|turn| turn.finished_at.or(turn.started_at)).max();

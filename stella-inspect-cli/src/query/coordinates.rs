@@ -62,15 +62,7 @@ impl Coordinates {
             });
         };
         let (instance, seq) = (self.turn.unwrap_or(0), self.call_seq.unwrap_or(0));
-        let is_named = |at: &CallRef<'_>| {
-            at.call.receipt.as_ref().is_some_and(|receipt| {
-                (receipt.turn_instance, receipt.call_seq) == (instance, seq)
-                    && self.step.is_none_or(|step| step == receipt.step)
-            })
-        };
-        // A sub-agent can share its parent's coordinates; they then mean the parent's call.
-        let named = focus.session.calls_of(turn).filter(is_named);
-        named.max_by_key(|at| at.event.actor.is_none()).ok_or_else(|| {
+        focus.call_at(instance, self.step, seq).ok_or_else(|| {
             let id = turn.execution.unwrap_or_default();
             let step = self.step.map(|step| format!(", step {step}")).unwrap_or_default();
             let unrecorded = focus.last_call().filter(|last| !last.call.has_context);

@@ -1,6 +1,5 @@
 //! What a question is asked of.
 
-use std::fmt::Debug;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -9,6 +8,7 @@ use jiff::tz::TimeZone;
 use stella_sessions::{Catalog, Environment};
 
 use super::memo::Memo;
+use crate::terminal::Bar;
 
 /// The machine as queries see it. They consult nothing else, so every surface gets one answer.
 #[derive(Clone, Debug)]
@@ -26,7 +26,7 @@ pub struct Machine {
     pub served: Option<PathBuf>,
     /// Whether the process ends with the answer.
     pub answers_once: bool,
-    pub progress: Option<Arc<dyn Progress>>,
+    pub progress: Option<Arc<Bar>>,
     pub memo: Option<Arc<Memo>>,
 }
 
@@ -54,12 +54,4 @@ impl Machine {
     pub fn now(&self) -> Timestamp {
         Timestamp::now()
     }
-}
-
-/// Is told how a long read goes.
-pub trait Progress: Debug + Send + Sync {
-    /// `done` of `total` sessions are read.
-    fn report(&self, done: usize, total: usize);
-    /// The read is over.
-    fn finish(&self);
 }

@@ -1,12 +1,10 @@
 //! Remembering, in memory, what was read from files that have not changed since.
 
 use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::Path;
 use std::sync::Mutex;
 
-use stella_sessions::SessionRef;
 use stella_sessions::model::{Depth, Liveness, Session};
+use stella_sessions::{SessionRef, Stamp};
 
 use super::lock;
 
@@ -19,21 +17,20 @@ pub struct Memo(Mutex<Remembered>);
 
 #[derive(Debug, Default)]
 struct Remembered {
-    /// By agent, id and whether it is only totals: the stamp of its files, and the session.
-    sessions: HashMap<(&'static str, String, bool), (u64, Session)>,
+    /// By agent, id and whether it is only totals: its stamp, and the session.
+    sessions: HashMap<(&'static str, String, bool), (Stamp, Session)>,
     events: usize,
 }
 
 impl Memo {
-    /// Reads `found`, unless its files are as they were and `era` is the same. The era stands for
-    /// whatever else bears on a session, such as a registry of processes.
-    pub(super) fn read(&self, found: &SessionRef, depth: Depth, era: u64) -> Session {
+    /// Reads `found`, unless its inputs are as they were.
+    pub(super) fn read(&self, found: &SessionRef, depth: Depth) -> Session {
         if !matches!(depth, Depth::Totals | Depth::Outline) {
             return found.read(depth);
         }
         let key = (found.agent.name, found.id.clone(), depth == Depth::Totals);
         // Taken before the read, so that a write during it is noticed next time.
-        let now = stamp(found.files()) ^ era;
+        let now = found.stamp();
         if let Some((_, session)) =
             lock(&self.0).sessions.get(&key).filter(|(then, _)| *then == now)
         {
@@ -53,14 +50,4 @@ impl Memo {
         }
         session
     }
-}
-
-/// A value that changes when one of these files or folders does. None of them is opened.
-pub fn stamp<P: AsRef<Path>>(paths: impl IntoIterator<Item = P>) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    for path in paths {
-        let state = path.as_ref().metadata().ok().map(|file| (file.len(), file.modified().ok()));
-        (path.as_ref(), state).hash(&mut hasher);
-    }
-    hasher.finish()
 }

@@ -2,7 +2,6 @@
 //!
 //! The terminal, the web page and the MCP server all go through [`ask`].
 
-pub mod arguments;
 mod coordinates;
 mod filter;
 pub mod history;
@@ -11,12 +10,11 @@ mod lock;
 mod machine;
 mod memo;
 mod names;
-pub mod needle;
 pub mod prices;
 mod request;
 mod residue;
 pub mod summary;
-pub mod target;
+mod target;
 pub mod window;
 
 use serde::Serialize;
@@ -26,14 +24,12 @@ pub use coordinates::Coordinates;
 pub use filter::Filter;
 pub use hunks::{Hunk, HunkLine, Word};
 pub use lock::lock;
-pub use machine::{Machine, Progress};
-#[cfg(feature = "web")]
-pub use memo::stamp;
+pub use machine::Machine;
 pub use names::ShortNames;
 pub use request::Request;
 pub use residue::Residue;
+pub use stella_sessions::Selection as Focus;
 pub use summary::{Figures, LineSource, LineTotals, Standing, TurnHead};
-pub use target::Focus;
 
 use crate::error::Result;
 

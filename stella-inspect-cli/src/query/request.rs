@@ -1,16 +1,14 @@
 //! One question being answered: the sessions in its scope, and what went wrong on the way.
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{LazyLock, Mutex, OnceLock};
+use std::sync::{LazyLock, Mutex};
 
 use stella_sessions::context::Contexts;
 use stella_sessions::model::{Depth, History, Session};
-use stella_sessions::{Catalog, Found, Problem, Scope, SessionRef, Workspace, map_parallel};
+use stella_sessions::{Catalog, Finder, Found, Problem, SessionRef, Window, Workspace};
 use stella_tendencies::Prices;
 
-use super::window::Window;
-use super::{Filter, Focus, Machine, Reply, ShortNames, lock};
+use super::{Filter, Focus, Machine, Reply, ShortNames, lock, window};
 use crate::error::{Error, ErrorKind, Result};
 
 /// One question being answered. It finds sessions once, on first need.
@@ -20,11 +18,7 @@ pub struct Request<'a> {
     pub filter: &'a Filter,
     pub window: Window,
     pub catalog: Catalog,
-    here: OnceLock<(Option<Workspace>, Found)>,
-    everywhere: OnceLock<Found>,
-    /// The transcripts that were named by their paths: a target's, and a baseline's.
-    pub(super) claimed: [OnceLock<SessionRef>; 2],
-    era: OnceLock<u64>,
+    pub finder: Finder,
     problems: Mutex<Vec<Problem>>,
     hints: Mutex<Vec<String>>,
 }
@@ -39,15 +33,24 @@ impl<'a> Request<'a> {
             return Err(error.hint(format!("this build reads {}", known.join(", "))));
         }
         let is_wanted = |name| filter.agent.is_empty() || filter.agent.iter().any(|a| a == name);
+        let window = window::parse(filter.since.as_deref(), filter.until.as_deref(), &now)?;
+        let catalog = catalog.with_agents(|agent| is_wanted(agent.name));
+        let mut finder = Finder::new(catalog.clone()).within(window);
+        if !filter.all {
+            finder = finder.around(filter.folder(machine));
+        }
+        if machine.may_name_files {
+            finder = finder.with_paths_from(&machine.folder);
+        }
+        if let Some(bar) = machine.progress.clone() {
+            finder = finder.with_progress(move |done, total| bar.report(done, total));
+        }
         Ok(Self {
             machine,
             filter,
-            window: Window::parse(filter.since.as_deref(), filter.until.as_deref(), &now)?,
-            catalog: catalog.with_agents(|agent| is_wanted(agent.name)),
-            here: OnceLock::new(),
-            everywhere: OnceLock::new(),
-            claimed: Default::default(),
-            era: OnceLock::new(),
+            window,
+            catalog,
+            finder,
             problems: Mutex::default(),
             hints: Mutex::default(),
         })
@@ -60,7 +63,7 @@ impl<'a> Request<'a> {
 
     /// The workspace that the question is about, unless it is about all of them.
     pub fn workspace(&self) -> Option<&Workspace> {
-        self.here().0.as_ref()
+        self.finder.workspace()
     }
 
     /// Whether the answer may show a file of the workspace that no recorded turn changed. A server
@@ -74,28 +77,12 @@ impl<'a> Request<'a> {
 
     /// What is in the question's scope, whatever its window.
     pub fn found(&self) -> &Found {
-        &self.here().1
+        self.finder.found()
     }
 
     /// What is in every workspace.
     pub fn found_anywhere(&self) -> &Found {
-        match self.workspace() {
-            None => self.found(),
-            Some(_) => self.everywhere.get_or_init(|| self.catalog.discover(&Scope::All)),
-        }
-    }
-
-    fn here(&self) -> &(Option<Workspace>, Found) {
-        self.here.get_or_init(|| {
-            let (workspace, found) = if self.filter.all {
-                (None, self.catalog.discover(&Scope::All))
-            } else {
-                let (workspace, found) = self.catalog.discover_around(&self.folder());
-                (Some(workspace), found)
-            };
-            self.report(found.problems.iter().cloned());
-            (workspace, found)
-        })
+        self.finder.found_anywhere()
     }
 
     /// The prices that are built in.
@@ -107,17 +94,11 @@ impl<'a> Request<'a> {
     /// Reads one session, and notes its problems.
     pub fn read(&self, found: &SessionRef, depth: Depth) -> Session {
         let session = match &self.machine.memo {
-            Some(memo) => memo.read(found, depth, *self.era.get_or_init(|| self.registries())),
+            Some(memo) => memo.read(found, depth),
             None => found.read(depth),
         };
         self.report(session.problems.iter().cloned());
         session
-    }
-
-    /// The stamp of the places that bear on sessions without holding them.
-    fn registries(&self) -> u64 {
-        let beside = self.found().sources.iter().filter(|source| source.sessions.is_none());
-        super::memo::stamp(beside.map(|source| &source.path))
     }
 
     /// As [`read`](Self::read), ready to rebuild contexts.
@@ -166,11 +147,11 @@ impl<'a> Request<'a> {
         if let Some(target) = target {
             let located = self.locate(target)?;
             let (session, extra) = load(located.found);
-            return Ok(vec![work(located.focus(&session)?, extra)]);
+            return Ok(vec![work(located.select(&session)?, extra)]);
         }
         self.hint_at_scope();
         let results = self.map(&self.found().sessions, |found| {
-            let (session, extra) = self.may_be_in_window(found).then(|| load(found))?;
+            let (session, extra) = self.window.may_hold(found).then(|| load(found))?;
             self.window.saw(&session).then(|| work(Focus::whole(found, &session), extra))
         });
         Ok(results.into_iter().flatten().collect())
@@ -186,13 +167,7 @@ impl<'a> Request<'a> {
 
     /// As [`newest_first`](Self::newest_first), with the unlisted sessions too.
     pub fn all_newest_first(&self) -> Vec<&SessionRef> {
-        let mut sessions = self.found().newest_first();
-        sessions.retain(|found| self.may_be_in_window(found));
-        sessions
-    }
-
-    fn may_be_in_window(&self, found: &SessionRef) -> bool {
-        self.window.since.is_none_or(|since| found.last_active().is_none_or(|last| last >= since))
+        self.finder.newest_first()
     }
 
     /// Applies `work` to each item in parallel, showing progress if that takes long.
@@ -201,15 +176,7 @@ impl<'a> Request<'a> {
         items: &'i [T],
         work: impl Fn(&'i T) -> R + Sync,
     ) -> Vec<R> {
-        let Some(progress) = &self.machine.progress else { return map_parallel(items, work) };
-        let done = AtomicUsize::new(0);
-        let results = map_parallel(items, |item| {
-            let result = work(item);
-            progress.report(done.fetch_add(1, Ordering::Relaxed) + 1, items.len());
-            result
-        });
-        progress.finish();
-        results
+        self.finder.map(items, work)
     }
 
     /// How many rows to give: `--limit`, or else `default`. With 0, all.
@@ -277,13 +244,14 @@ impl<'a> Request<'a> {
 
     pub(super) fn into_reply<T>(self, answer: T) -> Reply<T> {
         let mut problems = std::mem::take(&mut *lock(&self.problems));
+        let in_scope = self.finder.searched().next();
+        problems.extend(in_scope.into_iter().flat_map(|found| found.problems.iter().cloned()));
         // Threads report in any order, and one session can be read more than once.
         problems.sort_by(|a, b| (&a.path, a.line, &a.message).cmp(&(&b.path, b.line, &b.message)));
         problems.dedup();
         let hints = std::mem::take(&mut *lock(&self.hints));
-        let seen = self.everywhere.into_inner().or(self.here.into_inner().map(|here| here.1));
-        let sessions = seen.unwrap_or_default().sessions;
-        let names = ShortNames::new(sessions.into_iter().map(|found| found.id).collect());
+        let seen = self.finder.searched().last().into_iter().flat_map(|found| &found.sessions);
+        let names = ShortNames::new(seen.map(|found| found.id.clone()).collect());
         Reply { schema_version: 1, answer, problems, hints, names }
     }
 }

@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
+use stella_sessions::Address;
 use stella_sessions::model::{History, LineCounts, Liveness, Outcome, Session, Status, Text};
 use stella_sessions::model::{Trigger, Turn, UseKind};
-use stella_sessions::{Address, Problem, ProblemKind};
 use stella_tendencies::{Prices, Totals};
 
 /// A time under one of Stella's keys, which spell it `YYYY-MM-DD HH:MM:SS` in UTC.
@@ -49,13 +49,6 @@ impl Standing {
             workspace: session.workspace.as_ref().map(|path| path.to_string_lossy().into_owned()),
         }
     }
-}
-
-/// Whether `session` has no turn, and some record that could have been one was not read.
-pub fn is_lost(session: &Session) -> bool {
-    use ProblemKind::{Malformed, TooLarge, Torn, Unreadable};
-    let loses_record = |it: &Problem| matches!(it.kind, Unreadable | Malformed | Torn | TooLarge);
-    session.turns.is_empty() && session.problems.iter().any(loses_record)
 }
 
 /// What a turn or a session spent and changed. Inherited work is not in it.
@@ -107,7 +100,8 @@ impl LineTotals {
 impl Figures {
     pub fn of_session(session: &Session, prices: &Prices) -> Self {
         let counts = session.own_turns().map(|turn| turn.line_counts);
-        let lines = if is_lost(session) { LineTotals::default() } else { LineTotals::sum(counts) };
+        let lines =
+            if session.is_unreadable() { LineTotals::default() } else { LineTotals::sum(counts) };
         Self { totals: Totals::of_session(session, prices), lines }
     }
 

@@ -1,58 +1,25 @@
-//! The span of time that `--since` and `--until` leave.
+//! Times and lengths of time, as a person types them.
 
 use jiff::civil::{Date, DateTime};
 use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp, ZonedDateTime};
-use stella_sessions::model::Session;
+use stella_sessions::Window;
 
 use crate::error::{Error, Result};
 
-/// A span of time, open at either end.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Window {
-    pub since: Option<Timestamp>,
-    /// Inclusive.
-    pub until: Option<Timestamp>,
-}
-
-impl Window {
-    /// Reads the two bounds as a person in the zone of `now` means them.
-    pub fn parse(since: Option<&str>, until: Option<&str>, now: &ZonedDateTime) -> Result<Self> {
-        let bound = |text: &str| {
-            moment(text.trim(), now).ok_or_else(|| {
-                Error::usage(format!("`{text}` is not a time"))
-                    .hint("try 7d, 12h, 30m, today, yesterday, 2026-12-24 or 2026-12-24T09:30")
-            })
-        };
-        let since = since.map(bound).transpose()?.map(|(first, _)| first);
-        let until = until.map(bound).transpose()?.map(|(_, last)| last);
-        if since.zip(until).is_some_and(|(since, until)| since > until) {
-            return Err(Error::usage("--since is later than --until").hint("swap the two"));
-        }
-        Ok(Self { since, until })
+/// Reads the two bounds as a person in the zone of `now` means them.
+pub fn parse(since: Option<&str>, until: Option<&str>, now: &ZonedDateTime) -> Result<Window> {
+    let bound = |text: &str| {
+        moment(text.trim(), now).ok_or_else(|| {
+            Error::usage(format!("`{text}` is not a time"))
+                .hint("try 7d, 12h, 30m, today, yesterday, 2026-12-24 or 2026-12-24T09:30")
+        })
+    };
+    let since = since.map(bound).transpose()?.map(|(first, _)| first);
+    let until = until.map(bound).transpose()?.map(|(_, last)| last);
+    if since.zip(until).is_some_and(|(since, until)| since > until) {
+        return Err(Error::usage("--since is later than --until").hint("swap the two"));
     }
-
-    pub fn is_open(&self) -> bool {
-        *self == Self::default()
-    }
-
-    /// Whether something that happened `at` that time is inside. An unknown time is inside only
-    /// the open window.
-    pub fn contains(&self, at: Option<Timestamp>) -> bool {
-        at.map_or(self.is_open(), |at| self.overlaps((at, at)))
-    }
-
-    /// Whether `session` itself did anything inside. One that lay idle throughout did not.
-    pub fn saw(&self, session: &Session) -> bool {
-        self.is_open()
-            || session.own_turns().filter_map(|turn| turn.span()).any(|span| self.overlaps(span))
-            || session.loose_events.iter().any(|event| self.contains(event.at))
-            || self.contains(session.started_at)
-            || self.contains(session.updated_at)
-    }
-
-    fn overlaps(&self, (from, to): (Timestamp, Timestamp)) -> bool {
-        self.since.is_none_or(|since| since <= to) && self.until.is_none_or(|until| from <= until)
-    }
+    Ok(Window { since, until })
 }
 
 /// A length of time, such as `90s` or `1h`.
@@ -99,7 +66,7 @@ mod tests {
     fn bounds(text: &str) -> [String; 2] {
         let now: Timestamp = "2026-03-10T04:00:00Z".parse().unwrap();
         let now = now.to_zoned_datetime(TimeZone::fixed(offset(-8)));
-        let window = Window::parse(Some(text), Some(text), &now).unwrap();
+        let window = parse(Some(text), Some(text), &now).unwrap();
         [window.since, window.until].map(|at| at.unwrap().strftime("%m-%d %H:%M").to_string())
     }
 

@@ -4,8 +4,6 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use crate::query::Progress;
-
 /// A read that is over sooner shows no bar.
 const PATIENCE: Duration = Duration::from_millis(400);
 
@@ -20,9 +18,12 @@ impl Default for Bar {
     }
 }
 
-impl Progress for Bar {
-    fn report(&self, done: usize, total: usize) {
-        if self.0.elapsed() > PATIENCE {
+impl Bar {
+    /// Shows that `done` of `total` sessions are read. After the last, the bar is gone.
+    pub fn report(&self, done: usize, total: usize) {
+        if done == total {
+            self.finish();
+        } else if self.0.elapsed() > PATIENCE {
             if self.0.is_hidden() {
                 self.0.set_draw_target(ProgressDrawTarget::stderr());
             }
@@ -33,7 +34,7 @@ impl Progress for Bar {
         }
     }
 
-    fn finish(&self) {
+    pub fn finish(&self) {
         self.0.finish_and_clear();
         self.0.set_draw_target(ProgressDrawTarget::hidden());
         self.0.reset();

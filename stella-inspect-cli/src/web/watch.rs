@@ -6,21 +6,38 @@ use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use stella_sessions::{SessionRef, Stamp};
 
 use super::params::Params;
 use crate::error::Result;
-use crate::query::{self, Query, Request, lock, stamp};
+use crate::query::{self, Query, Request, lock};
 use crate::remote;
 
 /// How far below a source new transcripts appear. It also ends a walk through a loop of links.
 const DEEPEST: usize = 4;
 const MOST_WATCHES: usize = 64;
 
-/// The files and folders behind each view that is open, and their stamp when they were listed.
+/// What is behind each view that is open, and its stamp when it was listed.
 #[derive(Debug, Default)]
-pub struct Watches(Mutex<HashMap<View, Stamped>>);
+pub struct Watches(Mutex<HashMap<View, (Arc<Behind>, Stamp)>>);
 
-type Stamped = (Arc<[PathBuf]>, u64);
+/// What a view's answers are read from.
+#[derive(Debug, Default, Serialize)]
+struct Behind {
+    #[serde(skip)]
+    sessions: Vec<SessionRef>,
+    /// The places whose own times change when a session or a sub-agent is added.
+    places: BTreeSet<PathBuf>,
+}
+
+impl Behind {
+    fn stamp(&self) -> Stamp {
+        let times =
+            self.places.iter().map(|place| place.metadata().and_then(|it| it.modified()).ok());
+        let sessions = self.sessions.iter().map(SessionRef::stamp);
+        sessions.fold(times.fold(Stamp::default(), Stamp::with), Stamp::with)
+    }
+}
 
 /// A workspace, or all of them, or one session.
 type View = (Option<PathBuf>, bool, Option<String>);
@@ -42,40 +59,38 @@ impl Watches {
         let watched: Watched = params.get()?;
         let view = (params.filter.workspace.clone(), params.filter.all, watched.target.clone());
         let known = lock(&self.0).get(&view).cloned();
-        let now = match known.filter(|(paths, then)| stamp(paths.iter()) == *then) {
+        let now = match known.filter(|(behind, then)| behind.stamp() == *then) {
             Some((_, unchanged)) => unchanged,
             None => {
-                let paths = query::ask(&params.site.machine, &params.filter, &watched)?.answer;
-                let now = stamp(&paths);
+                let behind = query::ask(&params.site.machine, &params.filter, &watched)?.answer;
+                let now = behind.stamp();
                 let mut watches = lock(&self.0);
                 if watches.len() >= MOST_WATCHES {
                     watches.clear();
                 }
-                watches.insert(view, (paths.into_iter().collect(), now));
+                watches.insert(view, (Arc::new(behind), now));
                 now
             }
         };
-        remote::json(Revision { revision: format!("{now:016x}") })
+        remote::json(Revision { revision: now.to_string() })
     }
 }
 
 impl Query for Watched {
-    type Answer = BTreeSet<PathBuf>;
+    type Answer = Behind;
 
-    fn answer(&self, request: &Request<'_>) -> Result<Self::Answer> {
-        let mut paths = BTreeSet::new();
+    fn answer(&self, request: &Request<'_>) -> Result<Behind> {
+        let mut places = BTreeSet::new();
         let sources = &request.found().sources;
-        if let Some(target) = &self.target {
-            let files = request.locate(target)?.found.files();
-            // A new sub-agent's file shows in a folder beside the session's files.
-            let folders = files.iter().filter_map(|file| file.parent().map(Path::to_owned));
-            paths.extend(folders.chain(files.iter().cloned()));
-            paths.extend(sources.iter().filter(|s| s.sessions.is_none()).map(|s| s.path.clone()));
-        } else {
-            paths.extend(request.found().sessions.iter().flat_map(|found| found.files()).cloned());
-            sources.iter().for_each(|source| add_folders(&source.path, DEEPEST, &mut paths));
-        }
-        Ok(paths)
+        let Some(target) = &self.target else {
+            sources.iter().for_each(|source| add_folders(&source.path, DEEPEST, &mut places));
+            return Ok(Behind { sessions: request.found().sessions.clone(), places });
+        };
+        let found = request.locate(target)?.found;
+        // A new sub-agent's file shows in a folder beside the session's files.
+        places.extend(found.files().iter().filter_map(|file| file.parent().map(Path::to_owned)));
+        places.extend(sources.iter().filter(|s| s.sessions.is_none()).map(|s| s.path.clone()));
+        Ok(Behind { sessions: vec![found.clone()], places })
     }
 }
 

@@ -2,14 +2,16 @@
 //!
 //! [`SessionRef::open`](crate::SessionRef::open) gives a session together with its [`Contexts`],
 //! which rebuilds the [`Context`] of any of its calls. [`Baseline`] picks the call to compare
-//! with, and [`Context::document`] is the text to diff.
+//! with, and a [`Comparison`] gives the difference.
 
 mod baseline;
+mod compare;
 mod message;
 
 use serde::Serialize;
 
 pub use baseline::Baseline;
+pub use compare::{Comparison, Side};
 pub use message::{Message, Role};
 
 use crate::Problem;
@@ -61,6 +63,21 @@ impl Context {
             Part::Role(Role::System) => self.system_recorded,
             Part::Messages | Part::Role(_) => self.fidelity != Fidelity::Unknown,
         }
+    }
+
+    /// Keeps only the messages of `part`. If the records of `call`, whose context this is, lack
+    /// that part, the context becomes unknown and its first note says so.
+    pub fn narrow(&mut self, part: Part, call: CallRef<'_>) {
+        if !self.records(part) && self.fidelity != Fidelity::Unknown {
+            let what = match part {
+                Part::Role(Role::System) => "The system prompt is",
+                Part::Tools => "The tool definitions are",
+                _ => "The messages are",
+            };
+            self.notes.insert(0, format!("{what} not recorded for {}.", call.address()));
+            self.fidelity = Fidelity::Unknown;
+        }
+        self.messages.retain(|message| part.holds(message));
     }
 
     /// One part of the context as text to diff: each message or tool under a `── heading ──` line,

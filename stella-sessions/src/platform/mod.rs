@@ -1,7 +1,5 @@
 //! Everything that differs between operating systems.
 
-#[cfg(feature = "claude")]
-pub(crate) mod folders;
 #[cfg(target_os = "linux")]
 mod linux;
 pub(crate) mod paths;

@@ -7,9 +7,17 @@ use serde::de::{MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-/// The arguments in `input` by name, in their recorded order, with strings decoded. Input that is
-/// not a JSON object is one argument with no name.
-pub fn decode(input: &str) -> Vec<(String, String)> {
+use crate::model::ToolCall;
+
+impl ToolCall {
+    /// Its arguments by name, in their recorded order, with strings decoded. Input that is not a
+    /// JSON object is one argument with no name.
+    pub fn arguments(&self) -> Vec<(String, String)> {
+        decode(self.input.as_str())
+    }
+}
+
+fn decode(input: &str) -> Vec<(String, String)> {
     let mut parser = serde_json::Deserializer::from_str(input);
     let fields = parser.deserialize_map(Fields).and_then(|fields| parser.end().map(|()| fields));
     fields.unwrap_or_else(|_| vec![(String::new(), input.to_owned())])

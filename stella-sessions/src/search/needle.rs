@@ -6,7 +6,7 @@ use std::ops::Range;
 use regex::{Regex, RegexBuilder, bytes};
 use regex_syntax::hir::literal::Extractor;
 
-use crate::error::{Error, Result};
+use crate::Error;
 
 /// A shorter word is in nearly every file, and testing for it only costs time.
 const SHORTEST_CLUE: usize = 3;
@@ -22,9 +22,9 @@ pub struct Needle {
 
 impl Needle {
     /// Case is ignored unless `text` has a capital letter.
-    pub fn new(text: &str, is_regex: bool) -> Result<Self> {
+    pub fn new(text: &str, is_regex: bool) -> Result<Self, Error> {
         if text.is_empty() {
-            return Err(Error::usage("there is nothing to search for"));
+            return Err(Error::EmptySearch);
         }
         let source = if is_regex { text.to_owned() } else { regex::escape(text) };
         let mut builder = RegexBuilder::new(&source);
@@ -32,8 +32,7 @@ impl Needle {
         let pattern = pattern.map_err(|error| {
             let cause = error.to_string();
             let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            Error::usage(format!("`{text}` is not a regular expression: {cause}"))
-                .hint("without --regex it is searched for as it is")
+            Error::BadPattern { pattern: text.to_owned(), why: cause.to_owned() }
         })?;
         let clues =
             if is_regex { clue_of_regex(text).into_iter().collect() } else { clues_of(text) };

@@ -7,8 +7,11 @@ use serde::{Serialize, Serializer};
 
 use crate::Error;
 
+/// A colon within an id, as an address spells it.
+const COLON: &str = "%3A";
+
 /// The whole name of a session, a turn or a call. It prints and serialises as
-/// `SESSION[:TURN[:CALL]]`, which parses as a [`Target`].
+/// `SESSION[:TURN[:CALL]]`, which parses as a [`Target`]. A colon within the id is spelt `%3A`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub struct Address {
@@ -39,7 +42,11 @@ impl Address {
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.session)?;
+        if is_path(&self.session) {
+            f.write_str(&self.session)?;
+        } else {
+            f.write_str(&self.session.replace(':', COLON))?;
+        }
         if self.turn.is_none() && is_number(&self.session) {
             // Bare digits would name an execution.
             return f.write_str(":");
@@ -113,7 +120,8 @@ impl FromStr for Target {
         } else if !positions.is_empty() {
             Err(bad("it has more than three parts"))
         } else {
-            Ok(Self::Session { name: name.to_owned(), turn, call })
+            let name = if is_path(name) { name.to_owned() } else { name.replace(COLON, ":") };
+            Ok(Self::Session { name, turn, call })
         }
     }
 }
@@ -147,6 +155,10 @@ impl fmt::Display for Position {
     }
 }
 
+fn is_path(name: &str) -> bool {
+    name.contains(['/', '\\'])
+}
+
 fn is_number(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
@@ -162,7 +174,15 @@ mod tests {
 
     #[test]
     fn every_printed_address_parses_back() {
-        for id in ["ses-17-4", "12345678", "last-one"] {
+        for id in [
+            "ses-17-4",
+            "12345678",
+            "last-one",
+            "chat:abc",
+            "agent:main:7",
+            "a:",
+            "logs/c%3A.jsonl",
+        ] {
             for (address, turn, call) in [
                 (Address::session(id), None, None),
                 (Address::turn(id, 3), Some(3), None),
