@@ -8,7 +8,6 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use stella_journal::LinkOptions;
 use stella_journal::commits::{Commits, Linker, TurnCommit};
-use stella_journal::history::Loader;
 use stella_sessions::model::Depth;
 use stella_sessions::{Address, Scope, SessionRef};
 
@@ -101,24 +100,20 @@ fn link(request: &Request<'_>, target: Option<&str>) -> Result<Commits> {
     if let Some(target) = target {
         let located = request.locate(target)?;
         let session = request.read(located.found, Depth::Totals);
-        named = Some((located.found, located.focus(&session)?.turn.map(|turn| turn.number)));
+        named = Some((located.found, located.select(&session)?.turn.map(|turn| turn.number)));
     }
     let sessions = of_every_agent(request, named.and_then(|(found, _)| found.workspace.as_deref()));
     let progress = request.machine.progress.as_deref();
-    let mut loader = Loader::new(request.catalog.environment())
-        .with_reader(|found, depth| request.read(found, depth));
-    if let Some(workspace) = request.workspace() {
-        loader = loader.with_workspace(workspace);
-    }
-    let linker = Linker::new(&loader, &sessions)
-        .with_progress(|done, all| progress.into_iter().for_each(|bar| bar.report(done, all)));
-    let commits = match named {
-        Some((found, turn)) => linker.of_session(found, turn),
-        None => linker.matching(request.window.since, |session| {
-            request.window.saw(session) && request.catalog.agents().any(|a| a == session.agent)
-        }),
-    };
-    request.report(loader.take_problems());
+    let commits = request.with_loader(|loader| {
+        let linker = Linker::new(loader, &sessions)
+            .with_progress(|done, all| progress.into_iter().for_each(|bar| bar.report(done, all)));
+        match named {
+            Some((found, turn)) => linker.of_session(found, turn),
+            None => linker.matching(request.window.since, |session| {
+                request.window.saw(session) && request.catalog.agents().any(|a| a == session.agent)
+            }),
+        }
+    });
     progress.into_iter().for_each(|bar| bar.finish());
     Ok(commits)
 }

@@ -1,14 +1,10 @@
 //! File history as a request asks for it.
 
-mod place;
-
 use std::collections::HashMap;
 
 use stella_journal::history::{self, Loader, PathError};
 use stella_sessions::SessionRef;
 use stella_sessions::model::Session;
-
-pub use place::{Place, problem};
 
 use super::{LineSource, LineTotals, Request};
 use crate::error::Error;
