@@ -61,7 +61,7 @@ impl CatQuery {
     fn file(&self, request: &Request<'_>, loader: &Loader<'_>) -> Result<File> {
         let located = request.locate(&self.target)?;
         let session = loader.read(located.found);
-        let focus = located.focus(&session)?;
+        let focus = located.select(&session)?;
         let turn = focus.turns().last().ok_or_else(|| {
             Error::not_found(format!("{} has no turns", focus.address()))
                 .hint("`inspect` lists recent turns")

@@ -121,7 +121,7 @@ impl ChangesQuery {
         let located =
             request.locate(target).map_err(|error| hint_at_dashes(request, target, error))?;
         let session = loader.read(located.found);
-        let focus = located.focus(&session)?;
+        let focus = located.select(&session)?;
         let history = loader.files(&session);
         let mut options = ChangeOptions::default();
         options.context = self.context.unwrap_or(DEFAULT_CONTEXT);
