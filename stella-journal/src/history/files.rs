@@ -34,7 +34,9 @@ impl<'a> Files<'a> {
                     Box::new(Unrecorded("The work journal cannot be read.".to_owned()))
                 }
             },
-            FileHistory::Edits => Box::new(Replayed::new(session, work_tree.clone())),
+            FileHistory::Edits | FileHistory::Snapshots(_) => {
+                Box::new(Replayed::new(session, work_tree.clone()))
+            }
             _ => Box::new(Unrecorded(format!(
                 "{} kept no work journal or edits for this session, so no changes are known.",
                 session.agent.title

@@ -91,7 +91,7 @@ impl fmt::Debug for Loader<'_> {
 pub(super) fn needs_whole_text(outline: &Session) -> bool {
     match &outline.file_history {
         FileHistory::Journal(git_dir) => journal::needs_whole_patches(git_dir, outline),
-        FileHistory::Edits => outline
+        FileHistory::Edits | FileHistory::Snapshots(_) => outline
             .turns
             .iter()
             .flat_map(|turn| &turn.events)

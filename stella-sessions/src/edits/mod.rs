@@ -49,6 +49,7 @@ mod apply;
 mod compare;
 mod endings;
 mod loose;
+pub(crate) mod patch;
 mod paths;
 mod shell;
 mod sketch;

@@ -51,11 +51,14 @@ impl State {
 
     /// What a record's text says by itself.
     pub fn recorded(recorded: &FileText) -> Option<Self> {
-        let (FileText::Verbatim(text) | FileText::Folded(text)) = recorded;
+        let (FileText::Verbatim(text) | FileText::Folded(text) | FileText::Decoded(text)) =
+            recorded;
         let whole = text.is_whole().then_some(text.as_str())?;
         let mut state = Self::ABSENT.holding(whole.as_bytes())?;
         if matches!(recorded, FileText::Folded(_)) && whole.contains('\n') {
             state.endings = Trust::Guess;
+        } else if matches!(recorded, FileText::Decoded(_)) {
+            state.endings = Trust::Presumed;
         }
         // Decoding leaves these in place of another encoding's bytes.
         Some(if whole.contains(['\0', '\u{fffd}']) {

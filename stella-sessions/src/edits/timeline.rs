@@ -193,7 +193,7 @@ impl<'a> TurnBuilder<'a, '_> {
                 Checkpoint::FirstEdit(backup) => {
                     self.first_edit_backups.entry(self.root.name(&backup.path)).or_insert(backup);
                 }
-                Checkpoint::Commit { .. } => {}
+                _ => {}
             }
         }
         for moment in &self.activity.moments {

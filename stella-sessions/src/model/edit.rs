@@ -21,6 +21,10 @@ pub enum FileHistory {
     Edits,
     /// Nowhere.
     Unrecorded,
+    /// In the [trees](Checkpoint::Tree) among the session's events, whose objects are in one of
+    /// these git directories or in the workspace's own repository. None need exist. Where objects
+    /// are gone, a turn's [diff](Checkpoint::Diff) is used, and failing that its edits.
+    Snapshots(Vec<PathBuf>),
 }
 
 /// What one call of an editing tool did to one file.
@@ -49,19 +53,60 @@ pub struct Edit {
     #[serde(skip)]
     pub before: Option<FileText>,
     /// The agent's own picture of the edit, as the `@@` hunks of a unified diff. Its line numbers
-    /// must be real, but it may have lost carriage returns and show leading tabs as spaces. It
-    /// checks a replay, and stands in for one where the file's content is unknown.
+    /// must be real, or else left out as in `@@` alone. It may have lost carriage returns and show
+    /// leading tabs as spaces. It checks a replay, and stands in for one where the file's content
+    /// is unknown.
     #[serde(skip)]
     pub shown: Option<Text>,
     /// The lines added and removed by the agent's own count, as a last resort.
     #[serde(skip)]
     pub line_counts: Option<(u64, u64)>,
+    /// Whether a shell command made it and the agent only noticed, rather than an editing tool.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub by_command: bool,
 }
 
 impl Edit {
     /// An edit of which nothing more is known yet.
     pub fn new(path: impl Into<PathBuf>, action: EditAction) -> Self {
         Self { path: path.into(), action, ..Self::default() }
+    }
+
+    /// A [write](EditAction::Write) of the whole file.
+    pub fn write(path: impl Into<PathBuf>, content: FileText, existed: Option<bool>) -> Self {
+        Self::new(path, EditAction::Write { content, existed })
+    }
+
+    /// A [replacement](EditAction::Replace) of the one occurrence of `old`, or of `all` of them.
+    pub fn replace(
+        path: impl Into<PathBuf>,
+        old: impl Into<Text>,
+        new: impl Into<Text>,
+        all: bool,
+    ) -> Self {
+        Self::new(path, EditAction::Replace { old: old.into(), new: new.into(), all })
+    }
+
+    /// A change that is recorded as numbered [hunks](EditAction::Hunks), byte for byte.
+    pub fn hunks(path: impl Into<PathBuf>, hunks: impl Into<Text>) -> Self {
+        Self::new(path, EditAction::Hunks { hunks: hunks.into() })
+    }
+
+    /// A [deletion](EditAction::Delete).
+    pub fn delete(path: impl Into<PathBuf>) -> Self {
+        Self::new(path, EditAction::Delete)
+    }
+
+    /// The same edit, with the whole file [before](Self::before) it if the record has that.
+    #[must_use]
+    pub fn with_before(self, before: impl Into<Option<FileText>>) -> Self {
+        Self { before: before.into(), ..self }
+    }
+
+    /// The same edit, with the agent's own [picture](Self::shown) of it if the record has one.
+    #[must_use]
+    pub fn with_shown(self, hunks: impl Into<Option<Text>>) -> Self {
+        Self { shown: hunks.into(), ..self }
     }
 }
 
@@ -120,6 +165,8 @@ pub enum FileText {
     Verbatim(Text),
     /// Its bytes, except that a line which ends in LF here may end in CRLF in the file.
     Folded(Text),
+    /// Its bytes, except that the file may start with a byte-order mark.
+    Decoded(Text),
 }
 
 /// A tool read the whole of a file. A part of a file, or one with lines cut short, is no sighting.
@@ -141,8 +188,8 @@ impl Sighting {
     }
 }
 
-/// True copies of files, which the agent kept so that a turn can be undone. It may stand anywhere
-/// among the events of that turn.
+/// What the agent kept of files so that a turn can be undone. All but a [`Tree`](Self::Tree) and a
+/// [`Stash`](Self::Stash) may stand anywhere among the events of that turn.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "kept", rename_all = "snake_case")]
 #[non_exhaustive]
@@ -160,6 +207,48 @@ pub enum Checkpoint {
         /// A commit in the workspace's repository, in hex.
         commit: String,
     },
+    /// The whole work tree from its top, but for ignored files, at this place among the events:
+    /// after the tools that come before it, and before the others. It goes with
+    /// [`FileHistory::Snapshots`].
+    Tree {
+        /// A git tree or commit, in hex.
+        id: String,
+    },
+    /// As [`Tree`](Self::Tree), but made by `git stash`: untracked files are in a third parent.
+    Stash {
+        /// The commit, in hex.
+        commit: String,
+    },
+    /// The net change of the whole turn, what commands did included. No other file changed.
+    Diff {
+        /// One edit for each file.
+        #[serde(serialize_with = "count")]
+        files: Vec<Edit>,
+    },
+    /// The hashes of these files as they were when the turn ended.
+    TurnEnd {
+        /// The files.
+        #[serde(serialize_with = "count")]
+        files: Vec<FileHash>,
+    },
+}
+
+/// The hash of one file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FileHash {
+    /// The file.
+    pub path: PathBuf,
+    /// The SHA-256 of its bytes, in hex; `None` if the file did not exist. It is checked only with
+    /// the feature `sha256`.
+    pub sha256: Option<String>,
+}
+
+impl FileHash {
+    /// The hash of the file at `path`.
+    pub fn new(path: impl Into<PathBuf>, sha256: Option<String>) -> Self {
+        Self { path: path.into(), sha256 }
+    }
 }
 
 /// A copy of one file.
@@ -186,6 +275,6 @@ fn lossy_if_some<S: Serializer>(path: &Option<PathBuf>, serializer: S) -> Result
     path.as_deref().map(Path::to_string_lossy).serialize(serializer)
 }
 
-fn count<S: Serializer>(backups: &[Backup], serializer: S) -> Result<S::Ok, S::Error> {
-    backups.len().serialize(serializer)
+fn count<T, S: Serializer>(files: &[T], serializer: S) -> Result<S::Ok, S::Error> {
+    files.len().serialize(serializer)
 }

@@ -7,16 +7,11 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use stella_diff::Op;
 
-use crate::environment::normalise;
+use crate::edits::patch::{ADD, DELETE, END, MOVE, UPDATE};
 use crate::model::{Depth, Edit, EditAction, FileText, Text};
 use crate::records::scan::Raw;
 
 const BEGIN: &str = "*** Begin Patch";
-const END: &str = "*** End Patch";
-const ADD: &str = "*** Add File: ";
-const DELETE: &str = "*** Delete File: ";
-const UPDATE: &str = "*** Update File: ";
-const MOVE: &str = "*** Move to: ";
 
 /// How the patch tool's output starts when it changed the files.
 pub(super) const APPLIED: &str = "Success";
@@ -91,34 +86,12 @@ fn write(content: Text) -> EditAction {
 
 /// The edits that `patch` asks for, with its paths taken from `folder`.
 pub(super) fn asked(patch: &str, folder: &Path, depth: Depth, at: Option<Timestamp>) -> Vec<Edit> {
-    let locate = |path: &str| {
-        let path = folder.join(path.trim());
-        if path.has_root() { normalise(&path) } else { path }
-    };
-    let edits = sections(patch).into_iter().map(|Section { verb, path, mut lines }| {
-        let moved_to = lines.first().and_then(|line| line.strip_prefix(MOVE)).map(locate);
-        lines.drain(..usize::from(moved_to.is_some()));
-        let text = |lines: &mut dyn Iterator<Item = &str>| {
-            depth.keep(at, &lines.flat_map(|line| [line, "\n"]).collect::<String>())
-        };
-        let action = match verb {
-            ADD => write(text(&mut lines.iter().filter_map(|line| line.strip_prefix('+')))),
-            DELETE => EditAction::Delete,
-            _ if lines.is_empty() => EditAction::Hunks { hunks: Text::default() },
-            _ => {
-                // The first hunk need not be opened.
-                let opening = (!lines[0].starts_with("@@")).then_some("@@");
-                EditAction::LoosePatch { hunks: text(&mut opening.into_iter().chain(lines)) }
-            }
-        };
-        Edit { moved_to, ..Edit::new(locate(path), action) }
-    });
-    edits.collect()
+    Edit::from_apply_patch(patch, folder, depth, at)
 }
 
 /// The files that `patch` names, one to a line.
 pub(super) fn paths_in(patch: &str) -> String {
-    sections(patch).iter().map(|section| section.path).collect::<Vec<_>>().join("\n")
+    Edit::paths_in_apply_patch(patch)
 }
 
 /// The patch in a shell command that does nothing but apply it, and the folder that the command
@@ -133,24 +106,4 @@ pub(super) fn sent_through_shell(command: &str) -> Option<(&str, &str)> {
     let marker = redirection.trim_matches([' ', '<', '-', '\'', '"']);
     let folder = folder.trim().trim_matches(['\'', '"']);
     (command[end..].trim() == marker).then_some((command.get(start..end)?, folder))
-}
-
-/// One file's part of a patch.
-struct Section<'a> {
-    verb: &'static str,
-    path: &'a str,
-    lines: Vec<&'a str>,
-}
-
-fn sections(patch: &str) -> Vec<Section<'_>> {
-    let mut sections: Vec<Section<'_>> = Vec::new();
-    for line in patch.lines().take_while(|line| line.trim_end() != END) {
-        let opens = |verb| Some((verb, line.strip_prefix(verb)?.trim()));
-        match ([ADD, DELETE, UPDATE].into_iter().find_map(opens), sections.last_mut()) {
-            (Some((verb, path)), _) => sections.push(Section { verb, path, lines: Vec::new() }),
-            (None, Some(section)) => section.lines.push(line),
-            (None, None) => {}
-        }
-    }
-    sections
 }
