@@ -306,3 +306,27 @@ fn a_tool_refuses_what_it_does_not_understand() {
         assert!(called["content"][0]["text"].as_str().unwrap().contains(said), "{called}");
     }
 }
+
+#[test]
+fn a_server_counts_a_forks_history_once_its_parent_is_deleted() {
+    let home = Home::new();
+    let parent =
+        Transcript::new('a', "2026-03-01T08:00:00Z").prompt("One").reply("m1", SONNET, (0, 9));
+    let fork = parent.text().replace("\"sessionId\":\"aaaaaaaa", "\"sessionId\":\"bbbbbbbb");
+    let folder = ".claude/projects/-home-dev-shop";
+    let id =
+        serde_json::from_str::<Value>(fork.lines().next().unwrap()).unwrap()["sessionId"].take();
+    let queued = json!({"type": "queue-operation", "timestamp": "2026-03-01T09:00:00Z"});
+    home.write(&format!("{folder}/{}.jsonl", id.as_str().unwrap()), format!("{queued}\n{fork}"));
+    parent.save(&home);
+    let web = Web::start(&home, &[]);
+    let own_turns = || {
+        let sessions = web.get("sessions")["sessions"].take();
+        items(&sessions).iter().find(|row| row["id"] == id).unwrap()["turns"].clone()
+    };
+    assert_eq!(own_turns(), 0);
+    let parent = web.get("session?id=aaaa")["files"][0].take();
+    std::fs::remove_file(parent.as_str().unwrap()).unwrap();
+    assert_eq!(own_turns(), 1);
+    assert_eq!(web.get("usage"), home.json(&["usage"]));
+}
