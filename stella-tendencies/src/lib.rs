@@ -1,27 +1,25 @@
 //! Usage, cost, tendencies and diagnoses folded from coding agents' sessions.
 //!
-//! ```
+//! What each day cost, over every agent:
+//!
+//! ```no_run
 //! use stella_sessions::model::Depth;
 //! use stella_sessions::{Catalog, Environment, Scope};
-//! use stella_tendencies::{Prices, Tendencies, Tendency, Totals};
+//! use stella_tendencies::Prices;
+//! use stella_tendencies::usage::{By, Counter};
 //!
-//! # let backup = std::path::Path::new("no-such-home");
-//! // `Environment::current()` reads your own home.
-//! let found = Catalog::new(Environment::at(backup)).discover(&Scope::All);
+//! let found = Catalog::new(Environment::current()).discover(&Scope::All);
 //! let prices = Prices::embedded();
-//! let (mut totals, mut tendencies) = (Totals::default(), Tendencies::default());
-//! for session in found.sessions.iter().map(|found| found.read(Depth::Outline)) {
-//!     totals.merge(&Totals::of_session(&session, &prices));
-//!     tendencies.merge(&Tendencies::of_session(&session));
+//! let ledger = Counter::new(By::Day, &prices).count(&found.sessions, |s| s.read(Depth::Totals));
+//! for row in ledger.into_rows() {
+//!     println!("{:?} {:?}", row.group, row.spend.cost_usd().map(|cost| cost.dollars()));
 //! }
-//! println!("cost: {:?}", totals.cost_usd().map(|cost| cost.dollars()));
-//! println!("retries: {:?}", tendencies.count(Tendency::Retries));
 //! ```
 //!
 //! | To learn | Use | Read at least at |
 //! |---|---|---|
-//! | what a call, a turn or a session cost | [`Spend`], [`Totals`], [`Prices`] | `Depth::Totals` |
-//! | the same by day, model, session or call | [`usage`] | `Depth::Totals` |
+//! | tokens and cost by day, model, session or call | [`usage::Counter`] | `Depth::Totals` |
+//! | what one call, turn or session cost | [`Spend`], [`Totals`], [`Prices`] | `Depth::Totals` |
 //! | how often it retried, looped or compacted | [`Tendencies`] | `Depth::Outline` |
 //! | which tools ran, failed or were slow | [`tools`] | `Depth::Outline` |
 //! | which calls missed the prompt cache, and why | [`cache`] | `Depth::Outline` |
@@ -30,9 +28,11 @@
 //!
 //! # What every fold keeps to
 //!
-//! - It is pure: it does no I/O, reads no clock, and never asks which agent wrote the events.
-//! - Inherited events never count, so summing over sessions counts all work once. Abandoned turns
-//!   do, since they were paid for.
+//! - It opens no file, reads no clock, and never asks which agent wrote the events. A fold over
+//!   many sessions takes a closure that reads one.
+//! - A fork's inherited events never count. Abandoned turns do, since they were paid for.
+//! - A copied transcript shows only beside its original, so sum over sessions with [`once::fold`],
+//!   as [`usage::Counter`] does.
 //! - What a session does not record is `None`, never 0.
 //! - It gives counts, not verdicts. Each threshold is an option.
 //!
@@ -45,6 +45,7 @@ pub mod cache;
 mod coverage;
 pub mod digest;
 mod money;
+pub mod once;
 mod prices;
 mod prompt;
 pub mod signals;

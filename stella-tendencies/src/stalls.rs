@@ -81,12 +81,23 @@ impl<'a> Step<'a> {
     fn repeats(&self, earlier: &Self) -> bool {
         let result = |tool: &ToolCall| (tool.outcome, tool.exit_code, tool.output.fingerprint());
         // A wait names the process that it waits for, which is a new one each time round.
-        let asks_the_same = self.is_wait() || self.tool.signature == earlier.tool.signature;
+        let asks_the_same = self.is_wait() || request(self.tool) == request(earlier.tool);
         self.tool.name == earlier.tool.name
+            && is_comparable(self.tool)
             && asks_the_same
             && self.tool.outcome != ToolOutcome::Unfinished
             && result(self.tool) == result(earlier.tool)
     }
+}
+
+/// What is equal for two calls of a tool that ask for the same thing.
+fn request(tool: &ToolCall) -> u64 {
+    if tool.signature == 0 { tool.input.fingerprint() } else { tool.signature }
+}
+
+/// Whether anything is known of what `tool` asked for or gave.
+fn is_comparable(tool: &ToolCall) -> bool {
+    tool.signature != 0 || !tool.input.is_empty() || !tool.output.is_empty()
 }
 
 /// One tool call, or a short cycle of them, that one actor made again and again with the same
@@ -98,8 +109,8 @@ pub struct Stall<'a> {
 }
 
 impl<'a> Stall<'a> {
-    /// The stalls of `turn`, actor by actor. The session must be read deeper than `Depth::Totals`,
-    /// which has no arguments or results.
+    /// The stalls of `turn`, actor by actor. Tool calls with neither arguments nor a result, as at
+    /// `Depth::Totals`, are in none.
     pub fn in_turn(turn: &'a Turn, options: &Options) -> Vec<Self> {
         let mut stalls = Vec::new();
         for steps in Step::by_actor(turn) {

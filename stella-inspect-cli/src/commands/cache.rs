@@ -5,16 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use stella_diff::Op;
-use stella_sessions::Address;
 use stella_sessions::context::{Baseline, Contexts};
 use stella_sessions::model::{Depth, Fidelity};
+use stella_sessions::{Address, Selection};
 use stella_tendencies::cache::{Cause, Change, Loss, Miss, Options, Section};
 use stella_tendencies::{Prices, Usd};
 
 use super::Command;
 use crate::error::Result;
 use crate::query::prices::{PricesOption, PricesUsed};
-use crate::query::{Focus, Query, Request};
+use crate::query::{Query, Request};
 use crate::terminal::{Cell, Column, Render, Screen, Table, format, heads, hunks, style};
 
 pub const COMMAND: Command = Command::new::<CacheQuery>("cache", &["rows"]);
@@ -93,11 +93,14 @@ impl Query for CacheQuery {
         let options = self.options()?;
         let (prices, prices_used) = self.prices.load(request)?;
         let finder = Finder { request, options, prices };
-        let found =
-            request.each_opened(self.target.as_deref(), Depth::Outline, |focus, contexts| {
-                request.hint_if_inherited(focus);
-                finder.misses(focus, contexts)
-            })?;
+        let found = request.each_opened(
+            self.target.as_deref(),
+            Depth::Outline,
+            |selection, contexts| {
+                request.hint_if_inherited(selection);
+                finder.misses(selection, contexts)
+            },
+        )?;
         let calls_compared = found.iter().map(|(compared, _)| compared).sum();
         let mut rows: Vec<_> = found.into_iter().flat_map(|(_, rows)| rows).collect();
         rows.sort_by_key(|Row { miss, .. }| Reverse((miss.cost_usd, miss.lost_tokens, miss.at)));
@@ -135,14 +138,14 @@ struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    /// How many calls in `focus` were compared, and those that missed.
-    fn misses(&self, focus: Focus<'_>, contexts: &mut dyn Contexts) -> (usize, Vec<Row>) {
+    /// How many calls in `selection` were compared, and those that missed.
+    fn misses(&self, selection: Selection<'_>, contexts: &mut dyn Contexts) -> (usize, Vec<Row>) {
         let is_wanted = |Loss { at, .. }: &Loss<'_>| {
-            focus.turn.is_none_or(|turn| turn.number == at.turn.number)
-                && focus.call.is_none_or(|named| named.call.number == at.call.number)
+            selection.turn.is_none_or(|turn| turn.number == at.turn.number)
+                && selection.call.is_none_or(|named| named.call.number == at.call.number)
                 && self.request.window.contains(at.event.at.or(at.turn.started_at))
         };
-        let losses: Vec<_> = Loss::in_session(focus.session).filter(is_wanted).collect();
+        let losses: Vec<_> = Loss::in_session(selection.session).filter(is_wanted).collect();
         let rows = losses.iter().filter(|loss| loss.is_miss(&self.options)).map(|loss| {
             let mut miss = loss.explain(contexts, &self.prices, &self.options);
             self.request.report(std::mem::take(&mut miss.problems));

@@ -1,8 +1,5 @@
 //! What went wrong, and where first?
 
-use std::cmp::Reverse;
-use std::collections::HashSet;
-
 use serde::{Deserialize, Serialize};
 use stella_sessions::Address;
 use stella_sessions::model::{Depth, History};
@@ -102,9 +99,9 @@ pub struct Digested {
     pub omitted: usize,
     #[serde(flatten)]
     pub diagnosis: Diagnosis,
-    /// The places of the findings that one screen shows.
+    /// How many findings one screen shows.
     #[serde(skip)]
-    pub on_screen: Vec<usize>,
+    pub on_screen: usize,
 }
 
 impl Query for DigestQuery {
@@ -114,8 +111,8 @@ impl Query for DigestQuery {
         let options = self.options()?;
         let located = request.locate(self.target.as_deref().unwrap_or("last"))?;
         let session = request.read(located.found, Depth::Outline);
-        let focus = located.focus(&session)?;
-        let turn = focus.turn;
+        let selection = located.select(&session)?;
+        let turn = selection.turn;
         if turn.is_some_and(|turn| turn.history == History::Inherited) {
             request
                 .hint("this turn is inherited: its work counts in the session that it came from");
@@ -129,12 +126,10 @@ impl Query for DigestQuery {
             diagnosis.digest.set_file(file);
         }
         let all = diagnosis.findings.len();
-        let kept = foremost(&diagnosis.findings, request.limit(0));
-        diagnosis.findings =
-            kept.into_iter().map(|place| diagnosis.findings[place].clone()).collect();
+        diagnosis.findings = diagnosis.foremost(request.limit(0)).into_iter().cloned().collect();
         let prices = request.prices();
         Ok(Digested {
-            address: focus.address_without_call(),
+            address: selection.address_without_call(),
             agent: session.agent.name,
             title: turn.map_or(session.title.clone(), |turn| Some(turn.prompt.headline(140))),
             focus: self.focus,
@@ -144,7 +139,7 @@ impl Query for DigestQuery {
                 None => Totals::of_session(&session, prices),
             },
             omitted: all - diagnosis.findings.len(),
-            on_screen: foremost(&diagnosis.findings, request.limit(ON_SCREEN)),
+            on_screen: request.limit(ON_SCREEN),
             diagnosis,
         })
     }
@@ -168,21 +163,6 @@ impl DigestQuery {
         let broken = checks.into_iter().find(|(holds, _)| !holds);
         broken.map_or(Ok(options), |(_, rule)| Err(Error::usage(rule)))
     }
-}
-
-/// The places of at most `most` findings, in order. The first of each kind is taken before the
-/// second of any, so that a hundred failed commands hide no stall; after that, longer runs win.
-fn foremost(findings: &[Finding], most: usize) -> Vec<usize> {
-    let mut seen = HashSet::new();
-    let ranks = findings.iter().enumerate().map(|(place, finding)| {
-        let is_repeat = !seen.insert(finding.kind);
-        (is_repeat, Reverse(if is_repeat { finding.count } else { 0 }), place)
-    });
-    let mut ranks: Vec<_> = ranks.collect();
-    ranks.sort_unstable();
-    let mut places: Vec<_> = ranks.into_iter().take(most).map(|(.., place)| place).collect();
-    places.sort_unstable();
-    places
 }
 
 const MARGIN: &str = "  ";
@@ -221,8 +201,9 @@ impl Digested {
                 if narrowed { "No findings in this focus." } else { "No findings." },
             );
         }
-        screen.table(&rows(self.on_screen.iter().map(|&place| &all[place])));
-        screen.omitted(self.omitted + all.len() - self.on_screen.len(), "finding");
+        let shown = self.diagnosis.foremost(self.on_screen);
+        screen.table(&rows(shown.iter().copied()));
+        screen.omitted(self.omitted + all.len() - shown.len(), "finding");
     }
 
     fn evidence(&self, screen: &mut Screen<'_>) {

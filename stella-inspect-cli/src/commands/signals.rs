@@ -4,14 +4,14 @@ use std::cmp::Reverse;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use stella_sessions::Address;
 use stella_sessions::model::Depth;
+use stella_sessions::{Address, Selection};
 use stella_tendencies::signals::{Options, Signals};
 
 use super::Command;
 use super::commits::commit_counts;
 use crate::error::Result;
-use crate::query::{Focus, Query, Request};
+use crate::query::{Query, Request};
 use crate::terminal::{Cell, Column, Render, Screen, Table, format, style};
 
 pub const COMMAND: Command = Command::new::<SignalsQuery>("signals", &["sessions"]);
@@ -73,9 +73,9 @@ impl Query for SignalsQuery {
     fn answer(&self, request: &Request<'_>) -> Result<SessionSignals> {
         let options = self.options()?;
         let min_count = self.min_count.unwrap_or(self.target.is_none().into());
-        let rows = request.each(self.target.as_deref(), Depth::Outline, |focus| {
-            request.hint_if_inherited(focus);
-            (focus.found.listed || self.target.is_some()).then(|| Row::of(focus, &options))
+        let rows = request.each(self.target.as_deref(), Depth::Outline, |selection| {
+            request.hint_if_inherited(selection);
+            (selection.found.listed || self.target.is_some()).then(|| Row::of(selection, &options))
         })?;
         let mut sessions: Vec<_> = rows.into_iter().flatten().collect();
         sessions.retain(|row| row.signals.event_count >= min_count);
@@ -109,15 +109,16 @@ impl SignalsQuery {
 }
 
 impl Row {
-    fn of(focus: Focus<'_>, options: &Options) -> Self {
-        let whole = Signals::needs_full_depth(focus.session).then(|| focus.found.read(Depth::Full));
-        let session = whole.as_ref().unwrap_or(focus.session);
-        let signals = match focus.turn.and_then(|turn| session.turn(turn.number)) {
+    fn of(selection: Selection<'_>, options: &Options) -> Self {
+        let whole =
+            Signals::needs_full_depth(selection.session).then(|| selection.found.read(Depth::Full));
+        let session = whole.as_ref().unwrap_or(selection.session);
+        let signals = match selection.turn.and_then(|turn| session.turn(turn.number)) {
             Some(turn) => Signals::of_turn(session, turn, options),
             None => Signals::of_session(session, options),
         };
         Self {
-            address: focus.address_without_call(),
+            address: selection.address_without_call(),
             session_id: session.id.clone(),
             agent: session.agent.name,
             project_path: session.workspace.as_ref().map(|folder| folder.display().to_string()),

@@ -6,13 +6,13 @@ use std::sync::Mutex;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use stella_sessions::Address;
 use stella_sessions::model::{Depth, History, Outcome, Session, Turn};
+use stella_sessions::{Address, Selection};
 use stella_tendencies::{Gap, Tendencies, Tendency};
 
 use super::Command;
 use crate::error::Result;
-use crate::query::{Focus, Query, Request, lock};
+use crate::query::{Query, Request, lock};
 use crate::terminal::{Cell, Column, Render, Screen, Table, format, style};
 
 pub const COMMAND: Command = Command::new::<TendenciesQuery>("tendencies", &["worst_turns"]);
@@ -65,17 +65,17 @@ impl Query for TendenciesQuery {
 
     fn answer(&self, request: &Request<'_>) -> Result<Counts> {
         let counts = Mutex::new(Counts::default());
-        request.each(self.target.as_deref(), Depth::Outline, |focus| {
-            request.hint_if_inherited(focus);
-            let Focus { session, turn, found, .. } = focus;
+        request.each(self.target.as_deref(), Depth::Outline, |selection| {
+            request.hint_if_inherited(selection);
+            let Selection { session, turn, found, .. } = selection;
             let of_turn = |turn| Tendencies::of_turn(session, turn);
             let tendencies = turn.map_or_else(|| Tendencies::of_session(session), of_turn);
-            let own = || focus.turns().iter().filter(|turn| turn.history != History::Inherited);
+            let own = || selection.turns().iter().filter(|turn| turn.history != History::Inherited);
             let worst: Vec<_> = own().filter_map(|turn| WorstTurn::of(session, turn)).collect();
 
             let mut counts = lock(&counts);
             if self.target.is_some() {
-                counts.address = Some(focus.address_without_call());
+                counts.address = Some(selection.address_without_call());
                 counts.execution_id = turn.and_then(|turn| turn.execution);
             }
             counts.sessions += usize::from(found.listed);

@@ -72,9 +72,9 @@ impl Query for ToolsQuery {
             return Err(Error::usage(format!("--length must be from 2 to {LONGEST}")));
         }
         let stats = Mutex::new(ToolStats::default());
-        request.each(self.target.as_deref(), Depth::Outline, |focus| {
-            request.hint_if_inherited(focus);
-            let more = ToolStats::of_turns(focus.session, focus.turns(), self.length);
+        request.each(self.target.as_deref(), Depth::Outline, |selection| {
+            request.hint_if_inherited(selection);
+            let more = ToolStats::of_turns(selection.session, selection.turns(), self.length);
             lock(&stats).merge(more);
         })?;
         let stats = lock(&stats);

@@ -1,19 +1,18 @@
 //! What did it cost?
 
-use std::hash::BuildHasher;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use foldhash::{HashSet, HashSetExt};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use stella_sessions::Address;
-use stella_sessions::model::{Depth, Fact};
-use stella_tendencies::usage::{self, By, Group, Ledger, Paid};
-use stella_tendencies::{CostSource, Prices, Spend};
+use stella_sessions::model::Depth;
+use stella_sessions::{Address, SessionRef};
+use stella_tendencies::usage::{self, By, Counter, Group, Ledger};
+use stella_tendencies::{CostSource, Spend};
 
 use super::Command;
 use crate::error::Result;
 use crate::query::prices::{PricesOption, PricesUsed};
-use crate::query::{Focus, Query, Request};
+use crate::query::{Query, Request};
 use crate::terminal::{Cell, Column, Render, Screen, Table, format, heads, style};
 
 pub const COMMAND: Command = Command::new::<UsageQuery>("usage", &["rows"]);
@@ -132,21 +131,12 @@ impl Query for UsageQuery {
 
     fn answer(&self, request: &Request<'_>) -> Result<Usage> {
         let (prices, prices_used) = self.prices.load(request)?;
-        let counter = Counter { request, by: self.by, prices };
-        let target = self.target.as_deref();
-        let mut shares = request.each(target, Depth::Totals, |focus| {
-            request.hint_if_inherited(focus);
-            counter.share(focus, HashSet::new())
-        })?;
-        counter.drop_repeats(&mut shares);
-
-        let mut ledger = Ledger::new(self.by.into());
-        let (mut duplicate_calls, mut sessions_without_usage) = (0, 0);
-        for share in shares {
-            duplicate_calls += share.repeats;
-            sessions_without_usage += usize::from(!share.records_usage);
-            ledger.merge(share.ledger);
-        }
+        let counter = Counter::new(self.by.into(), &prices)
+            .zone(request.machine.zone.clone())
+            .window(request.window);
+        let ledger = self.count(request, &counter)?;
+        let duplicate_calls = ledger.duplicate_calls();
+        let sessions_without_usage = ledger.sessions_without_usage();
         let totals = ledger.total();
         let unpriced_models = ledger.unpriced_models().map(String::from).collect();
         let mut rows = ledger.into_rows();
@@ -165,6 +155,21 @@ impl Query for UsageQuery {
 }
 
 impl UsageQuery {
+    fn count(&self, request: &Request<'_>, counter: &Counter<'_>) -> Result<Ledger> {
+        let read = |found: &SessionRef| request.read(found, Depth::Totals);
+        let Some(target) = &self.target else {
+            request.hint_at_scope();
+            let (sessions, reading) = (&request.found().sessions, Reading::of(request));
+            return Ok(counter.count(sessions, |found| reading.done(read(found))));
+        };
+        let located = request.locate(target)?;
+        let session = read(located.found);
+        let selection = located.select(&session)?;
+        request.hint_if_inherited(selection);
+        let others = request.finder.searched().flat_map(|found| &found.sessions);
+        Ok(counter.count_selection(selection, others, |other| other.read(Depth::Totals)))
+    }
+
     fn order_and_cut(&self, request: &Request<'_>, rows: &mut Vec<usage::Row>) -> usize {
         match self.by {
             Grouping::Day | Grouping::Week | Grouping::Month => {}
@@ -179,85 +184,33 @@ impl UsageQuery {
     }
 }
 
-/// What one session adds to the answer. It is all that is kept of the session.
-struct Share {
-    /// Its place among the sessions in scope; `None` for a target from elsewhere.
-    index: Option<usize>,
-    started_at: Option<Timestamp>,
-    records_usage: bool,
-    ledger: Ledger,
-    /// The hashes of the response ids of the calls in the ledger.
-    replies: Box<[u64]>,
-    repeats: usize,
-}
-
-struct Counter<'a> {
+/// Shows progress while a library reads the sessions in scope, until it is dropped.
+pub(super) struct Reading<'a> {
     request: &'a Request<'a>,
-    by: Grouping,
-    prices: Prices,
+    done: AtomicUsize,
 }
 
-impl Counter<'_> {
-    /// Reduces the calls in `focus` and in the window, less those whose reply is `counted`.
-    fn share(&self, focus: Focus<'_>, mut counted: HashSet<u64>) -> Share {
-        let Focus { found, session, turn, call } = focus;
-        let mut calls: Vec<_> = match turn {
-            Some(turn) => Paid::in_turn(session, turn).collect(),
-            None => Paid::in_session(session).collect(),
-        };
-        calls.retain(|paid| call.is_none_or(|named| named.call.number == paid.call.number));
-        calls.retain(|paid| self.request.window.contains(paid.at()));
-        let (mut replies, before) = (Vec::with_capacity(calls.len()), calls.len());
-        counted.reserve(calls.len());
-        calls.retain_mut(|paid| {
-            paid.addressable = found.listed;
-            let Some(reply) = reply_hash(paid) else { return true };
-            let is_new = counted.insert(reply);
-            replies.extend(is_new.then_some(reply));
-            is_new
-        });
-        Share {
-            index: self.request.found().sessions.element_offset(found),
-            started_at: session.started_at,
-            records_usage: session.records.has(Fact::Usage),
-            replies: replies.into(),
-            repeats: before - calls.len(),
-            ledger: Ledger::of(calls, self.by.into(), &self.request.machine.zone, &self.prices),
-        }
+impl<'a> Reading<'a> {
+    pub(super) fn of(request: &'a Request<'a>) -> Self {
+        Self { request, done: AtomicUsize::new(0) }
     }
 
-    /// Readers mark copied history as inherited, but cannot know of every copy, such as a
-    /// transcript that was duplicated by hand. A reply counts in the oldest session that has it;
-    /// the others are read again without it.
-    fn drop_repeats(&self, shares: &mut [Share]) {
-        let found = |share: &Share| self.request.found().sessions.get(share.index?);
-        let name = |share: &Share| found(share).map(|found| (&found.id, found.files()));
-        let with_replies = shares.iter().enumerate().filter(|(_, share)| !share.replies.is_empty());
-        let mut oldest_first: Vec<_> = with_replies.collect();
-        oldest_first.sort_unstable_by(|(_, a), (_, b)| {
-            a.started_at.cmp(&b.started_at).then_with(|| name(a).cmp(&name(b)))
-        });
-        let mut counted = HashSet::with_capacity(shares.iter().map(|s| s.replies.len()).sum());
-        let mut stale = Vec::new();
-        for (index, share) in oldest_first {
-            let repeats = share.replies.iter().copied().filter(|&reply| !counted.insert(reply));
-            let repeats: HashSet<_> = repeats.collect();
-            stale.extend((!repeats.is_empty()).then_some((index, repeats)));
+    /// Notes that one more session is read, and passes it on.
+    pub(super) fn done<T>(&self, session: T) -> T {
+        if let Some(bar) = &self.request.machine.progress {
+            let total = self.request.found().sessions.len();
+            bar.report(total.min(self.done.fetch_add(1, Ordering::Relaxed) + 1), total);
         }
-        let recounted = self.request.map(&stale, |(index, repeats)| {
-            let found = found(&shares[*index])?;
-            let session = found.read(Depth::Totals);
-            Some((*index, self.share(Focus::whole(found, &session), repeats.clone())))
-        });
-        recounted.into_iter().flatten().for_each(|(index, share)| shares[index] = share);
+        session
     }
 }
 
-fn reply_hash(paid: &Paid<'_>) -> Option<u64> {
-    let id = paid.call.response_id.as_ref().filter(|id| !id.is_empty())?;
-    let hasher = foldhash::quality::FixedState::default();
-    // A copy that lacks the usage must not hide the one that has it.
-    Some(hasher.hash_one((paid.session.agent.name, id, paid.call.usage.is_some())))
+impl Drop for Reading<'_> {
+    fn drop(&mut self) {
+        if let Some(bar) = &self.request.machine.progress {
+            bar.finish();
+        }
+    }
 }
 
 impl From<Grouping> for By {

@@ -131,8 +131,9 @@ fn aggregates(
         attempt_count,
         turn_count: turns.len() as u64,
         turn_error_count: turn_errors.len() as u64,
-        compact_count: Some(side.compactions.len() as u64)
-            .filter(|&count| count > 0 || records(Fact::Compactions)),
+        compact_count: Some(side.compactions.len() as u64).filter(|&count| {
+            count > 0 || records(Fact::Compactions) && session.depth.wants_events()
+        }),
         stall_count: side.stalls.len() as u64,
         error_event_count: side.errors.len() as u64,
         session_start_count: session.coverage.as_ref().map(|coverage| coverage.starts),

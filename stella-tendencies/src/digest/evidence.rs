@@ -78,6 +78,7 @@ impl Evidence {
             tools().filter(|(_, tool)| tool.outcome == ToolOutcome::Denied).count() as u64;
         let retries = extent.events().filter(|seen| matches!(seen.event.kind, EventKind::Retry(_)));
         let known = |fact, count: u64| extent.session.records.has(fact).then_some(count);
+        let has_events = extent.session.depth.wants_events();
         let totals = &digest.aggregates;
 
         let prompts = extent.events().filter_map(|seen| {
@@ -100,11 +101,13 @@ impl Evidence {
             tool_calls,
             tool_failures: errors - denials,
             tool_denials: known(Fact::Denials, denials),
-            retries: known(Fact::Retries, retries.count() as u64),
+            retries: known(Fact::Retries, retries.count() as u64).filter(|_| has_events),
             compactions: totals.compact_count,
-            sub_agents: Some(totals.subrun_count)
-                .filter(|&count| count > 0)
-                .or(known(Fact::SubAgents, 0)),
+            sub_agents: Some(totals.subrun_count).filter(|&count| count > 0).or(known(
+                Fact::SubAgents,
+                0,
+            )
+            .filter(|_| has_events)),
             peak_context: peak.map(|(seen, input_tokens, context_window)| PeakContext {
                 address: extent.address_of(&seen),
                 input_tokens,

@@ -23,6 +23,9 @@ mod tool_trouble;
 mod unknown;
 mod v2;
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
 use serde::Serialize;
 use stella_sessions::Address;
 use stella_sessions::model::{Event, History, Session, Turn};
@@ -96,7 +99,8 @@ pub struct Diagnosis {
 }
 
 impl Diagnosis {
-    /// Diagnoses all of `session`, which must be read deeper than `Depth::Totals`.
+    /// Diagnoses all of `session`. Read it at `Depth::Outline` or deeper: `Depth::Totals` has no
+    /// evidence, so it gives no findings, and says so in [`unknown`](Self::unknown).
     pub fn of_session(session: &Session, options: &Options) -> Self {
         Self::of(session, None, options)
     }
@@ -110,8 +114,11 @@ impl Diagnosis {
         let extent = Extent::new(session, turn, options);
         let digest = assemble::digest(&extent);
         let evidence = Evidence::of(&extent, &digest);
-        let mut findings = tool_trouble::findings(&extent, options);
-        findings.extend(incidents::findings(&extent, options));
+        let mut findings = Vec::new();
+        if session.depth.wants_events() {
+            findings.extend(tool_trouble::findings(&extent, options));
+            findings.extend(incidents::findings(&extent, options));
+        }
         // What has no call of its own ends its turn, and what has no turn ends the session.
         findings.sort_by_key(|finding| {
             let Address { turn, call, .. } = finding.address;
@@ -132,6 +139,22 @@ impl Diagnosis {
         self.findings.retain(|finding| finding.kind.is_in(focus));
         self.digest.narrow(focus);
         self
+    }
+
+    /// The `most` findings that say most, in the order they happened. The first of each kind is
+    /// taken before the second of any, so that a hundred failed commands hide no stall; after that,
+    /// longer runs win.
+    pub fn foremost(&self, most: usize) -> Vec<&Finding> {
+        let mut kinds = HashSet::new();
+        let ranks = self.findings.iter().enumerate().map(|(place, finding)| {
+            let is_repeat = !kinds.insert(finding.kind);
+            (is_repeat, Reverse(if is_repeat { finding.count } else { 0 }), place)
+        });
+        let mut ranks: Vec<_> = ranks.collect();
+        ranks.sort_unstable();
+        ranks.truncate(most);
+        ranks.sort_unstable_by_key(|(.., place)| *place);
+        ranks.into_iter().map(|(.., place)| &self.findings[place]).collect()
     }
 }
 

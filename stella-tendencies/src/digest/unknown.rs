@@ -33,6 +33,9 @@ impl Unknown {
         let session = extent.session;
         let lacking = FACTS.into_iter().filter(|(fact, ..)| !session.records.has(*fact));
         let mut lacking: Vec<_> = lacking.map(|(_, kind, what)| (kind, what)).collect();
+        if !session.depth.wants_events() {
+            lacking.push(("events", "what went wrong, since only totals were read"));
+        }
         let is_measured = |(turn, _): &(&Turn, _)| {
             turn.report.as_ref().is_some_and(|report| report.budget_pressure.is_some())
         };

@@ -15,7 +15,6 @@
 //! ```
 
 mod rework;
-mod shell;
 
 use std::collections::HashSet;
 
@@ -23,6 +22,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 use stella_sessions::model::{EventKind, Fact, Session, ToolCall, ToolKind, ToolOutcome};
 use stella_sessions::model::{History, Trigger, Turn, UseKind};
+use stella_sessions::shell::{Command, Script};
 
 pub use rework::Rework;
 
@@ -113,8 +113,11 @@ impl Signals {
         let known = |fact, count: usize| session.records.has(fact).then_some(count as u64);
         let (calls, errors) = (tools().count(), tools().filter(|t| t.outcome.is_error()).count());
         let denials = tools().filter(|tool| tool.outcome == ToolOutcome::Denied).count();
-        let commands: Vec<_> = tools().filter_map(commands_run).collect();
-        let running = |words| commands.iter().filter(|commands| commands.run(words)).count();
+        let (mut git_runs, mut pr_runs) = (0, 0);
+        for script in tools().filter_map(script_run) {
+            git_runs += usize::from(script.commands().iter().any(|it| it.program() == "git"));
+            pr_runs += usize::from(script.commands().iter().any(is_gh_pr));
+        }
         let skills = turns.iter().flat_map(|turn| &turn.uses).filter(|u| u.kind == UseKind::Skill);
         let rework = rework::find(session, &turns, options);
         let mut spans: Vec<_> = turns.iter().filter_map(|turn| turn.span()).collect();
@@ -128,7 +131,7 @@ impl Signals {
             error_rate: (calls > 0).then(|| (errors as f64 / calls as f64 * 1e3).round() / 1e3),
             denial_count: known(Fact::Denials, denials),
             edit_count: known(Fact::ToolCalls, turns.iter().map(|turn| edit_count(turn)).sum()),
-            git_count: known(Fact::ToolCalls, running(&["git"][..])),
+            git_count: known(Fact::ToolCalls, git_runs),
             skill_count: known(Fact::Skills, skills.count()),
             slash_command_count: turns.iter().filter(|t| t.trigger == Trigger::Command).count()
                 as u64,
@@ -138,7 +141,7 @@ impl Signals {
                 .map(|(first, end)| minutes(end.duration_since(first.0))),
             has_rework: known(Fact::ToolCalls, rework.len()).map(|files| files > 0),
             rework,
-            has_pr_activity: known(Fact::ToolCalls, running(&["gh", "pr"])).map(|runs| runs > 0),
+            has_pr_activity: known(Fact::ToolCalls, pr_runs).map(|runs| runs > 0),
         }
     }
 }
@@ -153,9 +156,13 @@ fn weight(kind: &EventKind) -> u64 {
     }
 }
 
-fn commands_run(tool: &ToolCall) -> Option<shell::Commands> {
+fn script_run(tool: &ToolCall) -> Option<Script> {
     let ran = tool.kind == ToolKind::Shell && tool.outcome != ToolOutcome::Denied;
-    ran.then(|| shell::Commands::parse(tool.subject.as_str()))
+    ran.then(|| Script::parse(tool.subject.as_str()))
+}
+
+fn is_gh_pr(command: &Command) -> bool {
+    command.program() == "gh" && command.arguments().first().is_some_and(|word| word == "pr")
 }
 
 fn edit_count(turn: &Turn) -> usize {

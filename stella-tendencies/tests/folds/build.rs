@@ -58,6 +58,14 @@ pub fn tool(name: &str, outcome: ToolOutcome) -> Event {
     })))
 }
 
+/// A shell command with its output.
+pub fn ran(command: &str, outcome: ToolOutcome, output: &str) -> Event {
+    tool("sh", outcome).with_tool(|tool| {
+        (tool.kind, tool.subject, tool.output) = (ToolKind::Shell, command.into(), output.into());
+        tool.signature = tool.subject.fingerprint();
+    })
+}
+
 pub fn compaction(before: u64, after: u64) -> Event {
     event(EventKind::Compaction(with(|compaction: &mut Box<Compaction>| {
         (compaction.before_tokens, compaction.after_tokens) = (Some(before), Some(after));

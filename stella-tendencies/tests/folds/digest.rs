@@ -76,7 +76,7 @@ fn a_cascade_is_told_once_at_its_first_failure_and_a_denial_apart() {
 
 #[test]
 fn a_stall_is_told_once_whether_or_not_the_agent_noticed() {
-    let stalled = || (0..4).flat_map(|_| step("a", Failed));
+    let stalled = || (0..4).flat_map(|_| [call(100, 0), ran("make", Failed, "no rule")]);
     let noticed = ended(vec![stalled().chain([found_loop("exact_repeat", false)]).collect()]);
     let mut unnoticed = ended(vec![stalled().collect()]);
     unnoticed.records = unnoticed.records.without(Fact::Loops);
@@ -180,4 +180,24 @@ fn a_result_is_large_by_what_the_model_got() {
     assert_eq!(findings(&session), ["s:1:2 large_result 1"]);
     let largest = diagnose(&session).evidence.largest_results;
     assert_eq!(Vec::from_iter(largest.iter().map(|result| result.bytes)), [40_000, 39_999]);
+}
+
+#[test]
+fn totals_alone_give_no_stall_and_say_that_they_cannot_tell() {
+    let mut session = ended(vec![(0..3).flat_map(|_| step("a", ToolOutcome::Ok)).collect()]);
+    // As from a reader that records neither arguments nor results.
+    assert_eq!(findings(&session), [""; 0]);
+    session.depth = Depth::Totals;
+    let diagnosis = diagnose(&session);
+    assert_eq!((diagnosis.findings.len(), diagnosis.evidence.retries), (0, None));
+    assert!(diagnosis.unknown.iter().any(|unknown| unknown.kind == "events"));
+    assert_eq!(digest(diagnosis)["aggregates"]["stall_count"], 0);
+}
+
+#[test]
+fn the_first_finding_of_each_kind_comes_before_the_second_of_any() {
+    let turn = |outcome| step("a", outcome).into();
+    let diagnosis = diagnose(&ended(vec![turn(Failed), turn(Failed), turn(Denied)]));
+    let places = diagnosis.foremost(2).into_iter().map(|found| found.address.to_string());
+    assert_eq!(Vec::from_iter(places), ["s:1:1", "s:3:1"]);
 }

@@ -5,6 +5,7 @@ mod build;
 mod cache;
 mod digest;
 mod laws;
+mod once;
 mod prices;
 mod signals;
 mod stalls;

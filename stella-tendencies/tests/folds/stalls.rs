@@ -44,7 +44,8 @@ fn a_call_or_a_short_cycle_that_repeats_is_a_stall() {
 
 #[test]
 fn any_difference_breaks_the_run() {
-    let changes: [fn(Event) -> Event; 5] = [
+    let changes: [fn(Event) -> Event; 6] = [
+        |event| event.with_tool(|tool| tool.input = "other".into()),
         |event| event.with_tool(|tool| tool.signature = 1),
         |event| event.with_tool(|tool| tool.exit_code = Some(1)),
         |event| event.with_tool(|tool| tool.outcome = ToolOutcome::Unfinished),
@@ -63,9 +64,9 @@ fn scripts_that_differ_stall_on_the_call_that_they_make() {
     let run = |n: u64| {
         let script =
             tool("exec", ToolOutcome::Ok).with_tool(|t| (t.id, t.signature) = (n.to_string(), n));
-        [script, tool("a", ToolOutcome::Ok).with_tool(|tool| tool.parent = Some(n.to_string()))]
+        [script, ran("ls", ToolOutcome::Ok, "").with_tool(|tool| tool.parent = Some(n.to_string()))]
     };
-    assert_eq!(stalls((0..3).flat_map(run).collect()), [("a".to_owned(), 3)]);
+    assert_eq!(stalls((0..3).flat_map(run).collect()), [("sh".to_owned(), 3)]);
 }
 
 proptest! {

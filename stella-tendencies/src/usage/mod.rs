@@ -1,19 +1,20 @@
 //! Tokens and cost, grouped by day, model, session or call.
 //!
 //! ```
-//! use jiff::tz::TimeZone;
-//! use stella_sessions::model::Session;
+//! use stella_sessions::Found;
+//! use stella_sessions::model::Depth;
 //! use stella_tendencies::Prices;
-//! use stella_tendencies::usage::{By, Ledger, Paid};
+//! use stella_tendencies::usage::{By, Counter};
 //!
-//! fn print_days(sessions: &[Session]) {
-//!     let calls = sessions.iter().flat_map(Paid::in_session);
-//!     let ledger = Ledger::of(calls, By::Day, &TimeZone::UTC, &Prices::embedded());
-//!     for row in ledger.into_rows() {
+//! fn print_models(found: &Found, prices: &Prices) {
+//!     let counter = Counter::new(By::Model, prices);
+//!     for row in counter.count(&found.sessions, |found| found.read(Depth::Totals)).into_rows() {
 //!         println!("{:?}: {:?}", row.group, row.spend.cost_usd());
 //!     }
 //! }
 //! ```
+
+mod counter;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -24,6 +25,7 @@ use jiff::{Timestamp, ToSpan};
 use stella_sessions::Address;
 use stella_sessions::model::{Call, Event, Origin, Session, Trigger, Turn};
 
+pub use self::counter::Counter;
 use crate::{CostSource, Prices, Spend};
 
 /// The most characters of a title or a prompt that a row keeps.
@@ -194,15 +196,24 @@ pub struct Ledger {
     by: By,
     rows: Vec<Row>,
     unpriced: BTreeSet<String>,
+    duplicate_calls: usize,
+    sessions_without_usage: usize,
 }
 
 impl Ledger {
     /// A ledger of no calls.
     pub fn new(by: By) -> Self {
-        Self { by, rows: Vec::new(), unpriced: BTreeSet::new() }
+        Self {
+            by,
+            rows: Vec::new(),
+            unpriced: BTreeSet::new(),
+            duplicate_calls: 0,
+            sessions_without_usage: 0,
+        }
     }
 
-    /// Groups `calls`, with days as they are in `zone`.
+    /// Groups `calls`, with days as they are in `zone`. It counts a call as often as it is given;
+    /// a [`Counter`] counts each once.
     pub fn of<'a>(
         calls: impl IntoIterator<Item = Paid<'a>>,
         by: By,
@@ -229,6 +240,18 @@ impl Ledger {
     pub fn merge(&mut self, other: Self) {
         other.rows.into_iter().for_each(|row| self.add(row));
         self.unpriced.extend(other.unpriced);
+        self.duplicate_calls += other.duplicate_calls;
+        self.sessions_without_usage += other.sessions_without_usage;
+    }
+
+    /// How many calls a [`Counter`] left out because another has the same response id.
+    pub fn duplicate_calls(&self) -> usize {
+        self.duplicate_calls
+    }
+
+    /// How many of the sessions that a [`Counter`] read record no usage, and so are in no figure.
+    pub fn sessions_without_usage(&self) -> usize {
+        self.sessions_without_usage
     }
 
     /// What all the calls spent.
