@@ -2,8 +2,9 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use stella_sessions::Address;
 use stella_sessions::model::{Depth, History, Turn};
+use stella_sessions::{Address, SessionRef};
+use stella_tendencies::once;
 
 use super::Command;
 use super::sessions::{SessionRow, Tally};
@@ -54,7 +55,14 @@ impl Query for SessionQuery {
 
     fn answer(&self, request: &Request<'_>) -> Result<SessionDetail> {
         let found = request.locate(&self.target)?.found;
-        let (session, _) = request.open(found, Depth::Outline);
+        let (mut session, _) = request.open(found, Depth::Outline);
+        let others = request.finder.searched().flat_map(|found| &found.sessions);
+        let read = |other: &SessionRef| other.read(Depth::Totals);
+        let repeats = once::mark_repeats(&mut session, found, others, read);
+        if repeats > 0 {
+            let calls = format::counted(repeats, "call");
+            request.hint(format!("{calls} left out, already counted from another record"));
+        }
         let SessionRow { address, id, agent, forked_from, standing, mut tally, registry } =
             SessionRow::of(&session, request.prices());
         let omitted = session.turns.len().saturating_sub(request.limit(DEFAULT_LIMIT));

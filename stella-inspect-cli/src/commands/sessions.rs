@@ -3,10 +3,11 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use stella_sessions::model::{Depth, Liveness, Session, Status, Trigger, Turn, UseKind};
-use stella_sessions::{Address, SessionRef};
-use stella_tendencies::Prices;
+use stella_sessions::{Address, SessionRef, Window};
+use stella_tendencies::{Prices, once};
 
 use super::Command;
+use super::usage::Reading;
 use crate::error::Result;
 use crate::query::summary::StoreTime;
 use crate::query::{Figures, Query, Request, Standing, history};
@@ -123,8 +124,13 @@ impl Query for SessionsQuery {
         // Where every session qualifies, those past the limit need not be read to be counted.
         let takes_all = !self.live && self.touching.is_none() && request.window.is_open();
         let unread = if takes_all { request.cut(&mut candidates, DEFAULT_LIMIT) } else { 0 };
-        let rows = request.map(&candidates, |found| self.row(request, found).map(Box::new));
-        let mut sessions: Vec<_> = rows.into_iter().flatten().collect();
+        let reading = Reading::of(request);
+        let read = |found: &SessionRef| reading.done(request.read(found, Depth::Totals));
+        // A row has all of its session's calls, whatever the window.
+        let rows = once::fold(&candidates, Window::default(), read, |found, session| {
+            self.row(request, found, session).map(Box::new)
+        });
+        let mut sessions: Vec<_> = rows.results.into_iter().flatten().collect();
         sessions.sort_unstable_by(|a, b| {
             (b.standing.updated_at_ms, &b.id).cmp(&(a.standing.updated_at_ms, &a.id))
         });
@@ -137,15 +143,19 @@ impl Query for SessionsQuery {
 }
 
 impl SessionsQuery {
-    fn row(&self, request: &Request<'_>, found: &SessionRef) -> Option<SessionRow> {
-        let session = request.read(found, Depth::Totals);
+    fn row(
+        &self,
+        request: &Request<'_>,
+        found: &SessionRef,
+        session: &Session,
+    ) -> Option<SessionRow> {
         if self.live && session.liveness == Liveness::Unknown {
             request.hint("sessions whose liveness the records cannot tell are left out");
         }
         let is_wanted = !self.live || session.liveness == Liveness::Live;
-        let touches = |path: &String| history::touches(request, found, &session, path);
-        (is_wanted && request.window.saw(&session) && self.touching.as_ref().is_none_or(touches))
-            .then(|| SessionRow::of(&session, request.prices()))
+        let touches = |path: &String| history::touches(request, found, session, path);
+        (is_wanted && request.window.saw(session) && self.touching.as_ref().is_none_or(touches))
+            .then(|| SessionRow::of(session, request.prices()))
     }
 }
 

@@ -3,9 +3,8 @@
 use serde::Deserialize;
 use stella_sessions::context::Contexts;
 use stella_sessions::model::CallRef;
-use stella_sessions::{Position, Target};
+use stella_sessions::{Position, Selection, Target};
 
-use super::Focus;
 use crate::error::{Error, Result};
 
 /// Stella's way to name a call within an execution.
@@ -53,7 +52,11 @@ impl Coordinates {
 
     /// The call that the coordinates name in `focus`, or with none its last call. `contexts` says
     /// why, if no call there has a receipt.
-    pub fn call<'a>(&self, focus: &Focus<'a>, contexts: &mut dyn Contexts) -> Result<CallRef<'a>> {
+    pub fn call<'a>(
+        &self,
+        focus: &Selection<'a>,
+        contexts: &mut dyn Contexts,
+    ) -> Result<CallRef<'a>> {
         let address = focus.address();
         let Some(turn) = focus.turn.filter(|_| self.are_given()) else {
             return focus.last_call().ok_or_else(|| {

@@ -28,7 +28,6 @@ pub use machine::Machine;
 pub use names::ShortNames;
 pub use request::Request;
 pub use residue::Residue;
-pub use stella_sessions::Selection as Focus;
 pub use summary::{Figures, LineSource, LineTotals, Standing, TurnHead};
 
 use crate::error::Result;

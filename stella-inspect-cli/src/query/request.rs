@@ -5,10 +5,10 @@ use std::sync::{LazyLock, Mutex};
 
 use stella_sessions::context::Contexts;
 use stella_sessions::model::{Depth, History, Session};
-use stella_sessions::{Catalog, Finder, Found, Problem, SessionRef, Window, Workspace};
+use stella_sessions::{Catalog, Finder, Found, Problem, Selection, SessionRef, Window, Workspace};
 use stella_tendencies::Prices;
 
-use super::{Filter, Focus, Machine, Reply, ShortNames, lock, window};
+use super::{Filter, Machine, Reply, ShortNames, lock, window};
 use crate::error::{Error, ErrorKind, Result};
 
 /// One question being answered. It finds sessions once, on first need.
@@ -122,7 +122,7 @@ impl<'a> Request<'a> {
         &self,
         target: Option<&str>,
         depth: Depth,
-        work: impl Fn(Focus<'_>) -> R + Sync,
+        work: impl Fn(Selection<'_>) -> R + Sync,
     ) -> Result<Vec<R>> {
         self.each_with(target, |found| (self.read(found, depth), ()), |focus, ()| work(focus))
     }
@@ -132,7 +132,7 @@ impl<'a> Request<'a> {
         &self,
         target: Option<&str>,
         depth: Depth,
-        work: impl Fn(Focus<'_>, &mut dyn Contexts) -> R + Sync,
+        work: impl Fn(Selection<'_>, &mut dyn Contexts) -> R + Sync,
     ) -> Result<Vec<R>> {
         let open = |found: &SessionRef| self.open(found, depth);
         self.each_with(target, open, |focus, mut contexts| work(focus, &mut *contexts))
@@ -142,7 +142,7 @@ impl<'a> Request<'a> {
         &self,
         target: Option<&str>,
         load: impl Fn(&SessionRef) -> (Session, X) + Sync,
-        work: impl Fn(Focus<'_>, X) -> R + Sync,
+        work: impl Fn(Selection<'_>, X) -> R + Sync,
     ) -> Result<Vec<R>> {
         if let Some(target) = target {
             let located = self.locate(target)?;
@@ -152,7 +152,7 @@ impl<'a> Request<'a> {
         self.hint_at_scope();
         let results = self.map(&self.found().sessions, |found| {
             let (session, extra) = self.window.may_hold(found).then(|| load(found))?;
-            self.window.saw(&session).then(|| work(Focus::whole(found, &session), extra))
+            self.window.saw(&session).then(|| work(Selection::whole(found, &session), extra))
         });
         Ok(results.into_iter().flatten().collect())
     }
@@ -205,7 +205,7 @@ impl<'a> Request<'a> {
     }
 
     /// Says why a turn that was named counts for nothing, if it is inherited.
-    pub fn hint_if_inherited(&self, focus: Focus<'_>) {
+    pub fn hint_if_inherited(&self, focus: Selection<'_>) {
         if focus.turn.is_some_and(|turn| turn.history == History::Inherited) {
             let source = focus.session.forked_from.as_deref().unwrap_or("another session");
             self.hint(format!("{} is inherited from {source}, and counts there", focus.address()));

@@ -64,14 +64,6 @@ impl<'a> Located<'a> {
         Ok(Selection { found: self.found, session, turn: Some(turn), call: call.transpose()? })
     }
 
-    #[doc(hidden)]
-    pub fn focus<'s>(&self, session: &'s Session) -> Result<Selection<'s>, Error>
-    where
-        'a: 's,
-    {
-        self.select(session)
-    }
-
     /// [Opens](SessionRef::open) the session so that every text of [the turn](Self::turn_in) is
     /// whole, and keeps as little of the other turns as it can.
     ///

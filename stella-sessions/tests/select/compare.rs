@@ -21,7 +21,10 @@ fn compare(prompts: &[&str], part: Part, check: impl Fn(Comparison<'_>)) {
 fn a_new_prompt_is_an_addition() {
     compare(&["One", "Two"], Part::Role(Role::User), |both| {
         assert_eq!(both.old.call.unwrap().address().to_string(), "chat:1:1");
-        assert_eq!(both.diff(0).unwrap().to_string(), "@@ -2,0 +3,3 @@ One\n+\n+── user ──\n+Two\n");
+        assert_eq!(
+            both.diff(0).unwrap().to_string(),
+            "@@ -2,0 +3,3 @@ One\n+\n+── user ──\n+Two\n"
+        );
     });
 }
 

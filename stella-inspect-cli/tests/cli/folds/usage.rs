@@ -136,3 +136,24 @@ fn a_bad_file_of_prices_is_named_with_its_fault() {
     let missing = home.run(&["usage", "--prices", "none.json"]);
     assert!(missing.stderr.starts_with("error: none.json: cannot read the prices"), "{missing}");
 }
+
+#[test]
+fn every_command_counts_a_copied_transcript_in_its_original() {
+    let home = Home::new();
+    let start = |letter| {
+        Transcript::new(letter, "2026-03-01T08:00:00Z").prompt("Hi").reply(
+            "1",
+            SONNET,
+            (0, 100_000),
+        )
+    };
+    start('b').save(&home);
+    start('a').prompt("More").reply("2", OPUS, (100_000, 20_000)).save(&home);
+    let rows = home.json(&["sessions", "--all"]);
+    let costs = items(&rows["sessions"]).iter().map(|row| row["cost_usd"].clone());
+    assert_eq!(Vec::from_iter(costs), [0.1775, 0.3765]);
+    let cost = |args: &[&str]| home.json(args)["totals"]["cost_usd"].clone();
+    assert_eq!(cost(&["usage", "--all"]), 0.554);
+    assert_eq!([cost(&["aaaaaaaa"]), cost(&["usage", "aaaaaaaa"])], [0.1775; 2]);
+    assert_eq!([cost(&["bbbbbbbb"]), cost(&["usage", "bbbbbbbb"])], [0.3765; 2]);
+}
