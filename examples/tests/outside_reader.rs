@@ -7,7 +7,8 @@ use std::process::Command;
 #[test]
 fn its_sessions_are_found_numbered_and_diagnosed() {
     let step = r#"{"type": "reply", "model": "polly", "input": 900, "output": 40}
-{"type": "shell", "command": "make", "exit": 2, "output": "no rule"}
+{"type": "tool", "id": "t", "name": "shell", "args": {"command": "make"}}
+{"type": "result", "id": "t", "exit": 2, "text": "no rule"}
 "#;
     let prompt = r#"{"type": "prompt", "at": "2026-03-01T09:00:00Z", "text": "Build it"}"#;
     let log = format!("{prompt}\n{}garbage\n{{\"type\": \"done\"}}\n", step.repeat(3));

@@ -1,18 +1,13 @@
 //! The manual says what the program does. `UPDATE_MANUAL=1` rewrites it to do so.
 #![allow(clippy::unwrap_used)]
-#![cfg(all(
-    feature = "stella",
-    feature = "claude",
-    feature = "codex",
-    feature = "gemini",
-    feature = "astra"
-))]
+#![cfg(feature = "default")]
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use serde_json::Value;
+use stella_sessions::model::{Agent, Facts};
+use stella_sessions::{Catalog, Environment};
 
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
@@ -58,36 +53,36 @@ fn the_readmes_output_is_real() {
 }
 
 #[test]
-fn the_table_of_what_agents_record_is_the_readers_own() {
-    let sources: Value = serde_json::from_str(&inspect("sources --format json")).unwrap();
-    let agents = sources["agents"].as_array().unwrap();
-    let facts = |agent: &Value, when: &str| agent[when].as_array().unwrap().clone();
+fn the_table_of_agents_is_the_readers_own() {
+    const HEADING: &str = "| Always records | Some sessions record |\n|---|---|---|---|\n";
     assert_current("docs/agents.md", |page| {
-        let titles: Vec<_> = agents.iter().map(|agent| agent["title"].as_str().unwrap()).collect();
-        let (before, table) =
-            page.split_once(&format!("| Needed for | {} |\n", titles.join(" | "))).unwrap();
-        for fact in agents.iter().flat_map(|a| [facts(a, "always"), facts(a, "sometimes")].concat())
-        {
-            assert!(
-                table.contains(&format!("\n| `{}` |", fact.as_str().unwrap())),
-                "no row for {fact}"
-            );
-        }
-        let rows = table.lines().map(|row| {
-            let cells: Vec<_> = row.split('|').map(str::trim).collect();
-            let Some(fact) = cells[1].strip_prefix('`') else { return format!("{row}\n") };
-            let fact = Value::from(fact.trim_end_matches('`'));
-            let words = agents.iter().map(|agent| {
-                let found = [("always", "yes"), ("sometimes", "some")].into_iter();
-                found
-                    .filter(|(when, _)| facts(agent, when).contains(&fact))
-                    .map(|(_, word)| word)
-                    .next()
-                    .unwrap_or("no")
-            });
-            format!("| {} | {} | {} |\n", cells[1], cells[2], words.collect::<Vec<_>>().join(" | "))
+        let listed = |facts: Facts| {
+            let words = facts.iter().map(|fact| serde_json::to_string(&fact).unwrap());
+            let words = Vec::from_iter(words.map(|word| word.replace('"', "`")));
+            for word in &words {
+                assert!(page.contains(&format!("\n| {word} |")), "no row for {word}");
+            }
+            words.join(", ")
+        };
+        let mut agents = Vec::from_iter(Catalog::new(Environment::at(root())).agents());
+        agents.sort_by_key(|agent| agent.title.to_lowercase());
+        let rows = agents.into_iter().map(|&Agent { name, title, always, sometimes, .. }| {
+            let (always, sometimes) = (listed(always), listed(sometimes));
+            format!("| [{title}](agents/{name}.md) | `{name}` | {always} | {sometimes} |\n")
         });
-        format!("{before}| Needed for | {} |\n{}", titles.join(" | "), rows.collect::<String>())
+        let (before, table) = page.split_once(HEADING).unwrap();
+        let after = table.split_inclusive('\n').skip_while(|line| line.starts_with('|'));
+        format!("{before}{HEADING}{}{}", String::from_iter(rows), String::from_iter(after))
+    });
+}
+
+#[test]
+fn the_reader_that_teaches_is_the_example() {
+    let example = root().join("examples/src/bin/outside-reader/parrot.rs");
+    assert_current("docs/adding-an-agent.md", |page| {
+        let (before, code) = page.split_once("\n````rust\n").unwrap();
+        let after = code.split_once("\n````\n").unwrap().1;
+        format!("{before}\n````rust\n{}````\n{after}", fs::read_to_string(&example).unwrap())
     });
 }
 

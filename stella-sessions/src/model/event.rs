@@ -1,5 +1,6 @@
 //! The one vocabulary of things that happen in a turn.
 
+use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -141,17 +142,45 @@ pub struct Origin {
     pub line: Option<u64>,
     /// The row of a database: its execution, and its sequence number there.
     pub row: Option<(i64, i64)>,
+    /// The row of a database, by its table and key.
+    pub key: Option<Arc<RowKey>>,
 }
 
 impl Origin {
-    /// A line of a transcript.
-    pub fn line(path: &Arc<Path>, line: u64) -> Self {
-        Self { path: Arc::clone(path), line: Some(line), row: None }
+    /// A whole file.
+    pub fn file(path: &Arc<Path>) -> Self {
+        Self { path: Arc::clone(path), line: None, row: None, key: None }
     }
 
-    /// A row of a database.
+    /// A line of a transcript.
+    pub fn line(path: &Arc<Path>, line: u64) -> Self {
+        Self { line: Some(line), ..Self::file(path) }
+    }
+
+    /// A row of a database that is keyed by an execution and a sequence number.
     pub fn row(path: &Arc<Path>, execution: i64, seq: i64) -> Self {
-        Self { path: Arc::clone(path), line: None, row: Some((execution, seq)) }
+        Self { row: Some((execution, seq)), ..Self::file(path) }
+    }
+
+    /// The row of a database's `table` that has this key.
+    pub fn key(path: &Arc<Path>, table: &'static str, key: impl Into<String>) -> Self {
+        Self { key: Some(Arc::new(RowKey { table, key: key.into() })), ..Self::file(path) }
+    }
+}
+
+/// A row of a database. It displays as its table and its key.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[non_exhaustive]
+pub struct RowKey {
+    /// The table.
+    pub table: &'static str,
+    /// What tells the row from the table's others.
+    pub key: String,
+}
+
+impl fmt::Display for RowKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.table, self.key)
     }
 }
 

@@ -5,7 +5,7 @@ mod linux;
 pub(crate) mod paths;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
-#[cfg(feature = "stella")]
+#[cfg(feature = "sqlite")]
 pub(crate) mod sqlite_lock;
 
 #[cfg(target_os = "linux")]

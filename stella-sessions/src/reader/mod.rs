@@ -1,14 +1,64 @@
-//! What to implement to read another agent's records.
+//! The kit for reading an agent's records.
 //!
-//! A [`Reader`] finds sessions, and hands each over as a [`Recording`] that can read itself.
-//! [`Lines`] streams a transcript within this crate's limits. Register the reader with
-//! [`Catalog::with_reader`](crate::Catalog::with_reader).
+//! A [`Reader`] finds sessions with a [`Search`], and hands each over as a [`Recording`]. That
+//! describes its records to a [`Builder`], which makes the turns, calls and contexts at any depth.
+//!
+//! ```
+//! use stella_sessions::model::{Agent, Depth, Fact, Facts, Outcome, ToolKind, Trigger};
+//! use stella_sessions::reader::{Format, Json, wire};
+//!
+//! static AGENT: Agent = Agent::new("parrot", "Parrot", Facts::of(&[Fact::Usage]), Facts::of(&[]));
+//! static FORMAT: Format = Format::new(&AGENT, &[("bash", ToolKind::Shell, "command")]);
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let file = folder.path().join("first.jsonl");
+//! # std::fs::write(&file, "{\"role\":\"user\",\"content\":\"Hi\"}\n{\"role\":\"assistant\"}")?;
+//! let session = FORMAT.read("first", Depth::Full, |out| {
+//!     out.each_line(&file, |out, line| {
+//!         let Some(message) = out.parse::<Json>(line) else { return };
+//!         match message.get("role").word() {
+//!             "user" => out.turn(Trigger::Prompt, message.get("content")),
+//!             "assistant" => {
+//!                 out.call().usage = wire::openai_usage(message.get("usage"));
+//!                 out.answer(message);
+//!                 out.end(Outcome::Completed);
+//!             }
+//!             other => out.unknown(other),
+//!         }
+//!     });
+//! });
+//! assert_eq!((session.turns.len(), session.calls().count()), (1, 1));
+//! # Ok::<(), std::io::Error>(())
+//! ```
+//!
+//! [`wire`] reads the providers' messages and usage, and `sqlite`, with the feature of that name,
+//! an agent's database. Register a reader with [`Catalog::with_reader`](crate::Catalog::with_reader),
+//! and test it with [`check`].
+
+mod builder;
+mod check;
+mod contexts;
+mod files;
+mod format;
+mod json;
+mod search;
+#[cfg(feature = "sqlite")]
+pub mod sqlite;
+pub mod wire;
 
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
+pub use self::builder::{Builder, Record, ToolUse};
+pub use self::check::{Violation, check};
+#[cfg(feature = "sha256")]
+pub use self::files::sha256_hex;
+pub use self::files::{first_lines, is_safe_id, last_lines, read_file};
+pub use self::format::Format;
+pub use self::json::{Content, Json};
+pub use self::search::Search;
 use crate::context::{Context, Contexts};
 use crate::model::{Agent, CallRef, Depth, Session};
 pub use crate::records::{Line, Lines};
@@ -65,7 +115,8 @@ pub trait Recording: Debug + Send + Sync {
 
     /// Whether `test` holds for some piece of the raw records. Each piece is one or more whole
     /// records, as JSON or plain text. This lets a search pass over a session without parsing it,
-    /// so the answer is `true` if some of it cannot be read.
+    /// so the answer is `true` if some of it cannot be read. A title that is kept outside the
+    /// records is a piece too.
     fn any_raw(&self, test: &mut dyn FnMut(&[u8]) -> bool) -> bool {
         self.files().iter().any(|file| Lines::open(file).map_or(true, |lines| lines.any_raw(test)))
     }

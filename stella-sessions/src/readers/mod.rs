@@ -8,6 +8,8 @@ mod claude;
 mod codex;
 #[cfg(feature = "gemini")]
 mod gemini;
+#[cfg(feature = "pi")]
+mod pi;
 #[cfg(feature = "stella")]
 mod stella;
 
@@ -28,5 +30,7 @@ pub(crate) fn built_in() -> Vec<Arc<dyn Reader>> {
         Arc::new(gemini::GeminiReader),
         #[cfg(feature = "astra")]
         Arc::new(astra::AstraReader),
+        #[cfg(feature = "pi")]
+        Arc::new(pi::PiReader),
     ]
 }

@@ -26,7 +26,7 @@ pub(crate) use lines::is_compressed;
 pub use lines::{Line, Lines};
 pub(crate) use site::Site;
 pub(crate) use skim::skim;
-pub(crate) use strands::{Clocked, clocked, interleave};
+pub(crate) use strands::{Clocked, clocked, clocks, interleave};
 pub(crate) use tail::last_lines;
 
 /// The largest record that is read. A longer one is skipped without being held in memory.

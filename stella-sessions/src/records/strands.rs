@@ -7,25 +7,32 @@ use crate::model::{Event, EventKind};
 /// An event, and the time that orders it among those of other agents.
 pub(crate) type Clocked = (Option<Timestamp>, Event);
 
-/// Gives `events` times to merge them by, which never go backwards. Calls and tool calls get the
-/// same times whichever other events were read, so every depth numbers them alike.
+/// Gives `events` their [`clocks`].
 pub(crate) fn clocked(from: Option<Timestamp>, events: Vec<Event>) -> Vec<Clocked> {
-    let ticks = |event: &Event| matches!(event.kind, EventKind::Call(_) | EventKind::Tool(_));
+    clocks(from, events.iter()).into_iter().zip(events).collect()
+}
+
+/// The times to merge `events` by, which never go backwards. Calls and tool calls get the same
+/// times whichever other events were read, so every depth numbers them alike.
+pub(crate) fn clocks<'a>(
+    from: Option<Timestamp>,
+    events: impl ExactSizeIterator<Item = &'a Event>,
+) -> Vec<Option<Timestamp>> {
     let mut clock = from;
-    let mut timed = Vec::with_capacity(events.len());
+    let mut times = Vec::with_capacity(events.len());
     for event in events {
         let time = clock.max(event.at);
-        if ticks(&event) {
+        if matches!(event.kind, EventKind::Call(_) | EventKind::Tool(_)) {
             clock = time;
         }
-        timed.push((time, event));
+        times.push(time);
     }
     let mut next = Some(Timestamp::MAX);
-    for (time, _) in timed.iter_mut().rev() {
+    for time in times.iter_mut().rev() {
         next = next.min(*time);
         *time = next;
     }
-    timed
+    times
 }
 
 /// Merges [`clocked`] events of other agents into a turn's own `events`.

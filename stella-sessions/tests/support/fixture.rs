@@ -100,6 +100,7 @@ pub struct Request {
     pub response_id: Option<String>,
     #[serde(default)]
     pub usage_on_disk: bool,
+    pub tokens: Option<HashMap<String, Value>>,
     pub request: Sent,
 }
 

@@ -3,8 +3,10 @@
 // Each test binary uses its own share.
 #![allow(dead_code, unused_imports)]
 
+mod conformance;
 mod fixture;
 mod home;
+mod ledger;
 mod totals;
 
 use std::collections::HashMap;

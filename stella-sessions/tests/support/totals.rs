@@ -55,6 +55,15 @@ impl Totals {
         totals
     }
 
+    /// The same, for a truth that does not split cache writes by how long they are kept.
+    pub fn unsplit(mut self) -> Self {
+        let groups = self.by_session.values_mut().chain(self.by_model.values_mut());
+        for tokens in groups.chain([&mut self.all]) {
+            tokens.cache_write_5m += std::mem::take(&mut tokens.cache_write_1h);
+        }
+        self
+    }
+
     /// The `on_disk` figures of a recording's `totals.json`.
     pub(super) fn on_disk(truth: &Value) -> Self {
         let tokens = |group: &Value| Tokens::deserialize(&group["on_disk"]).unwrap();

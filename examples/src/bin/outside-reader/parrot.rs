@@ -1,47 +1,53 @@
-//! A reader for Parrot, an imaginary agent, written with the public API alone.
-//!
-//! Parrot keeps each session in `~/.parrot/<id>.jsonl`, a record to a line:
+//! A reader for Parrot, an imaginary agent that keeps each session in `~/.parrot/<id>.jsonl`:
 //!
 //! ```text
+//! {"type": "start", "cwd": "/home/dev/shop"}
 //! {"type": "prompt", "at": "2026-03-01T09:00:00Z", "text": "Run the tests"}
-//! {"type": "reply", "at": "2026-03-01T09:00:02Z", "model": "polly", "input": 900, "output": 40}
-//! {"type": "shell", "at": "2026-03-01T09:00:03Z", "command": "make", "exit": 2, "output": "no"}
+//! {"type": "reply", "model": "polly", "input": 900, "output": 40, "text": "Running them."}
+//! {"type": "tool", "id": "t1", "name": "shell", "args": {"command": "make"}}
+//! {"type": "result", "id": "t1", "exit": 2, "text": "no rule"}
 //! {"type": "done", "at": "2026-03-01T09:00:04Z"}
 //! ```
 
 use std::path::PathBuf;
 
-use jiff::Timestamp;
-use serde::Deserialize;
-use stella_sessions::model::{Agent, Call, Depth, Event, EventKind, Fact, Facts, Outcome};
-use stella_sessions::model::{Session, ToolCall, ToolKind, ToolOutcome, Turn, Usage};
-use stella_sessions::reader::{Lines, Reader, Recording};
-use stella_sessions::{Environment, Found, Scope, SessionRef, Source};
+use stella_sessions::context::Contexts;
+use stella_sessions::model::{Agent, Depth, Edit, Fact, Facts, FileHistory, FileText};
+use stella_sessions::model::{Outcome, Session, ToolKind, ToolOutcome, Trigger};
+use stella_sessions::reader::wire::Tokens;
+use stella_sessions::reader::{Builder, Format, Json, Reader, Recording, Search, first_lines};
+use stella_sessions::{Environment, Found, Scope, SessionRef};
 
 /// Whatever is not declared here is reported as unknown, and never as 0.
-static PARROT: Agent =
-    Agent::new("parrot", "Parrot", Facts::of(&[Fact::Usage, Fact::ToolCalls]), Facts::of(&[]));
+const FACTS: Facts = Facts::of(&[Fact::Usage, Fact::ToolCalls, Fact::Edits]);
+static AGENT: Agent = Agent::new("parrot", "Parrot", FACTS, Facts::of(&[]));
+static FORMAT: Format =
+    Format::new(&AGENT, &[("shell", ToolKind::Shell, "command"), ("save", ToolKind::Edit, "path")]);
 
 #[derive(Debug)]
 pub struct ParrotReader;
 
 impl Reader for ParrotReader {
     fn agent(&self) -> &'static Agent {
-        &PARROT
+        &AGENT
     }
 
-    /// Parrot records no workspace, so the scope rules nothing out.
-    fn discover(&self, environment: &Environment, _scope: &Scope) -> Found {
-        let folder = environment.home().join(".parrot");
-        let mut found = Found::default();
-        found.sources.push(Source::look(&PARROT, "logs", &folder));
-        for entry in folder.read_dir().into_iter().flatten().flatten() {
-            if let Some(id) = entry.file_name().to_string_lossy().strip_suffix(".jsonl") {
-                let log = Log { id: id.to_owned(), files: [entry.path()] };
-                found.sessions.push(SessionRef::new(&PARROT, id, None, log));
+    fn discover(&self, environment: &Environment, scope: &Scope) -> Found {
+        let mut search = Search::new(&AGENT, environment, scope);
+        let folder = search.root("PARROT_HOME", ".parrot");
+        if search.look("logs", &folder) {
+            for file in search.files(&folder, 0, |name| name.ends_with(".jsonl")) {
+                let id = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+                match first_lines(&file, 1, |start| start.get("cwd").string()) {
+                    Ok(cwd) => {
+                        let log = Log { id: id.clone(), files: [file] };
+                        search.add(SessionRef::new(&AGENT, id, cwd.map(PathBuf::from), log));
+                    }
+                    Err(problem) => search.damaged(problem),
+                }
             }
         }
-        found
+        search.finish()
     }
 }
 
@@ -51,91 +57,58 @@ struct Log {
     files: [PathBuf; 1],
 }
 
-#[derive(Deserialize)]
-struct Record {
-    at: Option<Timestamp>,
-    #[serde(flatten)]
-    body: Body,
-}
-
-#[derive(Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-enum Body {
-    Prompt {
-        text: String,
-    },
-    Reply {
-        model: String,
-        input: u64,
-        output: u64,
-    },
-    Shell {
-        command: String,
-        exit: i32,
-        output: String,
-    },
-    Done,
-    #[serde(other)]
-    Unknown,
-}
-
 impl Recording for Log {
     fn files(&self) -> &[PathBuf] {
         &self.files
     }
 
     fn read(&self, depth: Depth) -> Session {
-        let mut session = Session::new(&PARROT, &self.id);
-        match Lines::open(&self.files[0]) {
-            Ok(mut lines) => {
-                while let Some(line) = lines.next_line() {
-                    let origin = line.origin();
-                    let Some(Record { at, body }) = line.parse() else { continue };
-                    let Some(kind) = take_in(&mut session, body, at, depth) else { continue };
-                    let events = session.turns.last_mut().map(|turn| &mut turn.events);
-                    events.unwrap_or(&mut session.loose_events).push(Event::new(at, origin, kind));
-                }
-                lines.finish(&mut session.lines, &mut session.problems);
-            }
-            Err(problem) => session.problems.push(problem),
-        }
-        session.derive_status();
-        session
+        FORMAT.read(&self.id, depth, |out| self.describe(out))
+    }
+
+    fn open(&self, depth: Depth) -> (Session, Box<dyn Contexts>) {
+        FORMAT.open(&self.id, depth, |out| self.describe(out))
     }
 }
 
-/// Opens or closes a turn, or else gives the event that the record is.
-fn take_in(
-    session: &mut Session,
-    body: Body,
-    at: Option<Timestamp>,
-    depth: Depth,
-) -> Option<EventKind> {
-    match body {
-        Body::Prompt { text } => {
-            let mut turn = Turn::default();
-            (turn.prompt, turn.started_at) = (depth.keep(at, &text), at);
-            session.turns.push(turn);
-        }
-        Body::Done => {
-            let turn = session.turns.last_mut()?;
-            (turn.outcome, turn.finished_at) = (Some(Outcome::Completed), at);
-        }
-        Body::Reply { model, input, output } => {
-            let (mut call, mut usage) = (Box::<Call>::default(), Usage::default());
-            (usage.input_tokens, usage.output_tokens) = (input, output);
-            (call.role, call.model, call.usage) = (Call::WORKER.into(), Some(model), Some(usage));
-            return Some(EventKind::Call(call));
-        }
-        Body::Shell { command, exit, output } => {
-            let mut tool = Box::<ToolCall>::default();
-            (tool.name, tool.kind, tool.exit_code) = ("shell".into(), ToolKind::Shell, Some(exit));
-            (tool.subject, tool.output) = (depth.keep(at, &command), depth.keep(at, &output));
-            tool.signature = tool.subject.fingerprint();
-            tool.outcome = if exit == 0 { ToolOutcome::Ok } else { ToolOutcome::Failed };
-            return Some(EventKind::Tool(tool));
-        }
-        Body::Unknown => session.lines.unknown += 1,
+impl Log {
+    fn describe(&self, out: &mut Builder) {
+        out.session().file_history = FileHistory::Edits;
+        out.each_line(&self.files[0], |out, line| {
+            if let Some(record) = out.parse::<Json<'_>>(line) {
+                describe_record(out, record);
+            }
+        });
     }
-    None
+}
+
+fn describe_record(out: &mut Builder, record: Json<'_>) {
+    let (id, text) = (record.get("id").word(), record.get("text"));
+    out.at(record.get("at").time());
+    match record.get("type").word() {
+        "start" => {}
+        "prompt" => out.turn(Trigger::Prompt, text),
+        "reply" => {
+            let tokens = Tokens::new(record.get("input").count(), record.get("output").count());
+            let call = out.call();
+            (call.model, call.usage) = (record.get("model").string(), tokens.usage());
+            out.reply(text);
+        }
+        "tool" => {
+            out.tool(id, record.get("name").word(), record.get("args"));
+        }
+        "result" => {
+            out.result(id, ToolOutcome::Ok, text)
+                .exit_code(record.get("exit").parse())
+                .edits(saved);
+        }
+        "done" => out.end(Outcome::Completed),
+        other => out.unknown(other),
+    }
+}
+
+/// What a tool call with these arguments did, if it saved a file.
+fn saved(args: Json<'_>) -> Option<Edit> {
+    let content = FileText::Verbatim(args.get("content").text()?.into_owned().into());
+    Some(Edit::write(args.get("path").string()?, content, None))
 }

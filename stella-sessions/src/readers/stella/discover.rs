@@ -7,10 +7,10 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::late_calls::Ends;
-use super::places::{Marker, Place, hub_workspaces, places};
+use super::places::{Marker, Place, database, hub_workspaces, places};
 use super::recording::{Site, StellaRecording, Store, Subject};
-use super::sqlite::{Database, Transaction};
 use super::{AGENT, tables};
+use crate::reader::sqlite::Transaction;
 use crate::registry::{Record, Registry, data_folder};
 use crate::{Environment, Found, KnownWorkspace, Problem, Scope, SessionRef, Source, SourceState};
 
@@ -85,7 +85,7 @@ struct Listing {
 impl Listing {
     fn read(place: Place, problems: &mut Vec<Problem>) -> Self {
         let mut source = Source::look(&AGENT, "store", &place.store);
-        let database = (source.state != SourceState::Absent).then(|| Database::new(&place.store));
+        let database = (source.state != SourceState::Absent).then(|| database(&place.store));
         let (groups, ends) = database.as_ref().and_then(|it| it.read(problems, groups)).unzip();
         let loss = problems.last().filter(|_| database.is_some() && groups.is_none()).cloned();
         if loss.is_some() {
@@ -100,7 +100,7 @@ fn groups(store: &Transaction<'_>) -> (Vec<Group>, Ends) {
     tables::report_gaps(store);
     let (mut groups, mut ends) = (Vec::<Group>::new(), Ends::default());
     let mut positions = foldhash::HashMap::<String, usize>::default();
-    store.each(&tables::ALL_EXECUTIONS, [], |[id, session, started, finished]| {
+    store.each(&tables::ALL_EXECUTIONS, &[], |[id, session, started, finished]| {
         let Some(id) = id.int() else { return };
         ends.add(id, finished);
         let (session, latest) = (session.text(), finished.time().or_else(|| started.time()));

@@ -3,9 +3,9 @@
 
 use foldhash::HashMap;
 
-use super::sqlite::{Cell, Transaction};
 use super::tables;
 use crate::model::{LineCounts, Use, UseKind};
+use crate::reader::sqlite::{Cell, Transaction};
 
 #[derive(Default)]
 pub(super) struct Extras {
@@ -19,20 +19,20 @@ impl Extras {
         for (kind, query) in
             [(UseKind::Skill, &tables::SKILL_USES), (UseKind::SubAgent, &tables::AGENT_USES)]
         {
-            store.each(query, [], |[execution, name, version, at]| {
+            store.each(query, &[], |[execution, name, version, at]| {
                 extras.add(
                     execution,
                     Use { version: version.int(), ..Use::new(kind, name.text(), at.time()) },
                 );
             });
         }
-        store.each(&tables::MCP_USES, [], |[execution, server, tool, at]| {
+        store.each(&tables::MCP_USES, &[], |[execution, server, tool, at]| {
             extras.add(
                 execution,
                 Use { tool: tool.string(), ..Use::new(UseKind::Mcp, server.text(), at.time_ms()) },
             );
         });
-        store.each(&tables::FILES, [], |[execution, operations, added, removed]| {
+        store.each(&tables::FILES, &[], |[execution, operations, added, removed]| {
             let Some(execution) = execution.int() else { return };
             let counts = extras.line_counts.entry(execution).or_default();
             // Old stores also list the files that were only read.

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 
 use super::recording::Subject;
-use super::sqlite::{Cell, Transaction};
 use super::tables;
+use crate::reader::sqlite::{Cell, Transaction};
 
 /// A time in SQLite's own form. Those sort as text, so that almost none is parsed.
 type Sortable = [u8; 19];
@@ -23,12 +23,13 @@ impl Ends {
     /// The time of the latest such call, for each session that has one.
     pub fn late_calls(&self, store: &Transaction<'_>) -> HashMap<Subject, Timestamp> {
         let mut late = HashMap::new();
-        store.each(&tables::CALL_TIMES, [], |[execution, at]| {
+        store.each(&tables::CALL_TIMES, &[], |[execution, at]| {
             let Some(execution) = execution.int::<i64>() else { return };
             if self.of(execution).zip(sortable(at)).is_some_and(|(end, at)| at <= end) {
                 return;
             }
-            let session = store.search(&tables::SESSION_OF, [execution], |[id]| id.string());
+            let session =
+                store.search(&tables::SESSION_OF, &[execution.into()], |[id]| id.string());
             let subject = session.map_or(Subject::Execution(execution), Subject::Session);
             if let Some(at) = at.time() {
                 late.entry(subject).and_modify(|latest| *latest = at.max(*latest)).or_insert(at);

@@ -12,7 +12,6 @@ mod payload;
 mod places;
 mod recording;
 mod residue;
-mod sqlite;
 mod tables;
 mod tools;
 mod turns;

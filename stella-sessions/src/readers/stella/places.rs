@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::sqlite::{Database, Query};
 use crate::environment::resolve;
+use crate::reader::sqlite::{Database, Query};
 use crate::records::{is_safe_id, json, read_json};
 use crate::{Environment, KnownWorkspace, Problem, ProblemKind, Scope};
 
@@ -14,13 +14,18 @@ const STORE: &str = ".stella/private/store.db";
 const OLD_STORE: &str = ".stella/store.db";
 pub(super) const MARKER: &str = ".stella/private/local-id.json";
 
-static PROJECTS: Query<2> =
-    Query { table: "projects", columns: ["project_id", "root_path"], clauses: "" };
-static LATEST_OWNER: Query<2> = Query {
-    table: "telemetry",
-    columns: ["org_id", "repo_id"],
-    clauses: "WHERE project_id = ?1 ORDER BY source_rowid DESC LIMIT 1",
-};
+static PROJECTS: Query<2> = Query::new("projects", ["project_id", "root_path"], "");
+static LATEST_OWNER: Query<2> = Query::new(
+    "telemetry",
+    ["org_id", "repo_id"],
+    "WHERE project_id = ?1 ORDER BY source_rowid DESC LIMIT 1",
+);
+
+/// One of Stella's databases.
+pub(super) fn database(path: &Path) -> Database {
+    let advice = "restore it from a backup, or move it aside so that Stella starts anew";
+    Database::new(path).with_advice(advice)
+}
 
 /// A place where a store is, or would be.
 #[derive(Debug)]
@@ -81,12 +86,13 @@ fn store_in(folder: &Path) -> PathBuf {
 
 /// The workspaces that the usage hub lists.
 pub(super) fn hub_workspaces(hub: &Path, problems: &mut Vec<Problem>) -> Vec<KnownWorkspace> {
-    let listed = Database::new(hub).read(problems, |hub| {
-        hub.collect(&PROJECTS, [], |[project, root]| {
-            let owner =
-                hub.search(&LATEST_OWNER, [project.text()], |[organisation, repository]| {
-                    Some((organisation.string(), repository.string()))
-                });
+    let listed = database(hub).read(problems, |hub| {
+        hub.collect(&PROJECTS, &[], |[project, root]| {
+            let owner = hub.search(
+                &LATEST_OWNER,
+                &[project.text().as_ref().into()],
+                |[organisation, repository]| Some((organisation.string(), repository.string())),
+            );
             let (organisation, repository) = owner.unwrap_or_default();
             Some(KnownWorkspace { path: root.string()?.into(), organisation, repository })
         })

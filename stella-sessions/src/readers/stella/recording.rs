@@ -9,13 +9,13 @@ use jiff::Timestamp;
 use super::contexts::Rebuilder;
 use super::late_calls::Ends;
 use super::places::{MARKER, Marker};
-use super::sqlite::{Cell, Database, Transaction};
 use super::tables::{self, Abilities};
 use super::turns::TurnReader;
 use super::{AGENT, events, residue};
 use crate::context::Contexts;
 use crate::model::{Depth, Fact, Facts, FileHistory, Liveness, Session};
 use crate::reader::Recording;
+use crate::reader::sqlite::{Cell, Database, Transaction};
 use crate::records::{is_safe_id, sha256_hex};
 use crate::registry::Record;
 use crate::{Environment, Problem, Stamp};
@@ -96,8 +96,8 @@ impl Subject {
     /// Gives `visit` the row of each execution, in order.
     pub fn each_execution(&self, store: &Transaction<'_>, visit: impl FnMut([Cell<'_>; 9])) {
         match self {
-            Self::Session(id) => store.each(&tables::SESSION_TURNS, [id], visit),
-            Self::Execution(id) => store.each(&tables::LONE_TURN, [id], visit),
+            Self::Session(id) => store.each(&tables::SESSION_TURNS, &[id.as_str().into()], visit),
+            Self::Execution(id) => store.each(&tables::LONE_TURN, &[(*id).into()], visit),
         }
     }
 }
@@ -261,6 +261,10 @@ impl Recording for StellaRecording {
     }
 
     fn any_raw(&self, test: &mut dyn FnMut(&[u8]) -> bool) -> bool {
+        let title = self.record().and_then(|record| record.title.as_ref());
+        if title.is_some_and(|title| test(title.as_bytes())) {
+            return true;
+        }
         let Some(store) = &self.site.store else { return false };
         let mut problems = Vec::new();
         let hit = store.database.read(&mut problems, |store| {

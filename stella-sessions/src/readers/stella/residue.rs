@@ -6,9 +6,9 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 
 use super::recording::Subject;
-use super::sqlite::Transaction;
 use super::tables;
 use crate::model::{Citation, Lesson, MemoryWrite, PullRequest, Residue, Task, ToolOutcome, Turn};
+use crate::reader::sqlite::Transaction;
 
 /// The lessons of each execution and the pull requests of each session. Their tables have no
 /// index for that, so they are read once for all sessions.
@@ -21,7 +21,7 @@ struct Unindexed {
 impl Unindexed {
     fn read(store: &Transaction<'_>) -> Self {
         let mut all = Self::default();
-        store.each(&tables::LESSONS, [], |[execution, kind, content, domains, second]| {
+        store.each(&tables::LESSONS, &[], |[execution, kind, content, domains, second]| {
             let Some(execution) = execution.int() else { return };
             all.lessons.entry(execution).or_default().push(Lesson {
                 kind: kind.text().into_owned(),
@@ -33,7 +33,7 @@ impl Unindexed {
         });
         store.each(
             &tables::PULL_REQUESTS,
-            [],
+            &[],
             |[session, url, number, status, ci_status, updated]| {
                 let Some(session) = session.string() else { return };
                 all.pull_requests.entry(session).or_default().push(PullRequest {
@@ -58,7 +58,7 @@ pub(super) fn read(store: &Transaction<'_>, subject: &Subject, turns: &[Turn]) -
         let lessons = unindexed.lessons.get(&execution).into_iter().flatten();
         residue.lessons.extend(lessons.map(|lesson| Lesson { turn: number, ..lesson.clone() }));
         residue.memory_writes.extend(memory_writes(turn, number));
-        store.each(&tables::CITATIONS, [execution], |[memory, score, truthful]| {
+        store.each(&tables::CITATIONS, &[execution.into()], |[memory, score, truthful]| {
             residue.citations.push(Citation {
                 memory_id: memory.text().into_owned(),
                 useful_score: score.int(),
@@ -78,7 +78,7 @@ pub(super) fn read(store: &Transaction<'_>, subject: &Subject, turns: &[Turn]) -
 
 /// Gives turns the numbers of their marks in the work journal, where the store has them.
 pub(super) fn link_journal_turns(store: &Transaction<'_>, session: &str, turns: &mut [Turn]) {
-    store.each(&tables::JOURNAL_TURNS, [session], |[execution, number]| {
+    store.each(&tables::JOURNAL_TURNS, &[session.into()], |[execution, number]| {
         if let Ok(index) = turns.binary_search_by_key(&execution.int(), |turn| turn.execution) {
             turns[index].journal_turn = number.int();
         }
@@ -97,8 +97,10 @@ fn memory_writes(turn: &Turn, number: u32) -> impl Iterator<Item = MemoryWrite> 
 }
 
 fn tasks(store: &Transaction<'_>, session: &str) -> Vec<Task> {
-    let mut tasks =
-        store.collect(&tables::TASKS, [session], |[id, subject, status, owner, updated]| {
+    let mut tasks = store.collect(
+        &tables::TASKS,
+        &[session.into()],
+        |[id, subject, status, owner, updated]| {
             Some(Task {
                 id: id.text().into_owned(),
                 subject: subject.text().into_owned(),
@@ -106,7 +108,8 @@ fn tasks(store: &Transaction<'_>, session: &str) -> Vec<Task> {
                 owner: owner.string(),
                 updated_at: updated.time_ms(),
             })
-        });
+        },
+    );
     // Ids are decimal numbers, so the shorter is the smaller.
     tasks.sort_by(|a, b| (a.id.len(), &a.id).cmp(&(b.id.len(), &b.id)));
     tasks

@@ -3,16 +3,22 @@
 use std::collections::BTreeSet;
 
 use super::AGENT;
-use super::sqlite::{Query, Transaction};
 use crate::ProblemKind;
 use crate::model::{Fact, Facts};
+use crate::reader::sqlite::{Query, Transaction};
 
 const fn select<const N: usize>(
     table: &'static str,
     columns: [&'static str; N],
     clauses: &'static str,
 ) -> Query<N> {
-    Query { table, columns, clauses }
+    Query::new(table, columns, clauses).with_large(&[
+        "prompt",
+        "payload",
+        "args_json",
+        "error",
+        "content",
+    ])
 }
 
 const OF_EXECUTION: &str = "WHERE execution_id = ?1";

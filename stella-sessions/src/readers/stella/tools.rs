@@ -22,7 +22,7 @@ pub(super) fn rows(
     if !reader.abilities.facts.has(Fact::ToolCalls) {
         return Vec::new();
     }
-    let mut rows = reader.store.collect(&tables::TOOLS, [execution], |row| {
+    let mut rows = reader.store.collect(&tables::TOOLS, &[execution.into()], |row| {
         let [seq, at, id, name, ok, state, class, bytes, duration] = row;
         let seq = seq.int().filter(|&seq: &i64| seq >= 0);
         let mut tool = named(&id.text(), &name.text());
@@ -42,7 +42,7 @@ pub(super) fn rows(
     });
     if depth.wants_events() {
         let mut events = rows.iter_mut().map(|(_, event)| event);
-        reader.store.each(&tables::TOOL_TEXTS, [execution], |[input, error]| {
+        reader.store.each(&tables::TOOL_TEXTS, &[execution.into()], |[input, error]| {
             if let Some(Event { at, kind: EventKind::Tool(tool), .. }) = events.next() {
                 set_input(tool, depth, *at, &input.text());
                 tool.output = depth.keep(*at, &error.text());

@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use super::events::{Ledger, Walk};
 use super::extras::Extras;
-use super::sqlite::{Cell, Transaction};
 use super::tables::{self, Abilities};
 use super::tools;
 use crate::ProblemKind;
 use crate::model::{Call, Depth, Event, EventKind, Incident, LineTally, Origin};
 use crate::model::{Outcome, Reflection, ToolKind, Trigger, Turn, Usage, UseKind};
+use crate::reader::sqlite::{Cell, Transaction};
 
 /// The kinds of execution that are Stella's own housekeeping. Newer stores have only the first.
 const HOUSEKEEPING: [&str; 6] = [
@@ -108,7 +108,7 @@ impl<'a> TurnReader<'a> {
     }
 
     fn calls(&self, execution: i64) -> Vec<(i64, Event)> {
-        self.store.collect(&tables::CALLS, [execution], |row| {
+        self.store.collect(&tables::CALLS, &[execution.into()], |row| {
             let [
                 seq,
                 at,
@@ -146,13 +146,16 @@ impl<'a> TurnReader<'a> {
 
     fn is_failed_attempt(&self, execution: i64, seq: i64) -> bool {
         let failed = |[kind]: [Cell<'_>; 1]| Some(kind.text() == "usage_incomplete");
-        self.store.search(&tables::EVENT_TYPE, [execution, seq], failed).unwrap_or(false)
+        self.store
+            .search(&tables::EVENT_TYPE, &[execution.into(), seq.into()], failed)
+            .unwrap_or(false)
     }
 
     fn add_ending(&self, execution: i64, turn: &mut Turn) {
-        turn.reflection = self.store.search(&tables::REVIEW, [execution], |[delivered, rating]| {
-            Some(Reflection { delivered: delivered.flag(), self_rating: rating.int() })
-        });
+        turn.reflection =
+            self.store.search(&tables::REVIEW, &[execution.into()], |[delivered, rating]| {
+                Some(Reflection { delivered: delivered.flag(), self_rating: rating.int() })
+            });
         if turn.outcome == Some(Outcome::Cancelled) {
             let last = turn.events.last().map(|event| event.origin.clone());
             let origin = last.unwrap_or_else(|| Origin::row(self.path, execution, 0));

@@ -219,3 +219,29 @@ fn the_stamp_changes_with_every_input_and_not_with_another_sessions_snapshots() 
         assert!(found.inputs().iter().any(|input| home.path(file).starts_with(input)), "{file}");
     }
 }
+
+/// The test runs itself again in a process that can open 256 files, as on macOS.
+#[cfg(unix)]
+#[test]
+fn more_stores_are_read_than_files_can_be_open() {
+    const STORES: usize = 600;
+    if std::env::var_os("FEW_FILES").is_none() {
+        let name = "store::discovery::more_stores_are_read_than_files_can_be_open";
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", r#"ulimit -n 256 && FEW_FILES=1 exec "$0" --exact "$1""#]);
+        let run = shell.arg(std::env::current_exe().unwrap()).arg(name).output().unwrap();
+        let report = String::from_utf8_lossy(&run.stdout);
+        return assert!(report.contains("1 passed"), "{report}");
+    }
+    let home = Home::with_store(|store| _ = store.execution(None, "run", "Go").call());
+    let store = fs::read(home.path(STORE)).unwrap();
+    for number in 0..STORES {
+        home.write(&format!("{number}/.stella/private/store.db"), &store);
+        register(&home, &format!("ses-{number}"), &format!("/home/dev/{number}"));
+    }
+    let found = everywhere(&home);
+    assert_eq!(found.problems, []);
+    let sessions = stella_sessions::map_parallel(&found.sessions, |it| it.read(Depth::Totals));
+    assert_eq!(sessions.iter().find_map(|session| session.problems.first()), None);
+    assert_eq!(sessions.iter().flat_map(|session| session.calls()).count(), STORES);
+}

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use serde::Deserialize;
 
 use super::super::payload::{Output, Payload};
-use super::super::sqlite::Transaction;
 use super::super::tables;
 use super::digest;
 use crate::context::{Message, Role};
+use crate::reader::sqlite::Transaction;
 use crate::records::json;
 
 /// A block, and its bytes once they are found.
@@ -28,16 +28,20 @@ pub(super) struct Block {
 impl Block {
     /// The block that an execution registered under `id`.
     pub fn read(store: &Transaction<'_>, execution: i64, id: &str) -> Option<Self> {
-        store.search(&tables::BLOCK, (execution, id), |[kind, content_digest, call_id, content]| {
-            let block = Self {
-                kind: kind.string()?,
-                content_digest: content_digest.string()?,
-                call_id: call_id.string(),
-                content: content.bytes().map(|_| content.text().into_owned()),
-                proved: false,
-            };
-            Some(block.checked())
-        })
+        store.search(
+            &tables::BLOCK,
+            &[execution.into(), id.into()],
+            |[kind, content_digest, call_id, content]| {
+                let block = Self {
+                    kind: kind.string()?,
+                    content_digest: content_digest.string()?,
+                    call_id: call_id.string(),
+                    content: content.bytes().map(|_| content.text().into_owned()),
+                    proved: false,
+                };
+                Some(block.checked())
+            },
+        )
     }
 
     /// Every block that an execution's events register, for those that have no row.
@@ -48,12 +52,17 @@ impl Block {
             #[serde(flatten)]
             block: Block,
         }
-        let registered = store.collect(&tables::EVENTS, [execution], |[seq, _, name]| {
+        let registered = store.collect(&tables::EVENTS, &[execution.into()], |[seq, _, name]| {
             (name.text() == "block_registered").then_some(())?;
-            store.search(&tables::PAYLOAD, [execution, seq.int()?], |[payload]| {
-                let Registered { block_id, block } = json::parse_owned(payload.bytes()?).ok()?;
-                Some((block_id, block.checked()))
-            })
+            store.search(
+                &tables::PAYLOAD,
+                &[execution.into(), seq.int::<i64>()?.into()],
+                |[payload]| {
+                    let Registered { block_id, block } =
+                        json::parse_owned(payload.bytes()?).ok()?;
+                    Some((block_id, block.checked()))
+                },
+            )
         });
         registered.into_iter().collect()
     }

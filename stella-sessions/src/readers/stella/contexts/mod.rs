@@ -16,10 +16,10 @@ use preimages::{Execution, Holder, Wanted};
 use receipts::Entry;
 
 use super::recording::Store;
-use super::sqlite::Transaction;
 use super::tables;
 use crate::context::{Context, Contexts, Message, Role};
 use crate::model::{CallRef, Event, Fact, Fidelity, Receipt, Session, Trigger};
+use crate::reader::sqlite::Transaction;
 
 /// The first call of each execution: its id, and the call's sequence number.
 pub(super) type Index = Vec<(i64, i64)>;
@@ -137,7 +137,7 @@ impl Request<'_> {
         // A sub-agent's conversation starts within its execution.
         let first = if self.delegated { executions.len().saturating_sub(1) } else { 0 };
         let executions = &mut executions[first..];
-        let era = store.search(&tables::ERA, [self.execution], |[era]| era.int::<i64>());
+        let era = store.search(&tables::ERA, &[self.execution.into()], |[era]| era.int::<i64>());
         let rewrites_recorded = era == Some(1);
 
         let mut blocks = self.blocks(store, &manifest, std::mem::take(known));

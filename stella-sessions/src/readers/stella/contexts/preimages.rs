@@ -7,9 +7,9 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use super::super::payload::Payload;
-use super::super::sqlite::Transaction;
 use super::super::tables;
 use super::digest;
+use crate::reader::sqlite::Transaction;
 use crate::records::json;
 
 /// The type of an event that holds the bytes of blocks.
@@ -125,7 +125,7 @@ impl Candidate {
         execution: i64,
         mut read: impl FnMut(Option<String>, Vec<Cow<'_, str>>) -> T,
     ) -> Option<T> {
-        store.search(&tables::PAYLOAD, [execution, self.seq], |[payload]| {
+        store.search(&tables::PAYLOAD, &[execution.into(), self.seq.into()], |[payload]| {
             let mut repaired = Vec::new();
             let (call_id, preimages) =
                 self.holder.contents(&json::parse(payload.bytes()?, &mut repaired).ok()?);
@@ -188,13 +188,18 @@ impl Execution {
     /// which in a long session is most of its events; those are listed only when `thorough`.
     fn candidates(&mut self, store: &Transaction<'_>, thorough: bool) -> &mut Vec<Candidate> {
         let (id, first_call) = (self.id, self.first_call);
-        let list = |into: &mut Vec<Candidate>, (after, before), until: Option<&str>| {
-            store.search(&tables::EVENTS_BETWEEN, [id, after, before], |[seq, name]| {
-                let (seq, name) = (seq.int()?, name.text());
-                let candidate = |holder| Candidate { seq, holder, call_id: None, digests: None };
-                into.extend(Holder::of_event(&name).map(candidate));
-                (until == Some(&name)).then_some(seq)
-            })
+        let list = |into: &mut Vec<Candidate>, (after, before): (i64, i64), until: Option<&str>| {
+            store.search(
+                &tables::EVENTS_BETWEEN,
+                &[id.into(), after.into(), before.into()],
+                |[seq, name]| {
+                    let (seq, name) = (seq.int()?, name.text());
+                    let candidate =
+                        |holder| Candidate { seq, holder, call_id: None, digests: None };
+                    into.extend(Holder::of_event(&name).map(candidate));
+                    (until == Some(&name)).then_some(seq)
+                },
+            )
         };
         let candidates = self.candidates.get_or_insert_with(|| {
             let mut listed = Vec::new();

@@ -9,9 +9,9 @@ use std::collections::HashMap;
 use serde::Deserialize;
 
 use super::super::payload::Payload;
-use super::super::sqlite::Transaction;
 use super::super::tables;
 use crate::model::{Call, EventKind, Receipt, Turn};
+use crate::reader::sqlite::Transaction;
 use crate::records::json;
 
 /// A call that ran to its end, and so can have a receipt.
@@ -115,7 +115,7 @@ fn rows(store: &Transaction<'_>, execution: i64) -> HashMap<String, Vec<Receipt>
     let mut rows: HashMap<String, Vec<Receipt>> = HashMap::new();
     store.each(
         &tables::RECEIPTS,
-        [execution],
+        &[execution.into()],
         |[instance, step, call_seq, role, estimate, frame, hash]| {
             rows.entry(role.string().unwrap_or_else(|| Call::WORKER.to_owned())).or_default().push(
                 Receipt {
@@ -143,10 +143,18 @@ fn search_manifests<T>(
     [execution, after, before]: [i64; 3],
     read: impl Fn(&[u8]) -> Option<T>,
 ) -> Option<T> {
-    store.search(&tables::EVENTS_BACKWARDS, [execution, after, before], |[seq, name]| {
-        (name.text() == "step_manifest").then_some(())?;
-        store.search(&tables::PAYLOAD, [execution, seq.int()?], |[payload]| read(payload.bytes()?))
-    })
+    store.search(
+        &tables::EVENTS_BACKWARDS,
+        &[execution.into(), after.into(), before.into()],
+        |[seq, name]| {
+            (name.text() == "step_manifest").then_some(())?;
+            store.search(
+                &tables::PAYLOAD,
+                &[execution.into(), seq.int::<i64>()?.into()],
+                |[payload]| read(payload.bytes()?),
+            )
+        },
+    )
 }
 
 fn from_event(store: &Transaction<'_>, execution: i64, slot: &Slot<'_>) -> Option<Receipt> {
@@ -170,9 +178,10 @@ fn by_step(
     slot: &Slot<'_>,
     rows: &mut Vec<Receipt>,
 ) -> Option<Receipt> {
-    let step: u32 = store.search(&tables::PAYLOAD, [execution, slot.seq], |[payload]| {
-        json::parse::<Payload<'_>>(payload.bytes()?, &mut Vec::new()).ok()?.step.get()
-    })?;
+    let step: u32 =
+        store.search(&tables::PAYLOAD, &[execution.into(), slot.seq.into()], |[payload]| {
+            json::parse::<Payload<'_>>(payload.bytes()?, &mut Vec::new()).ok()?.step.get()
+        })?;
     let position = rows.iter().rposition(|row| row.step == step)?;
     Some(rows.remove(position))
 }
@@ -191,24 +200,28 @@ pub(super) fn manifest(
     from_event.unwrap_or_else(|| {
         let key = [execution, receipt.turn_instance.into(), receipt.step.into()];
         let (mut entries, mut next) = (Vec::new(), 0);
-        store.each(&tables::MANIFEST, key, |[call_seq, ordinal, block, message, call_id]| {
-            if call_seq.int().unwrap_or(0) != receipt.call_seq {
-                return;
-            }
-            let ordinal: i64 = ordinal.int().unwrap_or(next);
-            // A row that is lost is a block that cannot be found, and so a gap.
-            if ordinal > next {
-                let block_id = format!("ordinal-{next}");
-                entries.push(Entry { block_id, message_index: None, call_id: None });
-            }
-            next = ordinal.saturating_add(1);
-            let block_id = block.text().into_owned();
-            entries.push(Entry {
-                block_id,
-                message_index: message.int(),
-                call_id: call_id.string(),
-            });
-        });
+        store.each(
+            &tables::MANIFEST,
+            &key.map(Into::into),
+            |[call_seq, ordinal, block, message, call_id]| {
+                if call_seq.int().unwrap_or(0) != receipt.call_seq {
+                    return;
+                }
+                let ordinal: i64 = ordinal.int().unwrap_or(next);
+                // A row that is lost is a block that cannot be found, and so a gap.
+                if ordinal > next {
+                    let block_id = format!("ordinal-{next}");
+                    entries.push(Entry { block_id, message_index: None, call_id: None });
+                }
+                next = ordinal.saturating_add(1);
+                let block_id = block.text().into_owned();
+                entries.push(Entry {
+                    block_id,
+                    message_index: message.int(),
+                    call_id: call_id.string(),
+                });
+            },
+        );
         entries
     })
 }

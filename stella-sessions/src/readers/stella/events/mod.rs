@@ -129,7 +129,7 @@ impl<'a, 'r> Walk<'a, 'r> {
             summary: None,
             loop_pending: false,
         };
-        store.each(&tables::EVENTS, [execution], |[seq, at, name]| {
+        store.each(&tables::EVENTS, &[execution.into()], |[seq, at, name]| {
             let (Some(seq), name) = (seq.int(), name.text()) else { return };
             walk.reader.tally.total += 1;
             if walk.reads(&name) {
@@ -159,7 +159,7 @@ impl<'a, 'r> Walk<'a, 'r> {
 
     fn read(&mut self, name: &str, mark: Mark) {
         let (store, execution) = (self.reader.store, self.execution);
-        store.search(&tables::PAYLOAD, [execution, mark.seq], |[payload]| {
+        store.search(&tables::PAYLOAD, &[execution.into(), mark.seq.into()], |[payload]| {
             let mut repaired = Vec::new();
             let parsed = payload.bytes().map(|bytes| json::parse(bytes, &mut repaired));
             let payload = parsed.transpose().unwrap_or_else(|error| {

@@ -1,4 +1,4 @@
-//! One value of a row. SQLite lets any column hold any type, so a wrong one reads as absent.
+//! One value of a row.
 
 use std::borrow::Cow;
 
@@ -8,8 +8,9 @@ use jiff::tz::Offset;
 use rusqlite::Row;
 use rusqlite::types::ValueRef;
 
+/// One value of a row. SQLite lets any column hold any type, so a wrong one reads as absent.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Cell<'a>(pub(super) ValueRef<'a>);
+pub struct Cell<'a>(ValueRef<'a>);
 
 impl<'a> Cell<'a> {
     #[inline]
@@ -17,14 +18,17 @@ impl<'a> Cell<'a> {
         Self(row.get_ref(index).unwrap_or(ValueRef::Null))
     }
 
+    /// An integer, if it fits a `T`.
     pub fn int<T: TryFrom<i64>>(self) -> Option<T> {
         self.0.as_i64().ok()?.try_into().ok()
     }
 
+    /// Whether an integer is other than 0.
     pub fn flag(self) -> Option<bool> {
         self.int::<i64>().map(|value| value != 0)
     }
 
+    /// A finite number.
     pub fn real(self) -> Option<f64> {
         match self.0 {
             ValueRef::Real(value) => value.is_finite().then_some(value),
@@ -33,6 +37,7 @@ impl<'a> Cell<'a> {
         }
     }
 
+    /// The bytes of a text or a BLOB.
     pub fn bytes(self) -> Option<&'a [u8]> {
         self.0.as_bytes().ok()
     }

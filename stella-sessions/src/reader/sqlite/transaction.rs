@@ -1,58 +1,16 @@
-//! Queries that fit themselves to whatever tables and columns a database has.
+//! One consistent view of a database.
 
 use std::any::{Any, TypeId};
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
-use std::path::Path;
 use std::sync::Arc;
 
-use rusqlite::{Connection, Params};
+use rusqlite::{Connection, params_from_iter};
 
-use super::Cell;
 use super::link::Failure;
-use crate::records::RECORD_LIMIT;
+use super::{Cell, Database, Parameter, Query};
 use crate::{Problem, ProblemKind};
-
-/// The columns that hold recorded text of any length.
-const UNBOUNDED: [&str; 5] = ["prompt", "payload", "args_json", "error", "content"];
-
-/// A `SELECT` of `N` columns from one table, to be declared as a `static`.
-///
-/// A column that the table lacks reads as NULL. There are no rows if the table is missing, or a
-/// column that the `clauses` name.
-#[derive(Debug)]
-pub(crate) struct Query<const N: usize> {
-    pub table: &'static str,
-    pub columns: [&'static str; N],
-    /// What follows the table's name. Keywords are in upper case, and columns in lower case.
-    pub clauses: &'static str,
-}
-
-impl<const N: usize> Query<N> {
-    fn required(&self) -> impl Iterator<Item = &'static str> {
-        let ends_word = |letter: char| !letter.is_ascii_lowercase() && letter != '_';
-        let unquoted = self.clauses.split('\'').step_by(2);
-        unquoted.flat_map(move |part| part.split(ends_word)).filter(|word| !word.is_empty())
-    }
-
-    fn sql(&self, present: &HashSet<String>) -> Option<Arc<str>> {
-        let mut oversized = vec!["0".to_owned()];
-        let columns = self.columns.map(|name| match name {
-            _ if !present.contains(name) => "NULL".to_owned(),
-            // The length is in the row's header, so an oversized value is never loaded.
-            _ if UNBOUNDED.contains(&name) => {
-                oversized.push(format!("octet_length({name}) > {RECORD_LIMIT}"));
-                format!("iif(octet_length({name}) > {RECORD_LIMIT}, NULL, {name})")
-            }
-            _ => name.to_owned(),
-        });
-        // One more column says whether a value was left out.
-        let (columns, oversized) = (columns.join(", "), oversized.join(" OR "));
-        let sql = format!("SELECT {columns}, {oversized} FROM {} {}", self.table, self.clauses);
-        self.required().all(|name| present.contains(name)).then(|| sql.into())
-    }
-}
 
 /// What a connection has learnt of one version of its database.
 #[derive(Debug, Default)]
@@ -67,10 +25,10 @@ pub(super) struct Knowledge {
 
 /// One consistent view of a database. A query that fails costs its remaining rows, and is reported.
 #[derive(Debug)]
-pub(crate) struct Transaction<'a> {
+pub struct Transaction<'a> {
     connection: &'a Connection,
     knowledge: &'a Knowledge,
-    path: &'a Path,
+    database: &'a Database,
     problems: RefCell<Vec<Problem>>,
 }
 
@@ -78,7 +36,7 @@ impl Transaction<'_> {
     pub(super) fn run<T>(
         connection: &Connection,
         knowledge: &mut Option<Knowledge>,
-        path: &Path,
+        database: &Database,
         read: &mut impl FnMut(&Transaction<'_>) -> T,
     ) -> rusqlite::Result<(T, Vec<Problem>)> {
         connection.prepare_cached("BEGIN")?.execute([])?;
@@ -90,7 +48,7 @@ impl Transaction<'_> {
         }
         let knowledge =
             knowledge.get_or_insert_with(|| Knowledge { version, ..Knowledge::default() });
-        let answer = Self::run_known(connection, knowledge, path, read);
+        let answer = Self::run_known(connection, knowledge, database, read);
         if !connection.is_autocommit() {
             connection.prepare_cached("ROLLBACK")?.execute([])?;
         }
@@ -101,10 +59,11 @@ impl Transaction<'_> {
     pub(super) fn run_known<T>(
         connection: &Connection,
         knowledge: &Knowledge,
-        path: &Path,
+        database: &Database,
         read: &mut impl FnMut(&Transaction<'_>) -> T,
     ) -> (T, Vec<Problem>) {
-        let transaction = Transaction { connection, knowledge, path, problems: RefCell::default() };
+        let transaction =
+            Transaction { connection, knowledge, database, problems: RefCell::default() };
         (read(&transaction), transaction.problems.into_inner())
     }
 
@@ -112,7 +71,7 @@ impl Transaction<'_> {
     pub fn each<const N: usize>(
         &self,
         query: &'static Query<N>,
-        params: impl Params,
+        params: &[Parameter<'_>],
         mut visit: impl FnMut([Cell<'_>; N]),
     ) {
         self.search(query, params, |row| {
@@ -125,7 +84,7 @@ impl Transaction<'_> {
     pub fn collect<const N: usize, T>(
         &self,
         query: &'static Query<N>,
-        params: impl Params,
+        params: &[Parameter<'_>],
         mut map: impl FnMut([Cell<'_>; N]) -> Option<T>,
     ) -> Vec<T> {
         let mut items = Vec::new();
@@ -137,7 +96,7 @@ impl Transaction<'_> {
     pub fn search<const N: usize, T>(
         &self,
         query: &'static Query<N>,
-        params: impl Params,
+        params: &[Parameter<'_>],
         mut map: impl FnMut([Cell<'_>; N]) -> Option<T>,
     ) -> Option<T> {
         let sql = self.statement(query)?;
@@ -180,7 +139,7 @@ impl Transaction<'_> {
 
     /// Reports something about the database that could not be read.
     pub fn report(&self, kind: ProblemKind, message: impl std::fmt::Display) {
-        self.add(Problem::new(kind, self.path, message));
+        self.add(Problem::new(kind, self.database.path(), message));
     }
 
     fn add(&self, problem: Problem) {
@@ -199,12 +158,12 @@ impl Transaction<'_> {
     fn rows<T>(
         &self,
         sql: &str,
-        params: impl Params,
+        params: &[Parameter<'_>],
         mut step: impl FnMut(&rusqlite::Row<'_>) -> ControlFlow<T>,
     ) -> Option<T> {
-        let run = || {
+        let mut run = || {
             let mut statement = self.connection.prepare_cached(sql)?;
-            let mut rows = statement.query(params)?;
+            let mut rows = statement.query(params_from_iter(params.iter().map(|it| it.bound())))?;
             while let Some(row) = rows.next()? {
                 if let ControlFlow::Break(found) = step(row) {
                     return Ok(Some(found));
@@ -213,7 +172,7 @@ impl Transaction<'_> {
             Ok(None)
         };
         run().unwrap_or_else(|error| {
-            self.add(Failure::Sqlite(error).problem(self.path));
+            self.add(Failure::Sqlite(error).problem(self.database));
             None
         })
     }
@@ -235,7 +194,7 @@ impl Transaction<'_> {
                                WHERE t.type = 'table' AND t.name = ?1";
         let probe = || {
             let mut names = HashSet::new();
-            self.rows(COLUMNS, [table], |row| {
+            self.rows(COLUMNS, &[table.into()], |row| {
                 names.extend(Cell::of(row, 0).string());
                 ControlFlow::<()>::Continue(())
             });

@@ -9,6 +9,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 use tempfile::TempDir;
 
+use super::Database;
 use super::transaction::{Knowledge, Transaction};
 use crate::environment::resolve;
 use crate::platform::sqlite_lock::{SharedLock, sidecar};
@@ -34,11 +35,12 @@ impl Failure {
         matches!(self, Self::Busy) || self.code().is_some_and(|code| passing.contains(&code))
     }
 
-    pub fn problem(&self, path: &Path) -> Problem {
-        const ADVICE: &str =
-            "restore it from a backup, or move it aside so that Stella starts anew";
-        let malformed =
-            |what| Problem::new(ProblemKind::Malformed, path, format!("{what}; {ADVICE}"));
+    pub fn problem(&self, database: &Database) -> Problem {
+        let path = database.path();
+        let malformed = |what: &str| {
+            let sentence = Vec::from_iter([what].into_iter().chain(database.advice)).join("; ");
+            Problem::new(ProblemKind::Malformed, path, sentence)
+        };
         match (self, self.code()) {
             (Self::File(error), _) => unreadable(path, error),
             (_, Some(ErrorCode::NotADatabase)) => malformed("not a SQLite database"),
@@ -74,6 +76,28 @@ impl Files {
 
     pub fn log(&self) -> &Path {
         &self.log
+    }
+
+    /// Copies them into a temporary folder, which only this user can read. `main` is open already.
+    fn copy_privately(&self, mut main: &File) -> io::Result<(TempDir, Self)> {
+        let (mut folder, mut options) = (tempfile::Builder::new(), File::options());
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+            folder.permissions(fs::Permissions::from_mode(0o700));
+            options.mode(0o600);
+        }
+        options.write(true).create_new(true);
+        let folder = folder.prefix("stella-sessions-").tempdir()?;
+        let copy = Self::of(&folder.path().join("copy.db"));
+        main.rewind()?;
+        io::copy(&mut main, &mut options.open(&copy.main)?)?;
+        for (from, to) in [(&self.log, &copy.log), (&self.journal, &copy.journal)] {
+            if from.exists() {
+                io::copy(&mut open_regular(from)?.0, &mut options.open(to)?)?;
+            }
+        }
+        Ok((folder, copy))
     }
 
     fn layout(&self) -> io::Result<Layout> {
@@ -191,17 +215,18 @@ impl Link {
     /// Lists read thousands of sessions this way, at two system calls each.
     pub fn read_unchanged<T>(
         &mut self,
-        files: &Files,
-        path: &Path,
+        database: &Database,
         read: &mut impl FnMut(&Transaction<'_>) -> T,
     ) -> Option<(T, Vec<Problem>)> {
+        let files = &database.files;
         let (Some(Layout::Alone(main)), Some(open)) = (self.layout, &self.open) else {
             return None;
         };
         if !matches!(Stamp::of(&files.log), Ok(None)) {
             return None;
         }
-        let answer = Transaction::run_known(&open.connection, open.knowledge.as_ref()?, path, read);
+        let answer =
+            Transaction::run_known(&open.connection, open.knowledge.as_ref()?, database, read);
         let unchanged = Stamp::of(&files.main).is_ok_and(|now| now == Some(main));
         self.open.take_if(|_| !unchanged);
         unchanged.then_some(answer)
@@ -210,12 +235,12 @@ impl Link {
     /// Runs `read` in a transaction. The link must be [locked](Self::lock).
     pub fn read<T>(
         &mut self,
-        files: &Files,
-        path: &Path,
+        database: &Database,
         read: &mut impl FnMut(&Transaction<'_>) -> T,
     ) -> Result<(T, Vec<Problem>), Failure> {
+        let files = &database.files;
         let answer = self.connect(files).and_then(|open| {
-            Ok(Transaction::run(&open.connection, &mut open.knowledge, path, read)?)
+            Ok(Transaction::run(&open.connection, &mut open.knowledge, database, read)?)
         });
         // A writer that started meanwhile cannot have removed its log, since the lock is held.
         let disturbed = self.layout != Some(Layout::Shared) && self.layout != Some(files.layout()?);
@@ -242,16 +267,8 @@ impl Open {
         Ok(Self { connection, knowledge: None, _copy: None })
     }
 
-    fn copy(files: &Files, mut main: &File) -> Result<Self, Failure> {
-        let folder = tempfile::Builder::new().prefix("stella-sessions-").tempdir()?;
-        let copy = Files::of(&folder.path().join("copy.db"));
-        main.rewind()?;
-        io::copy(&mut main, &mut File::create(&copy.main)?)?;
-        for (from, to) in [(&files.log, &copy.log), (&files.journal, &copy.journal)] {
-            if from.exists() {
-                io::copy(&mut open_regular(from)?.0, &mut File::create(to)?)?;
-            }
-        }
+    fn copy(files: &Files, main: &File) -> Result<Self, Failure> {
+        let (folder, copy) = files.copy_privately(main)?;
         let connection = connect(&copy.main, "mode=rw", OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE; PRAGMA schema_version")?;
         // SQLite now holds every file that it needs. Where open files can be unlinked, the copy
@@ -278,4 +295,23 @@ fn connect(path: &Path, options: &str, access: OpenFlags) -> rusqlite::Result<Co
     // A sort must not spill into a file.
     connection.execute_batch("PRAGMA temp_store = MEMORY")?;
     Ok(connection)
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    #[test]
+    fn only_its_owner_can_read_a_private_copy() {
+        let folder = tempfile::tempdir().unwrap();
+        let files = Files::of(&folder.path().join("agent.db"));
+        for file in [&files.main, &files.log] {
+            fs::write(file, "rows").unwrap();
+        }
+        let (private, copy) = files.copy_privately(&File::open(&files.main).unwrap()).unwrap();
+        let mode = |path: &Path| path.metadata().unwrap().permissions().mode() & 0o777;
+        assert_eq!([private.path(), &copy.main, &copy.log].map(mode), [0o700, 0o600, 0o600]);
+    }
 }

@@ -1,18 +1,33 @@
-//! Reading a SQLite database that another program writes, so that no byte changes and no file
-//! appears.
+//! Reading a SQLite database that another program writes, so that no byte changes, no file
+//! appears and no writer is blocked. Rows that are only in the write-ahead log are read too.
+//!
+//! ```
+//! use stella_sessions::reader::sqlite::{Database, Query};
+//!
+//! static TITLES: Query<2> = Query::new("session", ["id", "title"], "WHERE project = ?1");
+//!
+//! let mut problems = Vec::new();
+//! let titles = Database::new("agent.db".as_ref()).read(&mut problems, |database| {
+//!     database.collect(&TITLES, &["shop".into()], |[id, title]| id.string().zip(title.string()))
+//! });
+//! assert!(titles.is_none() && problems[0].path.ends_with("agent.db"));
+//! ```
 
 mod cell;
+mod idle;
 mod link;
+mod query;
 mod transaction;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-pub(super) use cell::Cell;
-use link::{Failure, Files, Link};
-pub(super) use transaction::{Query, Transaction};
-
+pub use self::cell::Cell;
+use self::idle::Idle;
+use self::link::{Failure, Files, Link};
+pub use self::query::{Parameter, Query};
+pub use self::transaction::Transaction;
 use crate::Problem;
 
 /// How long to wait, in all, for a writer that has the database to itself.
@@ -20,14 +35,16 @@ const PATIENCE: Duration = Duration::from_secs(5);
 const SHORTEST_PAUSE: Duration = Duration::from_micros(100);
 const LONGEST_PAUSE: Duration = Duration::from_millis(10);
 
-/// A database, and the connections to it that are not in use. Any number of threads can read.
+/// A database that any number of threads can read. Share one among its sessions. Between reads, a
+/// process keeps only a few connections open, however many databases it has.
 #[derive(Debug)]
-pub(super) struct Database {
+pub struct Database {
     path: Arc<Path>,
     files: Files,
-    idle: Mutex<Vec<Link>>,
+    advice: Option<&'static str>,
+    idle: Idle,
     /// Held by whoever reads a private copy, so that threads share one copy and make no more.
-    copy: Mutex<Option<Link>>,
+    copy: Mutex<Idle>,
 }
 
 impl Database {
@@ -36,11 +53,20 @@ impl Database {
         Self {
             path: path.into(),
             files: Files::of(path),
-            idle: Mutex::default(),
-            copy: Mutex::default(),
+            advice: None,
+            idle: Idle::new(),
+            copy: Mutex::new(Idle::new()),
         }
     }
 
+    /// The same, with what to tell a person if it is damaged.
+    #[must_use]
+    pub fn with_advice(mut self, advice: &'static str) -> Self {
+        self.advice = Some(advice);
+        self
+    }
+
+    /// Its main file.
     pub fn path(&self) -> &Arc<Path> {
         &self.path
     }
@@ -50,7 +76,7 @@ impl Database {
         vec![self.path.to_path_buf(), self.files.log().to_owned()]
     }
 
-    /// Runs `read` in one transaction, and again if a writer made its answer unsafe. There is no
+    /// Runs `read` in one transaction, which must start no other on this database, and again if a writer made its answer unsafe. There is no
     /// answer if the database cannot be opened. What could not be read is added to `problems`.
     pub fn read<T>(
         &self,
@@ -59,18 +85,18 @@ impl Database {
     ) -> Option<T> {
         let (mut waited, mut pause) = (Duration::ZERO, SHORTEST_PAUSE);
         // Kept between attempts: while its lock is held, a writer cannot come and go again.
-        let mut link = locked(&self.idle).pop();
+        let mut link = self.idle.take();
         if let Some((answer, more)) =
-            link.as_mut().and_then(|link| link.read_unchanged(&self.files, &self.path, &mut read))
+            link.as_mut().and_then(|link| link.read_unchanged(self, &mut read))
         {
-            locked(&self.idle).extend(link);
+            self.idle.put(link);
             problems.extend(more);
             return Some(answer);
         }
         loop {
             match self.attempt(&mut link, &mut read) {
                 Ok((answer, more)) => {
-                    locked(&self.idle).extend(link.map(Link::rest));
+                    self.idle.put(link.map(Link::rest));
                     problems.extend(more);
                     return Some(answer);
                 }
@@ -80,7 +106,7 @@ impl Database {
                     pause = LONGEST_PAUSE.min(pause * 2);
                 }
                 Err(failure) => {
-                    problems.push(failure.problem(&self.path));
+                    problems.push(failure.problem(self));
                     return None;
                 }
             }
@@ -94,11 +120,12 @@ impl Database {
     ) -> Result<(T, Vec<Problem>), Failure> {
         let link = self.locked_link(slot)?;
         if !link.needs_copy() {
-            return link.read(&self.files, &self.path, read);
+            return link.read(self, read);
         }
-        let mut copy = locked(&self.copy);
-        let answer = self.locked_link(&mut copy)?.read(&self.files, &self.path, read);
-        *copy = copy.take().map(Link::rest);
+        let idle = locked(&self.copy);
+        let mut copy = idle.take();
+        let answer = self.locked_link(&mut copy)?.read(self, read);
+        idle.put(copy.map(Link::rest));
         answer
     }
 
