@@ -58,34 +58,49 @@ impl Catalog {
     ///
     /// Sessions that record no workspace are in a workspace's scope only if nothing else is.
     pub fn discover(&self, scope: &Scope) -> Found {
+        match scope.workspace() {
+            None => self.search(scope),
+            Some(workspace) => {
+                let mut found = self.search(&workspace.lenient());
+                if workspace.settle(&mut found).is_some() {
+                    // It is a part of a project, and only that part was asked for.
+                    found = self.search(scope);
+                }
+                found.without_unplaced()
+            }
+        }
+    }
+
+    /// Finds the workspace [around](Workspace::around) `folder`, and its sessions: those of its
+    /// [project](crate::Projects). Outside a repository, that can be a folder above `folder`.
+    pub fn discover_around(&self, folder: &Path) -> (Workspace, Found) {
+        let search = |workspace: Workspace| {
+            let mut found = self.search(&workspace.lenient());
+            let Some(whole) = workspace.settle(&mut found) else { return (workspace, found) };
+            found = self.search(&whole.lenient());
+            whole.settle(&mut found);
+            (whole, found)
+        };
+        let (nearest, found) = search(Workspace::around(&self.environment, folder));
+        // An agent can keep its records in a folder above, and list them nowhere.
+        if !found.sessions.iter().any(is_placed) {
+            for wider in std::iter::successors(nearest.wider(), Workspace::wider) {
+                let (wider, found) = search(wider);
+                let mut folders = found.sessions.iter().filter_map(|s| s.workspace.as_deref());
+                if folders.any(|folder| self.environment.locate(folder) == wider.root()) {
+                    return (wider, found.without_unplaced());
+                }
+            }
+        }
+        (nearest, found.without_unplaced())
+    }
+
+    fn search(&self, scope: &Scope) -> Found {
         let each = map_parallel(&self.readers, |reader| reader.discover(&self.environment, scope));
         let mut found = Found::default();
         found.sessions.reserve_exact(each.iter().map(|more| more.sessions.len()).sum());
         each.into_iter().for_each(|more| found.absorb(more));
-        if scope.workspace().is_some() && found.sessions.iter().any(is_placed) {
-            let before = found.sessions.len();
-            found.sessions.retain(is_placed);
-            found.unplaced = before - found.sessions.len();
-        }
         found
-    }
-
-    /// Finds the workspace [around](Workspace::around) `folder`, and its sessions. Outside a
-    /// repository, the workspace is the nearest folder at or above `folder` that has sessions.
-    pub fn discover_around(&self, folder: &Path) -> (Workspace, Found) {
-        let search = |workspace: &Workspace| self.discover(&Scope::Workspace(workspace.clone()));
-        let nearest = Workspace::around(&self.environment, folder);
-        let found = search(&nearest);
-        if !found.sessions.iter().any(is_placed) {
-            for wider in std::iter::successors(nearest.wider(), Workspace::wider) {
-                let found = search(&wider);
-                let mut folders = found.sessions.iter().filter_map(|s| s.workspace.as_deref());
-                if folders.any(|folder| self.environment.locate(folder) == wider.root()) {
-                    return (wider, found);
-                }
-            }
-        }
-        (nearest, found)
     }
 
     /// The session that `file` is a transcript of, wherever the file is.
@@ -131,4 +146,16 @@ fn obstacle(file: &Path) -> String {
 
 fn is_placed(session: &SessionRef) -> bool {
     session.workspace.is_some()
+}
+
+impl Found {
+    /// Leaves out the sessions that record no workspace, if there are any others.
+    fn without_unplaced(mut self) -> Self {
+        if self.sessions.iter().any(is_placed) {
+            let before = self.sessions.len();
+            self.sessions.retain(is_placed);
+            self.unplaced = before - self.sessions.len();
+        }
+        self
+    }
 }

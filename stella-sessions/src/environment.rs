@@ -7,6 +7,8 @@ use std::sync::Arc;
 
 use crate::platform::paths::canonical;
 use crate::process::{ProcessProbe, SystemProbe};
+use crate::project::spelling::{native_folder, normal_forms};
+use crate::{Worktree, native_path};
 
 /// No workspace lies deeper than this many folders, and each one more costs a look for each above it.
 const DEEPEST_FOLDER: usize = 64;
@@ -98,14 +100,41 @@ impl Environment {
     ///
     /// In a [copy of a home](Self::at) that is the longest ending of the path that exists under
     /// the copy: `/home/dev/shop` becomes `COPY/shop`. Otherwise it is the path itself, with
-    /// symbolic links resolved as far as it exists.
+    /// symbolic links resolved as far as it exists. A path of Windows is first
+    /// [spelled for this system](native_path), and accents are composed as the folder's are.
     pub fn locate(&self, recorded: &Path) -> PathBuf {
-        let recorded = normalise(recorded);
+        let recorded = normalise(&native_folder(recorded));
+        let Some([composed, decomposed]) = normal_forms(&recorded) else {
+            return self.locate_spelling(&recorded);
+        };
+        // The spelling of which most exists, and the composed one if none has more.
+        let located = [recorded, decomposed, composed].map(|path| self.locate_spelling(&path));
+        let missing = |path: &PathBuf| possible_ancestors(path).position(Path::exists);
+        located.into_iter().rev().min_by_key(missing).unwrap_or_default()
+    }
+
+    fn locate_spelling(&self, recorded: &Path) -> PathBuf {
         if self.relocated && !recorded.starts_with(&self.home) {
+            // The copy's own `.claude`, or a folder named like a worktree, is not what is meant.
+            let worktree = Worktree::around(recorded);
+            if let Some(project) = worktree.as_ref().and_then(|tree| tree.project.as_ref())
+                && let Ok(below) = recorded.strip_prefix(project)
+            {
+                return resolve(&self.locate_spelling(project).join(below));
+            }
+            let holder = worktree.as_ref().and_then(|tree| {
+                tree.top.ancestors().find(|it| {
+                    it.file_name()
+                        .is_some_and(|name| name.as_encoded_bytes().ends_with(b"worktrees"))
+                })
+            });
+            let latest_start =
+                holder.map_or(usize::MAX, |it| it.components().filter(is_name).count());
             let names: Vec<_> = recorded.components().filter(is_name).collect();
             // A folder that is gone is placed under the nearest ancestor that is not.
             for end in (1..=names.len().min(DEEPEST_FOLDER)).rev() {
-                let endings = (0..end).map(|start| PathBuf::from_iter(&names[start..end]));
+                let endings =
+                    (0..end.min(latest_start)).map(|start| PathBuf::from_iter(&names[start..end]));
                 let mut copies = endings.map(|ending| self.home.join(ending));
                 if let Some(mut found) = copies.find(|copy| copy.is_dir()) {
                     found.extend(&names[end..]);
@@ -113,13 +142,14 @@ impl Environment {
                 }
             }
         }
-        resolve(&recorded)
+        resolve(recorded)
     }
 }
 
 /// `path` made absolute, with symbolic links resolved in as much of it as exists.
 pub(crate) fn resolve(path: &Path) -> PathBuf {
-    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let path = native_path(path);
+    let path = std::path::absolute(&path).unwrap_or_else(|_| path.into_owned());
     let resolved = possible_ancestors(&path).find_map(|ancestor| {
         let mut real = canonical(ancestor).ok()?;
         real.extend(path.strip_prefix(ancestor).ok()?);

@@ -41,11 +41,11 @@ mod parallel;
 mod platform;
 mod problem;
 pub mod process;
+mod project;
 pub mod reader;
 mod readers;
 mod records;
 pub mod registry;
-mod scope;
 #[cfg(feature = "search")]
 pub mod search;
 mod select;
@@ -58,7 +58,7 @@ pub use error::Error;
 pub use found::{Found, KnownWorkspace, SessionRef, Source, SourceState};
 pub use parallel::map_parallel;
 pub use problem::{Problem, ProblemKind};
-pub use scope::{Scope, Workspace};
+pub use project::{Project, Projects, Scope, Workspace, Worktree, native_path};
 pub use select::{Address, Finder, Located, Position, Selection, Target, Window};
 pub use stamp::Stamp;
 

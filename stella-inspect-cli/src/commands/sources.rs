@@ -1,11 +1,11 @@
 //! What was found where, and what could not be read?
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use stella_sessions::SourceState;
 use stella_sessions::model::{Agent, Depth, Fact};
+use stella_sessions::{Project, Projects, SourceState};
 
 use super::Command;
 use crate::error::Result;
@@ -104,35 +104,32 @@ impl Query for SourcesQuery {
 }
 
 fn workspaces(request: &Request<'_>) -> Vec<WorkspaceRow> {
-    let (anywhere, environment) = (request.found_anywhere(), request.catalog.environment());
-    let mut recorded = BTreeMap::<&Path, WorkspaceRow>::new();
+    let anywhere = request.found_anywhere();
+    let projects = Projects::new(request.catalog.environment(), anywhere);
+    let mut rows = BTreeMap::new();
     for found in anywhere.sessions.iter().filter(|found| found.listed) {
-        if let Some(path) = &found.workspace {
-            *recorded.entry(path).or_default().sessions.entry(found.agent.name).or_default() += 1;
+        for project in projects.of_session(found) {
+            let row = rows.entry(project).or_insert_with(|| WorkspaceRow::of(project));
+            *row.sessions.entry(found.agent.name).or_default() += 1;
         }
     }
     for known in &anywhere.workspaces {
-        let row = recorded.entry(&known.path).or_default();
+        let Some(project) = projects.of(&known.path) else { continue };
+        let row = rows.entry(project).or_insert_with(|| WorkspaceRow::of(project));
         row.organisation = row.organisation.take().or_else(|| known.organisation.clone());
         row.repository = row.repository.take().or_else(|| known.repository.clone());
     }
-    // Several spellings can lead to one folder.
-    let mut located = BTreeMap::<PathBuf, WorkspaceRow>::new();
-    for (spelling, more) in recorded {
-        let row =
-            located.entry(environment.locate(spelling)).or_insert_with_key(|path| WorkspaceRow {
-                path: text(path),
-                recorded: text(spelling),
-                exists: path.is_dir(),
-                ..WorkspaceRow::default()
-            });
-        row.organisation = row.organisation.take().or(more.organisation);
-        row.repository = row.repository.take().or(more.repository);
-        for (agent, count) in more.sessions {
-            *row.sessions.entry(agent).or_default() += count;
-        }
+    rows.into_values().collect()
+}
+
+impl WorkspaceRow {
+    fn of(project: &Project) -> Self {
+        let (exists, recorded) = (project.root.is_dir(), text(&project.recorded));
+        // A folder of Windows that is not on this machine keeps the name that its owner knows.
+        let is_foreign = !exists && !project.recorded.has_root();
+        let path = if is_foreign { recorded.clone() } else { text(&project.root) };
+        Self { path, recorded, exists, ..Self::default() }
     }
-    located.into_values().collect()
 }
 
 impl AgentRow {

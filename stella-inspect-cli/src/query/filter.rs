@@ -32,8 +32,9 @@ pub struct Filter {
 impl Filter {
     /// The folder that it names, or else the current one.
     pub fn folder(&self, machine: &super::Machine) -> PathBuf {
-        self.workspace
-            .as_ref()
-            .map_or_else(|| machine.folder.clone(), |dir| machine.folder.join(dir))
+        self.workspace.as_ref().map_or_else(
+            || machine.folder.clone(),
+            |dir| machine.folder.join(stella_sessions::native_path(dir)),
+        )
     }
 }

@@ -9,4 +9,5 @@ mod build;
 mod support;
 
 mod compare;
+mod projects;
 mod targets;
