@@ -148,7 +148,7 @@ impl Render for Sources {
         screen.line(style::FAINT, format!("~ is {}", self.home));
         screen.table(&self.places(|path| self.shorten(path)));
         let mut table = Table::new([
-            Column::left("WORKSPACE", ""),
+            Column::path("WORKSPACE", ""),
             Column::left("SESSIONS", ""),
             Column::left("ORGANISATION", "").spare(1),
             Column::left("REPOSITORY", "").spare(2),
@@ -188,7 +188,7 @@ impl Sources {
             Column::left("HOLDS", "holds").spare(1),
             Column::left("STATE", "state"),
             Column::right("SESSIONS", "sessions"),
-            Column::left("PATH", "path"),
+            Column::path("PATH", "path").at_least(40),
         ]);
         for source in &self.sources {
             let state = match source.state {

@@ -20,13 +20,15 @@ pub struct Column {
     right: bool,
     /// The width that its cells may be cut to before other columns are dropped, if they may be cut.
     least: Option<usize>,
+    /// Whether its cells are cut at their start, since their end says most.
+    keeps_end: bool,
     /// When the table is too wide, the column with the highest number goes first; 0 stays.
     spare: u8,
 }
 
 impl Column {
     pub const fn left(title: &'static str, key: &'static str) -> Self {
-        Self { title, key, right: false, least: None, spare: 0 }
+        Self { title, key, right: false, least: None, keeps_end: false, spare: 0 }
     }
 
     pub const fn right(title: &'static str, key: &'static str) -> Self {
@@ -36,6 +38,11 @@ impl Column {
     /// A column of prose, which is cut to fit.
     pub const fn prose(title: &'static str, key: &'static str) -> Self {
         Self { least: Some(24), ..Self::left(title, key) }
+    }
+
+    /// A column of paths, which lose their start to fit.
+    pub const fn path(title: &'static str, key: &'static str) -> Self {
+        Self { keeps_end: true, ..Self::prose(title, key) }
     }
 
     /// The same column of prose, keeping this width for as long as others can be dropped.
@@ -155,7 +162,7 @@ impl Table {
         let mut owed = 0;
         let shown = self.columns.iter().zip(widths).zip(cells.iter().zip(texts));
         for ((column, &width), (cell, text)) in shown.filter(|((_, width), _)| **width > 0) {
-            let text = clip(text, width);
+            let text = if column.keeps_end { clip_start(text, width) } else { clip(text, width) };
             let slack = width.saturating_sub(width_of(&text));
             let (before, after) = if column.right { (slack, 0) } else { (0, slack) };
             owed += before;
@@ -218,4 +225,13 @@ pub fn clip(mut text: String, width: usize) -> String {
         text.push('…');
     }
     text
+}
+
+/// As [`clip`], with an opening `…`.
+pub fn clip_start(text: String, width: usize) -> String {
+    if width_of(&text) <= width {
+        return text;
+    }
+    let endings = text.char_indices().rev().map(|(at, _)| &text[at..]);
+    format!("…{}", endings.take_while(|ending| ending.width() < width).last().unwrap_or_default())
 }
