@@ -17,12 +17,14 @@
 // stella-journal compiles this folder too, so it uses nothing from the rest of the crate.
 
 mod command;
+mod effect;
 mod syntax;
 #[cfg(test)]
 mod tests;
 mod wrappers;
 
 pub use command::{Command, Join, Redirection, RedirectionKind};
+pub(crate) use effect::Effect;
 
 /// How deep substitutions and `sh -c` are followed.
 const MOST_NESTING: usize = 8;

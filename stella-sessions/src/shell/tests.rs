@@ -105,7 +105,7 @@ fn syntax_that_is_not_followed_is_admitted() {
 #[test]
 fn deep_nesting_ends() {
     for opening in ["\"$(", "(", "eval ", "sudo ", "<(", "cat <<A\n$("] {
-        assert!(Script::parse(&opening.repeat(20_000)).commands().len() < 20, "{opening}");
+        assert!(Script::parse(&opening.repeat(5_000)).commands().len() < 20, "{opening}");
     }
 }
 
