@@ -38,6 +38,8 @@ pub struct CommitList {
     /// Newest first. A commit that several sessions are tied for has a row for each.
     pub commits: Vec<CommitRow>,
     pub omitted: usize,
+    /// How long after a turn a commit of its lines is linked to it.
+    pub same_lines_within_seconds: i64,
     /// How long after a turn a commit of its files is linked to it.
     pub same_files_within_seconds: i64,
     /// How long after a turn any commit is linked to it.
@@ -51,6 +53,8 @@ pub struct CommitRow {
     pub address: Address,
     pub agent: &'static str,
     pub evidence: &'static str,
+    /// How many of the commit's lines the session wrote, where the link rests on them.
+    pub matching_lines: Option<u64>,
     /// The turns of other sessions that have the same evidence.
     pub tied_with: Vec<Address>,
     /// From the start of the session.
@@ -83,6 +87,7 @@ impl Query for CommitsQuery {
         Ok(CommitList {
             commits: links.into_iter().map(CommitRow::from).collect(),
             omitted,
+            same_lines_within_seconds: options.same_lines_within.as_secs(),
             same_files_within_seconds: options.same_files_within.as_secs(),
             time_only_within_seconds: options.time_only_within.as_secs(),
         })
@@ -140,6 +145,7 @@ impl From<TurnCommit> for CommitRow {
             address: link.address,
             agent: link.agent.name,
             evidence: link.evidence.as_str(),
+            matching_lines: link.matching_lines,
             tied_with: link.tied_with,
             time_to_commit_seconds: link.time_to_commit.as_secs().unsigned_abs(),
             is_first_commit: link.is_first,
@@ -180,8 +186,10 @@ impl CommitList {
             Column::right("AFTER", "time_to_commit_seconds").spare(4),
             Column::csv("is_first_commit"),
             Column::left("EVIDENCE", "evidence"),
+            Column::right("LINES", ""),
             Column::left("NOTE", "note"),
             Column::prose("SUBJECT", "subject"),
+            Column::csv("matching_lines"),
         ]);
         for row in &self.commits {
             table.row([
@@ -193,8 +201,10 @@ impl CommitList {
                 Cell::integer(row.time_to_commit_seconds, seconds),
                 Cell::text(row.is_first_commit.to_string()),
                 Cell::text(row.evidence),
+                row.matching_lines.map_or(Cell::text(""), Cell::count),
                 Cell::text(note(row)).styled(style::WARNING),
                 Cell::text(&row.subject),
+                Cell::count(row.matching_lines),
             ]);
         }
         table

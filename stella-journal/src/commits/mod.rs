@@ -18,6 +18,7 @@
 //! What could not be read is among the [loader's problems](Loader::take_problems).
 
 mod turns;
+mod written;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
@@ -65,6 +66,8 @@ pub struct TurnCommit {
     pub agent: &'static Agent,
     /// What the turn has to show for it.
     pub evidence: Evidence,
+    /// How many of the commit's lines the session wrote, where the link rests on them.
+    pub matching_lines: Option<u64>,
     /// The turns of other sessions that have the same evidence.
     pub tied_with: Vec<Address>,
     /// From the start of the session to the committer's date. It is never negative.
@@ -175,7 +178,8 @@ impl<'a> Linker<'a> {
         named: Option<&'s SessionRef>,
         since: Option<Timestamp>,
     ) -> Vec<&'s SessionRef> {
-        let oldest = since.and_then(|at| at.checked_sub(self.options.same_files_within).ok());
+        let reach = self.options.same_lines_within.max(self.options.same_files_within);
+        let oldest = since.and_then(|at| at.checked_sub(reach).ok());
         let is_rival = |found: &&SessionRef| {
             found.listed
                 && named.is_none_or(|named| named.id != found.id)
@@ -209,7 +213,7 @@ fn counted(mut commits: Commits) -> Commits {
 fn by_turn(links: &[Link], candidates: &[Candidate]) -> Vec<TurnCommit> {
     let (mut found, mut have_committed) = (Vec::new(), HashSet::new());
     for link in links {
-        for &index in &link.turns {
+        for (&index, &matching_lines) in link.turns.iter().zip(&link.matching_lines) {
             let Candidate { address, agent, session_start } = &candidates[index];
             let others = link.turns.iter().filter(|&&other| other != index);
             // An amended commit keeps the author date of the one that it replaces.
@@ -220,6 +224,7 @@ fn by_turn(links: &[Link], candidates: &[Candidate]) -> Vec<TurnCommit> {
                 address: address.clone(),
                 agent,
                 evidence: link.evidence,
+                matching_lines,
                 tied_with: others.map(|&other| candidates[other].address.clone()).collect(),
                 time_to_commit: SignedDuration::from_secs(delay.max(0)),
                 is_first: have_committed.insert(&address.session),

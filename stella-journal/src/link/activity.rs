@@ -1,15 +1,13 @@
 //! What the caller knows of a turn that may have led to a commit.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::shell::Script;
-use crate::Id;
-
-/// Git's shortest default abbreviation. Shorter runs of hex digits are mostly words and numbers.
-const HASH_DIGITS: std::ops::RangeInclusive<usize> = 7..=40;
+use super::commands::{GitRun, Mention, mentions};
+use super::lines::{self, LineKey};
+use super::people::{self, Person};
 
 /// What one turn did in a repository. It keeps the hashes in a command's output, not the output.
 #[derive(Clone, Debug)]
@@ -21,21 +19,14 @@ pub struct Activity {
     pub(super) git_dir: Option<PathBuf>,
     /// The files that it changed, and when it last did.
     pub(super) paths: HashMap<Vec<u8>, i64>,
-    /// When its commands that make commits ran.
-    pub(super) committing: Vec<(i64, i64)>,
+    /// The lines that it added to each file or removed from it, and when.
+    pub(super) lines: HashMap<Vec<u8>, Vec<(LineKey, i64)>>,
+    pub(super) runs: Vec<GitRun>,
     pub(super) hashes: Vec<Mention>,
-}
-
-/// A hash in a command's output.
-#[derive(Clone, Debug)]
-pub(super) struct Mention {
-    pub hex: String,
-    /// When the command ended.
-    pub second: i64,
-    /// Whether it is in the `[branch hash] subject` line that git prints for a new commit.
-    pub announced: bool,
-    /// Whether the command was one that makes commits.
-    pub by_git: bool,
+    /// Who git said that its user is.
+    pub(super) users: HashSet<Person>,
+    /// The authors of the commits that its commands listed.
+    pub(super) authors: HashSet<Person>,
 }
 
 impl Activity {
@@ -47,13 +38,16 @@ impl Activity {
             ended: ended.as_second(),
             git_dir: None,
             paths: HashMap::new(),
-            committing: Vec::new(),
+            lines: HashMap::new(),
+            runs: Vec::new(),
             hashes: Vec::new(),
+            users: HashSet::new(),
+            authors: HashSet::new(),
         }
     }
 
     /// Says which work tree it ran in, by its [git directory](crate::Repository::git_dir). A
-    /// commit made in another is then linked to it only by a command of its own.
+    /// commit made in another is then linked to it only by its own commands or lines.
     pub fn ran_in(&mut self, git_dir: &Path) {
         self.git_dir = Some(git_dir.to_owned());
     }
@@ -66,22 +60,36 @@ impl Activity {
         *latest = second.max(*latest);
     }
 
+    /// As [`changed`](Self::changed), where it is known that the lines `old` became `new`. They
+    /// may be the whole file or a part. A commit that holds them is linked to the turn even after
+    /// a rebase or a squash.
+    pub fn replaced(
+        &mut self,
+        path: impl Into<Vec<u8>>,
+        old: &str,
+        new: &str,
+        at: Option<Timestamp>,
+    ) {
+        let (path, second) = (path.into(), at.map_or(self.ended, Timestamp::as_second));
+        let difference = lines::difference(old.as_bytes(), new.as_bytes());
+        let keys = difference.added.into_iter().chain(difference.removed);
+        self.lines.entry(path.clone()).or_default().extend(keys.map(|line| (line.key, second)));
+        self.changed(path, at);
+    }
+
     /// Adds a command that it ran, in order. Without `during`, it took the whole turn.
     pub fn ran(&mut self, command: &str, output: &str, during: Option<(Timestamp, Timestamp)>) {
         let whole_turn = (self.started, self.ended);
         let (from, to) = during.map_or(whole_turn, |(from, to)| (from.as_second(), to.as_second()));
-        let by_git = Self::makes_commits(command);
-        if by_git {
-            self.committing.push((from, to));
-        }
-        for line in output.lines() {
-            let announced = announced(line);
-            // Until a turn has tried to commit, the hashes that it prints are other people's.
-            let printed = words(line).filter(|word| is_hash(word) && !self.committing.is_empty());
-            for hex in announced.into_iter().chain(printed.filter(|&hex| Some(hex) != announced)) {
-                let announced = Some(hex) == announced;
-                self.hashes.push(Mention { hex: hex.to_owned(), second: to, announced, by_git });
-            }
+        let run = GitRun::of(command, from..=to);
+        let index = run.is_some().then_some(self.runs.len());
+        self.runs.extend(run);
+        // Until a turn has tried to commit, the hashes that it prints are other people's.
+        let has_committed = self.runs.iter().any(|run| run.creates || run.amends);
+        self.hashes.extend(mentions(output, to, index, has_committed));
+        if command.contains("git") {
+            self.users.extend(people::users_in(command, output));
+            self.authors.extend(people::authors_in(output));
         }
     }
 
@@ -95,27 +103,6 @@ impl Activity {
     /// assert!(!Activity::makes_commits("grep -r 'git commit' docs"));
     /// ```
     pub fn makes_commits(command: &str) -> bool {
-        Script::parse(command).commands().iter().any(|command| {
-            matches!(command.git(), Some(("commit" | "merge" | "cherry-pick" | "revert" | "am", _)))
-        })
+        GitRun::of(command, 0..=0).is_some_and(|run| run.creates || run.amends || run.picks)
     }
-
-    pub(super) fn mentions(&self, id: Id) -> impl Iterator<Item = &Mention> {
-        self.hashes.iter().filter(move |mention| id.starts_with(&mention.hex))
-    }
-}
-
-/// The hash in `[main (root-commit) 4782529] Subject`.
-fn announced(line: &str) -> Option<&str> {
-    let (place, _subject) = line.trim_start().strip_prefix('[')?.split_once(']')?;
-    place.rsplit_once(' ').map(|(_branch, hex)| hex).filter(|hex| is_hash(hex))
-}
-
-fn words(line: &str) -> impl Iterator<Item = &str> {
-    line.split(|c: char| !c.is_ascii_alphanumeric())
-}
-
-fn is_hash(word: &str) -> bool {
-    HASH_DIGITS.contains(&word.len())
-        && word.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'))
 }

@@ -1,12 +1,17 @@
 //! Which turn a commit came out of, and how that is known.
 
 mod activity;
+mod claim;
+mod commands;
+mod lines;
+mod people;
 // A symbolic link to the parser of stella-sessions, for builds that do not depend on that crate.
 #[cfg(not(feature = "sessions"))]
 #[allow(dead_code, unused_imports)]
 mod shell;
+mod turns;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use gix::objs::Kind;
 use jiff::{SignedDuration, Timestamp};
@@ -16,11 +21,17 @@ use stella_sessions::shell;
 pub use activity::Activity;
 
 use crate::{Commit, Listing, Repository};
+use claim::{Case, EarlierForm};
+use lines::Written;
+use people::Users;
+use turns::Turns;
 
 /// How long after a turn a commit can still be linked to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LinkOptions {
+    /// For a commit of lines that the turn wrote. The default is two weeks.
+    pub same_lines_within: SignedDuration,
     /// For a commit of files that the turn changed. The default is a day.
     pub same_files_within: SignedDuration,
     /// For a commit with nothing but its time to go by. The default is five minutes.
@@ -30,6 +41,7 @@ pub struct LinkOptions {
 impl Default for LinkOptions {
     fn default() -> Self {
         Self {
+            same_lines_within: SignedDuration::from_hours(14 * 24),
             same_files_within: SignedDuration::from_hours(24),
             time_only_within: SignedDuration::from_mins(5),
         }
@@ -48,6 +60,9 @@ pub struct Link {
     pub turns: Vec<usize>,
     /// What each of those turns has to show for it.
     pub evidence: Evidence,
+    /// For each of those turns, how many of the commit's lines its session wrote. They are counted
+    /// only where no command settles whose the commit is, and `None` means that none was found.
+    pub matching_lines: Vec<Option<u64>>,
 }
 
 /// Why a commit is linked to a turn.
@@ -57,10 +72,14 @@ pub enum Evidence {
     /// The turn made it, and its hash is in a command's output. A hash that was merely printed,
     /// as `git log` prints old ones, does not count.
     HashInOutput,
-    /// The turn changed a file that the commit changes, and that no commit had taken since.
+    /// The commit holds [lines](Link::matching_lines) that the turn wrote, or failing that changes
+    /// a file that the turn changed and that no commit had taken since.
     SameFiles,
-    /// It was made during the turn or just after.
+    /// It was made during the turn or just after, in this clone or by the session's own user.
     TimeOnly,
+    /// The turn made it under another hash, and it has since been rebased, picked, reworded or
+    /// squashed.
+    Rewritten,
 }
 
 impl Evidence {
@@ -70,28 +89,7 @@ impl Evidence {
             Self::HashInOutput => "hash_in_output",
             Self::SameFiles => "same_files",
             Self::TimeOnly => "time_only",
-        }
-    }
-}
-
-/// A turn's claim to a commit, weakest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Claim {
-    JustAfter,
-    During,
-    SameFiles,
-    WhileCommitting,
-    WhileCommittingSameFiles,
-    HashShown,
-    HashAnnounced,
-}
-
-impl Claim {
-    fn evidence(self) -> Evidence {
-        match self {
-            Self::JustAfter | Self::During | Self::WhileCommitting => Evidence::TimeOnly,
-            Self::SameFiles | Self::WhileCommittingSameFiles => Evidence::SameFiles,
-            Self::HashShown | Self::HashAnnounced => Evidence::HashInOutput,
+            Self::Rewritten => "rewritten",
         }
     }
 }
@@ -101,35 +99,67 @@ impl Repository {
     ///
     /// Each commit goes to the turns with the strongest claim, so pass every session's turns even
     /// to ask about one. A turn that was running `git commit` at the time outranks those that
-    /// only changed the files. A commit that someone else made and that was fetched is not linked.
-    pub fn links(&self, turns: &[Activity], options: &LinkOptions) -> Listing<Link> {
-        let Some(since) = self.earliest(turns) else { return Listing::default() };
-        let named = turns.iter().flat_map(|turn| &turn.hashes).map(|seen| seen.hex.as_str());
+    /// wrote the lines, and they outrank those that only changed the files. A turn that only
+    /// rebased a commit has no claim. The history is walked once.
+    pub fn links(&self, activities: &[Activity], options: &LinkOptions) -> Listing<Link> {
+        let Some(since) = self.earliest(activities) else { return Listing::default() };
+        let named = activities.iter().flat_map(|turn| &turn.hashes).map(|seen| seen.hex.as_str());
         let mut links = Listing::default();
-        let mut taken = Taken::new();
-        for commit in self.commits(since, named).report_to(&mut links.problems) {
-            if commit.from_elsewhere {
-                continue;
-            }
-            let paths = self.paths(&commit).report_to(&mut links.problems);
-            let case = Case { commit: &commit, paths: &paths, taken: &taken, options };
-            let best = case.strongest(turns);
+        let commits = self.commits(since, named.collect::<BTreeSet<_>>());
+        let commits = commits.report_to(&mut links.problems);
+        let (turns, written) = (&Turns::new(activities, options), Written::new(activities));
+        let users = &Users::new(turns, &commits);
+        let (mut taken, mut forms) = (HashMap::new(), Forms::new());
+        for commit in commits {
+            let changes = self.changes_of(&commit).report_to(&mut links.problems);
+            let paths: Vec<Vec<u8>> = changes.iter().map(|change| change.path.clone()).collect();
+            let forms = forms.entry((commit.author_email.clone(), commit.authored_at)).or_default();
+            let earlier = earlier_form(&commit, &paths, forms);
+            let case = Case {
+                commit: &commit,
+                paths: &paths,
+                earlier,
+                taken: &taken,
+                turns,
+                users,
+                options,
+            };
+            let within = options.same_lines_within.as_secs();
+            let (verdict, shares) = case.decide(|| written.shares(self, &commit, &changes, within));
+            forms.push(EarlierForm {
+                id: commit.id,
+                subject: commit.subject.clone(),
+                paths: paths.clone(),
+                tree: commit.tree,
+                made_here: case.made_here(),
+                verdict: verdict.clone(),
+            });
             // What an amended commit took, its replacement takes again.
-            if commit.reachable {
+            if commit.reachable && !commit.is_checkpoint && !commit.from_elsewhere {
                 let second = commit.authored_at.as_second();
                 taken.extend(paths.iter().map(|path| (path.clone(), second)));
             }
-            if let Some((claim, turns)) = best {
-                links.items.push(Link { commit, paths, turns, evidence: claim.evidence() });
-            }
+            let Some(verdict) = verdict else { continue };
+            let lines_of = |&index: &usize| {
+                let session = &activities[index].session;
+                let share = shares.iter().find(|share| activities[share.turn].session == *session);
+                share.map(|share| share.lines as u64)
+            };
+            links.items.push(Link {
+                commit,
+                paths,
+                matching_lines: verdict.turns.iter().map(lines_of).collect(),
+                turns: verdict.turns,
+                evidence: verdict.claim.evidence(),
+            });
         }
         links
     }
 
     /// The first turn's start, or the date of a commit that a turn announced and backdated.
     fn earliest(&self, turns: &[Activity]) -> Option<Timestamp> {
-        let announced =
-            turns.iter().flat_map(|turn| &turn.hashes).filter(|h| h.announced && h.by_git);
+        let hashes = turns.iter().flat_map(|turn| &turn.hashes);
+        let announced = hashes.filter(|seen| seen.announced.is_some() && seen.run.is_some());
         let dates = announced.filter_map(|seen| {
             let commit =
                 self.objects.commit(self.objects.resolve(&seen.hex, Kind::Commit)?).ok()?;
@@ -139,75 +169,20 @@ impl Repository {
     }
 }
 
-/// For each path, the second of the latest commit so far that changed it.
-type Taken = HashMap<Vec<u8>, i64>;
+/// The commits so far, by their author's address and date, which rewriting a commit keeps.
+type Forms = HashMap<(String, Timestamp), Vec<EarlierForm>>;
 
-/// One commit, to be weighed against each turn.
-struct Case<'a> {
-    commit: &'a Commit,
-    paths: &'a [Vec<u8>],
-    taken: &'a Taken,
-    options: &'a LinkOptions,
-}
-
-impl Case<'_> {
-    /// The strongest claim, and the latest turn of each session that has it.
-    fn strongest(&self, turns: &[Activity]) -> Option<(Claim, Vec<usize>)> {
-        let claims: Vec<(usize, Claim)> =
-            turns.iter().enumerate().filter_map(|(i, turn)| Some((i, self.claim(turn)?))).collect();
-        let best = claims.iter().map(|&(_, claim)| claim).max()?;
-        let mut tied: Vec<usize> = claims.iter().filter(|c| c.1 == best).map(|c| c.0).collect();
-        tied.sort_by_key(|&i| (&turns[i].session, std::cmp::Reverse((turns[i].started, i))));
-        tied.dedup_by_key(|i| &turns[*i].session);
-        tied.sort_unstable();
-        Some((best, tied))
+/// Which of the commits with its author and date `commit` was made from. One person can make
+/// several in a second, so the subject or else the files must agree too.
+fn earlier_form<'a>(
+    commit: &Commit,
+    paths: &[Vec<u8>],
+    forms: &'a [EarlierForm],
+) -> Option<&'a EarlierForm> {
+    if commit.committed_at == commit.authored_at {
+        return None;
     }
-
-    fn claim(&self, turn: &Activity) -> Option<Claim> {
-        self.by_command(turn).or_else(|| self.by_circumstance(turn))
-    }
-
-    fn by_command(&self, turn: &Activity) -> Option<Claim> {
-        let dates = [self.commit.authored_at, self.commit.committed_at].map(Timestamp::as_second);
-        let made_within = |from: i64, to: i64| dates.iter().any(|date| (from..=to).contains(date));
-        let by_hash = turn.mentions(self.commit.id).filter_map(|seen| {
-            let is_new = made_within(turn.started, seen.second);
-            match seen.announced {
-                true => (seen.by_git || is_new).then_some(Claim::HashAnnounced),
-                false => is_new.then_some(Claim::HashShown),
-            }
-        });
-        by_hash.max().or_else(|| {
-            let was_committing = turn.committing.iter().any(|&(from, to)| made_within(from, to));
-            was_committing.then(|| {
-                match self.paths.iter().any(|path| turn.paths.contains_key(path)) {
-                    true => Claim::WhileCommittingSameFiles,
-                    false => Claim::WhileCommitting,
-                }
-            })
-        })
-    }
-
-    fn by_circumstance(&self, turn: &Activity) -> Option<Claim> {
-        let made = self.commit.authored_at.as_second();
-        let elsewhere = self.commit.made_in.as_ref().zip(turn.git_dir.as_ref());
-        // A commit in the second that a turn starts is the one that the turn starts from.
-        if made <= turn.started || elsewhere.is_some_and(|(made_in, ran_in)| made_in != ran_in) {
-            return None;
-        }
-        let delay = SignedDuration::from_secs((made - turn.ended).max(0));
-        let still_pending = |path: &Vec<u8>| {
-            let is_pending = |&changed: &i64| {
-                changed <= made && self.taken.get(path).is_none_or(|&at| at < changed)
-            };
-            turn.paths.get(path).is_some_and(is_pending)
-        };
-        if delay <= self.options.same_files_within && self.paths.iter().any(still_pending) {
-            Some(Claim::SameFiles)
-        } else if delay.is_zero() {
-            Some(Claim::During)
-        } else {
-            (delay <= self.options.time_only_within).then_some(Claim::JustAfter)
-        }
-    }
+    let mut latest_first = forms.iter().rev().filter(|form| !commit.parents.contains(&form.id));
+    let same_subject = latest_first.clone().find(|form| form.subject == commit.subject);
+    same_subject.or_else(|| latest_first.find(|form| form.paths.iter().any(|p| paths.contains(p))))
 }

@@ -10,10 +10,16 @@ use super::Repository;
 use super::reflog::{self, Reflogs};
 use crate::error::or_report;
 use crate::git::{CommitData, read_file, refs};
-use crate::{Error, Id, Listing};
+use crate::{Change, Error, Id, Listing};
 
 /// A child can be dated before its parent, so a walk goes this much further than it was asked to.
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_hours(24);
+
+/// The first parts of the names of branches on which tools keep checkpoints and data of their own.
+const TOOL_BRANCHES: &[&str] =
+    &["beads-metadata", "beads-sync", "dura", "entire", "gh-pages", "git-annex", "gitbutler"];
+/// What `git revert` writes before the hash.
+const REVERTS: &str = "This reverts commit ";
 
 /// A commit of a workspace's repository.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,7 +44,15 @@ pub struct Commit {
     pub(crate) tree: Id,
     /// The git directory of the work tree where it was made, if a reflog says.
     pub(crate) made_in: Option<PathBuf>,
+    /// Whether a reflog says that it was first made in this clone.
+    pub(crate) made_here: bool,
     pub(crate) from_elsewhere: bool,
+    pub(crate) author_email: String,
+    /// Its committer's name.
+    pub(crate) committer: String,
+    /// Whether only a tool's own branch leads to it.
+    pub(crate) is_checkpoint: bool,
+    pub(crate) is_revert: bool,
 }
 
 impl Repository {
@@ -53,16 +67,23 @@ impl Repository {
     ) -> Listing<Commit> {
         let mut walk = Walk::new(self, since);
         let branches = refs::list(self.common_dir(), "refs/heads/").report_to(&mut walk.problems);
+        let remote = refs::list(self.common_dir(), "refs/remotes/").report_to(&mut walk.problems);
+        let remote =
+            remote.iter().map(|(name, id)| (name.split_once('/').map_or("", |n| n.1), *id));
+        let all = branches.iter().map(|(name, id)| (name.as_str(), *id)).chain(remote);
+        let (of_tools, of_people): (Vec<_>, Vec<_>) = all.partition(|(name, _)| is_tools(name));
         let tips = self.other_tips(&mut walk.problems);
-        walk.extend(branches.iter().map(|&(_, id)| id).chain(tips), true);
+        walk.extend(of_people.iter().map(|&(_, id)| id).chain(tips), true);
+        let work = walk.found.len();
+        walk.extend(of_tools.iter().map(|&(_, id)| id), true);
         let reachable = walk.found.len();
 
-        let names = branches.iter().map(|(name, _)| name.as_str());
+        let names = branches.iter().map(|(name, _)| name.as_str()).filter(|name| !is_tools(name));
         let mut logs = Reflogs::read(self, names, since, &mut walk.problems);
         let named = named.into_iter().filter_map(|hex| self.objects.resolve(hex, Kind::Commit));
         walk.extend(logs.visited.drain(..).chain(named), false);
 
-        let reverts = reverts(&walk.found[..reachable]);
+        let reverts = self.reverts(&walk.found[..work]);
         let describe = |(index, commit): (usize, CommitData)| Commit {
             id: commit.id,
             subject: commit.message.lines().next().unwrap_or_default().to_owned(),
@@ -72,6 +93,12 @@ impl Repository {
             reverted_by: reverted_by(commit.id, &reverts),
             made_in: logs.made_in.remove(&commit.id),
             from_elsewhere: logs.came_from_elsewhere(&commit),
+            made_here: logs.made_here.contains(&commit.id),
+            is_checkpoint: (work..reachable).contains(&index)
+                && !logs.made_here.contains(&commit.id),
+            is_revert: commit.message.contains(REVERTS),
+            author_email: commit.author_email,
+            committer: commit.committer,
             tree: commit.tree,
             author: commit.author,
             parents: commit.parents,
@@ -80,6 +107,20 @@ impl Repository {
         items.retain(|commit| commit.committed_at.as_second() >= since.as_second());
         sort_oldest_first(&mut items);
         Listing { items, problems: walk.problems }
+    }
+
+    /// What a commit changed, in git's order. A merge has no changes of its own.
+    pub(crate) fn changes_of(&self, commit: &Commit) -> Listing<Change> {
+        let parent = match commit.parents[..] {
+            [] => None,
+            [parent] => match self.objects.commit(parent) {
+                Ok(parent) => Some(parent.tree),
+                Err(error) => return Listing { items: Vec::new(), problems: vec![error] },
+            },
+            _ => return Listing::default(),
+        };
+        let found = self.objects.difference(parent, Some(commit.tree));
+        Listing { items: found.changes, problems: found.problems }
     }
 
     /// The commit that this work tree had checked out at that time, by its reflog. Where the
@@ -101,13 +142,26 @@ impl Repository {
         branches.find_map(|(name, id)| (name == branch).then_some(id))
     }
 
-    /// The commits of remote branches, tags and detached heads. Stashes and notes are not work.
+    /// Each commit that `git revert`'s message names, with the commits that say so. With
+    /// `--reference` the hash is abbreviated.
+    fn reverts(&self, commits: &[CommitData]) -> HashMap<Id, Vec<Id>> {
+        let mut reverts: HashMap<Id, Vec<Id>> = HashMap::new();
+        for commit in commits {
+            for rest in commit.message.split(REVERTS).skip(1) {
+                let hex = rest.split(|c: char| !c.is_ascii_hexdigit()).next().unwrap_or_default();
+                if let Some(reverted) = self.objects.resolve(hex, Kind::Commit) {
+                    reverts.entry(reverted).or_default().push(commit.id);
+                }
+            }
+        }
+        reverts
+    }
+
+    /// The commits of tags and detached heads. Stashes and notes are not work.
     fn other_tips(&self, problems: &mut Vec<Error>) -> Vec<Id> {
         let mut tips = Vec::new();
-        for prefix in ["refs/remotes/", "refs/tags/"] {
-            for (_, id) in refs::list(self.common_dir(), prefix).report_to(problems) {
-                tips.extend(or_report(self.objects.peel(id), problems).flatten());
-            }
+        for (_, id) in refs::list(self.common_dir(), "refs/tags/").report_to(problems) {
+            tips.extend(or_report(self.objects.peel(id), problems).flatten());
         }
         for git_dir in self.git_dirs() {
             let head = or_report(read_file(&git_dir.join("HEAD")), problems).flatten();
@@ -168,24 +222,18 @@ fn ids_in(lines: &[u8]) -> impl Iterator<Item = Id> {
     lines.split(|&byte| byte == b'\n').filter_map(|line| Id::from_hex(str::from_utf8(line).ok()?))
 }
 
-/// Each commit that `git revert`'s message names, with the commits that say so.
-fn reverts(commits: &[CommitData]) -> HashMap<Id, Vec<Id>> {
-    let mut reverts: HashMap<Id, Vec<Id>> = HashMap::new();
-    for commit in commits {
-        for rest in commit.message.split("This reverts commit ").skip(1) {
-            if let Some(reverted) = rest.get(..40).and_then(Id::from_hex) {
-                reverts.entry(reverted).or_default().push(commit.id);
-            }
-        }
-    }
-    reverts
+fn is_tools(branch: &str) -> bool {
+    let first = branch.split('/').next().unwrap_or_default();
+    TOOL_BRANCHES.contains(&first)
+        || branch.split('/').any(|part| matches!(part, "checkpoint" | "checkpoints"))
 }
 
-/// A revert stands if the chain of reverts after it has an even length. A message cannot name a
-/// commit made after it, so the chain ends.
+/// A revert stands if the chain of reverts after it has an even length. Abbreviated hashes can
+/// close the chain into a ring, so its length is limited.
 fn reverted_by(id: Id, reverts: &HashMap<Id, Vec<Id>>) -> Option<Id> {
     let stands = |revert: &Id| {
-        std::iter::successors(Some(revert), |id| reverts.get(id)?.first()).count() % 2 == 1
+        let chain = std::iter::successors(Some(revert), |id| reverts.get(id)?.first());
+        chain.take(reverts.len()).count() % 2 == 1
     };
     reverts.get(&id)?.iter().copied().find(stands)
 }

@@ -86,17 +86,8 @@ impl Repository {
 
     /// The paths that a commit changed, in git's order. A merge has none of its own.
     pub fn paths(&self, commit: &Commit) -> Listing<Vec<u8>> {
-        let parent = match commit.parents[..] {
-            [] => None,
-            [parent] => match self.objects.commit(parent) {
-                Ok(parent) => Some(parent.tree),
-                Err(error) => return Listing { items: Vec::new(), problems: vec![error] },
-            },
-            _ => return Listing::default(),
-        };
-        let found = self.objects.difference(parent, Some(commit.tree));
-        let items = found.changes.into_iter().map(|change| change.path).collect();
-        Listing { items, problems: found.problems }
+        let Listing { items, problems } = self.changes_of(commit);
+        Listing { items: items.into_iter().map(|change| change.path).collect(), problems }
     }
 
     /// The git directory of every work tree.

@@ -16,6 +16,8 @@ pub(super) struct Reflogs {
     pub visited: Vec<Id>,
     /// The git directory of the work tree where a commit was made.
     pub made_in: HashMap<Id, PathBuf>,
+    /// The commits that were first made in this clone, rather than fetched or rewritten.
+    pub made_here: HashSet<Id>,
     /// The email addresses under which git was run here.
     users: HashSet<String>,
     /// The second of the oldest entry.
@@ -59,11 +61,22 @@ impl Reflogs {
             }
             let ids = [entry.previous_oid(), entry.new_oid()];
             self.visited.extend(ids.into_iter().filter(|id| !id.is_null()).map(Id));
+            if makes_new_commit(entry.message) {
+                self.made_here.insert(Id(entry.new_oid()));
+            }
             if let Some(git_dir) = git_dir.filter(|_| entry.message.starts_with(b"commit")) {
                 self.made_in.insert(Id(entry.new_oid()), git_dir.to_owned());
             }
         }
     }
+}
+
+/// Whether a reflog's message is that of a new commit or a true merge.
+fn makes_new_commit(message: &[u8]) -> bool {
+    let message = String::from_utf8_lossy(message);
+    let (action, detail) = message.split_once(": ").unwrap_or((&message, ""));
+    matches!(action, "commit" | "commit (initial)" | "commit (merge)" | "revert")
+        || detail.starts_with("Merge made by")
 }
 
 /// Where the last move of `HEAD` up to `time` left it.

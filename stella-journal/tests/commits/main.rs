@@ -3,4 +3,5 @@
 #![allow(clippy::unwrap_used)]
 
 mod linker;
+mod rules;
 mod world;

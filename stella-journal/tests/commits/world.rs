@@ -68,6 +68,11 @@ impl World {
         self.sh("dev", "shop", command)
     }
 
+    /// Leaves `shop` as a new clone of it would be: no reflogs, and nothing unreachable.
+    pub fn forget(&self) {
+        self.by_hand("rm -rf .git/logs .git/ORIG_HEAD && git gc -q --prune=now");
+    }
+
     /// A whole turn of the session `id`, which is started in `shop` if it is new.
     pub fn turn(&self, id: &str, work: impl FnOnce(&mut Run<'_>)) -> u32 {
         self.turn_in("shop", id, work)
@@ -152,6 +157,13 @@ impl Run<'_> {
         };
         self.tool(ToolKind::Edit, path, "", started);
         self.event(self.world.wait(0), EventKind::Edit(Box::new(Edit::new(file, action))))
+    }
+
+    /// Records that the last command added lines to a file.
+    pub fn noticed(&mut self, path: &str, lines: &str) -> &mut Self {
+        let mut edit = Edit::hunks(path, stella_diff::unified_diff("", lines, 0).to_string());
+        edit.by_command = true;
+        self.event(self.world.wait(0), EventKind::Edit(Box::new(edit)))
     }
 
     fn tool(&mut self, kind: ToolKind, subject: &str, output: &str, at: Timestamp) -> &mut Self {
