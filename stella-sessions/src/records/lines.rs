@@ -1,6 +1,8 @@
 //! Streaming a transcript, one record to a line.
 
-mod source;
+mod line;
+pub(super) mod recover;
+pub(super) mod source;
 
 use std::cell::RefCell;
 use std::fmt;
@@ -9,23 +11,24 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use memchr::{memchr, memrchr};
-use serde::Deserialize;
+use memchr::{memchr2, memrchr};
 use serde::de::IgnoredAny;
 
+pub use self::line::Line;
+use self::line::Log;
 use self::source::Source;
 pub(crate) use self::source::is_compressed;
 use super::scan::escapes;
 use super::{RECORD_LIMIT, json, skim, unreadable};
-use crate::model::{Depth, LineTally, Origin};
+use crate::model::{Depth, LineTally};
 use crate::{Problem, ProblemKind};
 
 /// The first read is small, since discovery wants only a file's first lines.
 const FIRST_READ: usize = 4 << 10;
 /// Later reads are large, but stay within the processor's cache.
 const BUFFER: usize = 64 << 10;
-/// A file of garbage gets this many problems, and one more that counts the rest.
-const MOST_PROBLEMS: usize = 20;
+/// The shortest run of NULs that parts two records.
+pub(super) const ZEROS: &[u8] = &[0, 0];
 pub(super) const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 thread_local! {
@@ -36,7 +39,11 @@ thread_local! {
 /// The lines of a transcript, streamed in memory that follows the longest one.
 ///
 /// Only LF ends a line. A byte-order mark, a closing CR and blank lines are dropped. A line over
-/// 128 MiB is skipped and reported. A file named `*.zst` is decompressed, up to 16 GiB.
+/// 128 MiB is skipped and reported. A file named `*.zst` or `*.gz` is decompressed, up to 16 GiB.
+///
+/// Whole records are recovered from damage. A run of NULs, which a power cut leaves, is reported,
+/// and the text on each side of it is a line of its own. Records that ran together are taken apart
+/// when [`Line::parse`] fails on them, so a sound line costs nothing more.
 pub struct Lines {
     path: Arc<Path>,
     source: Source,
@@ -45,31 +52,17 @@ pub struct Lines {
     unread: Range<usize>,
     /// The offset in the file of the buffer's start.
     base: u64,
+    /// The number of the line that was last handed out, and whether more of it is to come.
     number: u64,
+    is_in_line: bool,
+    /// The offset in the file after the latest NUL that was passed over.
+    zeros_end: Option<u64>,
     ended: bool,
     /// The longest line that is read. It falls if memory is refused.
     limit: usize,
     checks_strings: bool,
     repaired: Vec<u8>,
     log: Log,
-}
-
-#[derive(Debug, Default)]
-struct Log {
-    tally: LineTally,
-    problems: Vec<Problem>,
-    unreported: u64,
-}
-
-impl Log {
-    fn reject(&mut self, problem: impl FnOnce() -> Problem) {
-        self.tally.malformed += 1;
-        if self.problems.len() < MOST_PROBLEMS {
-            self.problems.push(problem());
-        } else {
-            self.unreported += 1;
-        }
-    }
 }
 
 impl Lines {
@@ -86,6 +79,8 @@ impl Lines {
             unread: 0..0,
             base: 0,
             number: 0,
+            is_in_line: false,
+            zeros_end: None,
             ended: false,
             limit: RECORD_LIMIT,
             checks_strings: false,
@@ -109,6 +104,9 @@ impl Lines {
     /// The next line that is not blank.
     pub fn next_line(&mut self) -> Option<Line<'_>> {
         let (range, torn) = loop {
+            if let Some(Range { start, end }) = self.log.recovered.pop_front() {
+                break ((start - self.base) as usize..(end - self.base) as usize, false);
+            }
             let (mut range, torn) = self.next_range()?;
             if self.number == 1 && self.buffer[range.clone()].starts_with(BYTE_ORDER_MARK) {
                 range.start += BYTE_ORDER_MARK.len();
@@ -123,7 +121,7 @@ impl Lines {
         let damage = self.checks_strings.then(|| damage_in_strings(bytes)).flatten();
         if let Some(why) = &damage {
             let problem = || Problem::new(ProblemKind::Malformed, &self.path, why);
-            self.log.reject(|| problem().on_line(self.number));
+            self.log.reject(self.number, problem);
         }
         Some(Line {
             is_reported: damage.is_some(),
@@ -170,11 +168,12 @@ impl Lines {
 
     /// Where in the buffer the next line is, and whether the file ends without closing it.
     fn next_range(&mut self) -> Option<(Range<usize>, bool)> {
+        self.number += u64::from(!std::mem::take(&mut self.is_in_line));
         let (mut searched, mut oversized) = (0, false);
         loop {
             let Range { start, end } = self.unread;
-            let newline = memchr(b'\n', &self.buffer[start + searched..end]);
-            let length = newline.map_or(end - start, |at| searched + at);
+            let stop = memchr2(b'\n', 0, &self.buffer[start + searched..end]);
+            let length = stop.map_or(end - start, |at| searched + at);
             if length > self.limit && !oversized {
                 oversized = true;
                 self.log.tally.total += 1;
@@ -182,24 +181,56 @@ impl Lines {
                     RECORD_LIMIT => "the line is longer than the limit of 128 MiB, and was skipped",
                     _ => "the line is too long for the memory that is left, and was skipped",
                 };
-                let problem = Problem::new(ProblemKind::TooLarge, &self.path, message);
-                self.log.reject(|| problem.on_line(self.number + 1));
+                let problem = || Problem::new(ProblemKind::TooLarge, &self.path, message);
+                self.log.reject(self.number, problem);
             }
-            if newline.is_some() {
-                self.number += 1;
-                self.unread.start += length + 1;
-                return Some((start..start + if oversized { 0 } else { length }, false));
+            let line = start..start + if oversized { 0 } else { length };
+            match &self.buffer[start + length..end] {
+                [b'\n', ..] => {
+                    self.unread.start += length + 1;
+                    return Some((line, false));
+                }
+                rest @ [0, ..]
+                    if rest.starts_with(ZEROS) || self.is_after_zeros(start + length) =>
+                {
+                    self.skip_zeros(start + length);
+                    return Some((line, false));
+                }
+                // A lone NUL is a damaged character.
+                [0, _, ..] => {
+                    searched = length + 1;
+                    continue;
+                }
+                _ => {}
             }
+            searched = length;
             if oversized {
-                self.unread.start = end;
+                (self.unread.start, searched) = (start + length, 0);
             }
-            searched = self.unread.len();
             if !self.fill() {
-                self.number += 1;
                 let rest = std::mem::take(&mut self.unread);
                 return (!rest.is_empty()).then_some((rest, true));
             }
         }
+    }
+
+    /// Reports the run of NULs at this place in the buffer, and passes over what is read of it.
+    #[cold]
+    fn skip_zeros(&mut self, from: usize) {
+        let zeros = self.buffer[from..self.unread.end].iter().take_while(|&&byte| byte == 0);
+        let end = from + zeros.count();
+        if !self.is_after_zeros(from) {
+            let message = "some of the file is zeros, as after a power cut; records there are lost";
+            self.log.tally.total += 1;
+            self.log
+                .reject(self.number, || Problem::new(ProblemKind::Malformed, &self.path, message));
+        }
+        self.zeros_end = Some(self.base + end as u64);
+        (self.unread.start, self.is_in_line) = (end, true);
+    }
+
+    fn is_after_zeros(&self, at: usize) -> bool {
+        self.zeros_end == Some(self.base + at as u64)
     }
 
     /// Reads more of the file after what is unread. `false` at its end, or after an error.
@@ -257,53 +288,6 @@ impl Drop for Lines {
 impl fmt::Debug for Lines {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Lines").field("path", &self.path).finish_non_exhaustive()
-    }
-}
-
-/// One line of a transcript.
-#[derive(Debug)]
-pub struct Line<'a> {
-    /// Its number, from 1.
-    pub number: u64,
-    /// Where it starts in the file, after any decompression.
-    pub offset: u64,
-    /// Its bytes, without the line end.
-    pub bytes: &'a [u8],
-    path: &'a Arc<Path>,
-    torn: bool,
-    is_reported: bool,
-    repaired: &'a mut Vec<u8>,
-    log: &'a mut Log,
-}
-
-impl<'a> Line<'a> {
-    /// The origin of an event that is read from it.
-    pub fn origin(&self) -> Origin {
-        Origin::line(self.path, self.number)
-    }
-
-    /// Parses it as JSON, borrowing from it. Invalid UTF-8 and lone surrogate escapes become
-    /// U+FFFD. A line that still does not parse is reported by [`Lines::finish`].
-    pub fn parse<T: Deserialize<'a>>(self) -> Option<T> {
-        let error = match json::parse(self.bytes, self.repaired) {
-            Ok(record) => return Some(record),
-            Err(_) if self.is_reported => return None,
-            Err(error) => error,
-        };
-        self.log.reject(|| {
-            let problem = if self.torn && error.is_eof() {
-                Problem::new(ProblemKind::Torn, self.path, "the last line is half written")
-            } else {
-                Problem::new(ProblemKind::Malformed, self.path, json::describe(&error))
-            };
-            problem.on_line(self.number)
-        });
-        None
-    }
-
-    /// As [`parse`](Self::parse), but quicker where long strings are ignored or kept undecoded.
-    pub(crate) fn skim<T: Deserialize<'a>>(self) -> Option<T> {
-        skim(self.bytes).or_else(|| self.parse())
     }
 }
 

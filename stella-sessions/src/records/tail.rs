@@ -3,7 +3,10 @@
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
-use super::lines::is_compressed;
+use memchr::memmem;
+
+use super::lines::recover::recover;
+use super::lines::{ZEROS, is_compressed};
 use super::{open_regular, without_mark};
 
 /// The answer of `pick` for the latest line that has one, among those near the end of the file.
@@ -20,18 +23,39 @@ pub(crate) fn last_lines<T>(path: &Path, mut pick: impl FnMut(&[u8]) -> Option<T
         file.seek(SeekFrom::Start(start)).and_then(|_| file.read_exact(&mut tail)).ok()?;
         let mut end = tail.len();
         for newline in memchr::memrchr_iter(b'\n', &tail) {
-            if let Some(found) = pick(&tail[newline + 1..end]) {
+            if let Some(found) = last_on(&tail[newline + 1..end], end == tail.len(), &mut pick) {
                 return Some(found);
             }
             end = newline;
         }
         // Only at the start of the file is the text before the first newline a whole line.
         if start == 0 {
-            let first = &tail[..end];
-            return pick(without_mark(first));
+            return last_on(without_mark(&tail[..end]), end == tail.len(), &mut pick);
         }
     }
     None
+}
+
+/// The answer of `pick` for the last record on `line` that has one. The records are those that
+/// [`Lines`](super::Lines) finds there.
+fn last_on<T>(
+    mut line: &[u8],
+    mut is_unfinished: bool,
+    pick: &mut impl FnMut(&[u8]) -> Option<T>,
+) -> Option<T> {
+    loop {
+        let zeros = memchr::memchr(0, line).and_then(|_| memmem::rfind(line, ZEROS));
+        let part = &line[zeros.map_or(0, |at| at + ZEROS.len())..];
+        let found = match &recover(part, is_unfinished).records[..] {
+            [] => pick(part),
+            records => records.iter().rev().find_map(|record| pick(&part[record.clone()])),
+        };
+        if found.is_some() {
+            return found;
+        }
+        line = &line[..=line[..zeros?].iter().rposition(|&byte| byte != 0)?];
+        is_unfinished = false;
+    }
 }
 
 #[cfg(test)]

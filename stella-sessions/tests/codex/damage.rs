@@ -81,6 +81,24 @@ fn any_one_bad_line_costs_at_most_one_calls_usage() {
 }
 
 #[test]
+fn a_record_that_shares_its_line_is_read_as_if_it_had_its_own() {
+    for layout in LAYOUTS {
+        let text = sample(layout).text();
+        let mut end = 0;
+        for line in text.lines() {
+            end += line.len() + 1;
+            for kept in [line.len(), line.len() - 9] {
+                let (before, after) = (&text[..end - 1 - line.len() + kept], &text[end..]);
+                let [apart, joined] =
+                    ["\n", ""].map(|end| read_bytes(layout, [before, after].join(end)));
+                assert_eq!(skeleton(&joined), skeleton(&apart), "{line}");
+                assert_eq!(joined.problems.len(), apart.problems.len(), "{line}");
+            }
+        }
+    }
+}
+
+#[test]
 fn a_fork_with_a_damaged_first_line_is_not_taken_for_its_parent() {
     let parent = sample(Legacy);
     let child = Rollout::new(Legacy, 100).copy(&parent).turn("Mine", 40).clone();

@@ -1,7 +1,6 @@
 //! Rebuilding what a call was sent, by replaying the changes that led to it.
 
 use std::collections::{HashMap, HashSet};
-use std::io;
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -15,7 +14,7 @@ use crate::Problem;
 use crate::context::{Context, Contexts, Message, Role, ToolDefinition};
 use crate::model::{Call, CallRef, Fidelity, Session};
 use crate::records::scan::Raw;
-use crate::records::{Excerpts, Lines, Span, is_compressed, json, malformed, unreadable};
+use crate::records::{Excerpts, Span, json, malformed, unreadable};
 
 /// Past this, decoded items that the latest context did not need are let go.
 const CACHE_BYTES: usize = 32 << 20;
@@ -27,7 +26,7 @@ pub(super) struct Rebuilder {
     changes: Changes,
     /// What each call of each turn was sent.
     sent: Vec<Vec<Version>>,
-    open: HashMap<usize, Source>,
+    open: HashMap<usize, Excerpts>,
     instructions: HashMap<usize, Option<String>>,
     decoded: HashMap<Version, Vec<Arc<Entry>>>,
     decoded_bytes: usize,
@@ -129,12 +128,12 @@ impl Rebuilder {
         parse: impl FnOnce(&[u8]) -> serde_json::Result<T>,
     ) -> Result<T, Problem> {
         let path = &self.changes.files[file].path;
-        let mut source = match self.open.remove(&file).filter(|source| source.can_reach(span)) {
+        let unreadable = |error| unreadable(path, &error);
+        let source = match self.open.remove(&file) {
             Some(source) => source,
-            None if is_compressed(path) => Source::Compressed(Box::new(Lines::open(path)?), 0),
-            None => Source::Plain(Excerpts::open(path).map_err(|error| unreadable(path, &error))?),
+            None => Excerpts::open(path).map_err(unreadable)?,
         };
-        let bytes = source.read(span).map_err(|error| unreadable(path, &error))?;
+        let bytes = source.read(span).map_err(unreadable)?;
         self.open.insert(file, source);
         self.decoded_bytes += bytes.len();
         parse(&bytes).map_err(|error| malformed(path, &error))
@@ -187,34 +186,6 @@ impl Contexts for Rebuilder {
             }
         }
         context
-    }
-}
-
-/// An open file, from which records are read again.
-enum Source {
-    Plain(Excerpts),
-    /// It can only be read onwards, from this offset.
-    Compressed(Box<Lines>, u64),
-}
-
-impl Source {
-    fn can_reach(&self, span: Span) -> bool {
-        !matches!(self, Self::Compressed(_, from) if span.offset() < *from)
-    }
-
-    fn read(&mut self, span: Span) -> io::Result<Vec<u8>> {
-        match self {
-            Self::Plain(excerpts) => excerpts.read(span),
-            Self::Compressed(lines, from) => {
-                *from = span.offset() + 1;
-                while let Some(line) = lines.next_line() {
-                    if Span::of(&line) == span {
-                        return Ok(line.bytes.to_vec());
-                    }
-                }
-                Err(io::ErrorKind::UnexpectedEof.into())
-            }
-        }
     }
 }
 

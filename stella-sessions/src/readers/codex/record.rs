@@ -47,13 +47,32 @@ impl<'a> Record<'a> {
         }
     }
 
-    /// Passes it over. Unless only totals are wanted, it is reported if it is not valid.
-    pub fn skip(self, depth: Depth) {
-        if depth.wants_events() {
-            self.parse::<IgnoredAny>();
+    /// As [`parse`](Self::parse), which is `Err` for a line that is not one record, and `Ok(None)`
+    /// for a record of another shape.
+    pub fn try_parse<T: Deserialize<'a>>(self) -> Result<Option<T>, NoRecord> {
+        let bytes = self.bytes();
+        let parsed = self.parse();
+        if parsed.is_some() || Line::is_one_record(bytes) { Ok(parsed) } else { Err(NoRecord) }
+    }
+
+    /// Passes it over. It is reported if it is not one record or, unless only totals are wanted, if
+    /// it is not valid.
+    pub fn skip(self, depth: Depth) -> Result<(), NoRecord> {
+        if depth.wants_events() || !Line::is_one_record(self.bytes()) {
+            self.try_parse::<IgnoredAny>()?;
+        }
+        Ok(())
+    }
+
+    pub fn bytes(&self) -> &'a [u8] {
+        match self.body {
+            Body::Line(Line { bytes, .. }) | Body::InDocument(bytes) => bytes,
         }
     }
 }
+
+/// A line starts as a record and is not one. The whole records on it come next.
+pub(super) struct NoRecord;
 
 /// Hands `visit` each record of the rollout at `path`, until it breaks off.
 pub(super) fn for_each(

@@ -1,27 +1,32 @@
 //! The bytes of a transcript, decompressed if need be.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
 use crate::records::open_regular;
 
-pub(super) type Source = Box<dyn Read + Send>;
+pub(crate) type Source = Box<dyn Read + Send>;
 
 /// Whether `path` is read through a decompressor, so that offsets are not those of the file.
 pub(crate) fn is_compressed(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "zst")
+    path.extension().is_some_and(|extension| extension == "zst" || extension == "gz")
 }
 
-pub(super) fn open(path: &Path) -> io::Result<Source> {
+pub(in crate::records) fn open(path: &Path) -> io::Result<Source> {
     let (file, size) = open_regular(path)?;
-    if !is_compressed(path) {
-        return Ok(Box::new(Plain { file, left: size, has_ended: false }));
+    match path.extension().and_then(OsStr::to_str) {
+        #[cfg(feature = "zstd")]
+        Some("zst") => Ok(Bounded::boxed(zstd::Decoder::new(file)?)),
+        #[cfg(feature = "gzip")]
+        Some("gz") => Ok(Bounded::boxed(flate2::read::MultiGzDecoder::new(file))),
+        Some(extension) if is_compressed(path) => {
+            let message = format!("this build cannot read .{extension} files");
+            Err(io::Error::new(ErrorKind::Unsupported, message))
+        }
+        _ => Ok(Box::new(Plain { file, left: size, has_ended: false })),
     }
-    #[cfg(feature = "zstd")]
-    return Ok(Box::new(Bounded { source: zstd::Decoder::new(file)?, left: 16 << 30 }));
-    #[cfg(not(feature = "zstd"))]
-    Err(io::Error::new(ErrorKind::Unsupported, "this build cannot read compressed files"))
 }
 
 /// A file of known size, whose end then takes no system call to find.
@@ -41,13 +46,20 @@ impl Read for Plain {
 }
 
 /// Refuses to decompress without end.
-#[cfg(feature = "zstd")]
+#[cfg(any(feature = "zstd", feature = "gzip"))]
 pub(super) struct Bounded<R> {
     pub source: R,
     pub left: u64,
 }
 
-#[cfg(feature = "zstd")]
+#[cfg(any(feature = "zstd", feature = "gzip"))]
+impl<R: Read + Send + 'static> Bounded<R> {
+    fn boxed(source: R) -> Source {
+        Box::new(Self { source, left: 16 << 30 })
+    }
+}
+
+#[cfg(any(feature = "zstd", feature = "gzip"))]
 impl<R: Read> Read for Bounded<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.source.read(buffer)?;

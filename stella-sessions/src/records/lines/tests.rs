@@ -3,7 +3,9 @@ use std::io::{self, Cursor};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use super::line::MOST_PROBLEMS;
 use super::*;
+use crate::records::{Excerpts, Span, last_lines};
 
 /// Hands its bytes over a few at a time, and is interrupted before each read.
 struct Trickle {
@@ -152,6 +154,112 @@ fn damage_within_a_string_is_reported_once_where_strings_are_read() {
     };
     assert_eq!(reported(Depth::Totals), (4, vec![5]));
     assert_eq!(reported(Depth::Outline), (4, vec![2, 3, 4, 5]));
+}
+
+/// A record with objects, quotation marks and braces within it.
+fn record(number: usize) -> String {
+    format!(r#"{{"n":{number},"ts":"t","in":[{{"n":99}},{{"n":98}}],"text":"a, \"}}{{\" \\"}}"#)
+}
+
+#[derive(serde::Deserialize)]
+struct Numbered {
+    n: usize,
+}
+
+/// The numbers of the records in `text` and its problems, having checked that small reads, the tail
+/// and the excerpts agree.
+fn recovered(text: &str) -> (Vec<usize>, Vec<(ProblemKind, Option<u64>)>) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    let excerpts = Excerpts::open(file.path()).unwrap();
+    let number = |bytes: &[u8]| skim(bytes).map(|Numbered { n }| n);
+    let [read, trickled] = [usize::MAX, 1].map(|most| {
+        let mut lines = over(Trickle { bytes: Cursor::new(text.into()), most, is_ready: true });
+        let mut numbers = Vec::new();
+        while let Some(line) = lines.next_line() {
+            let span = Span::of(&line);
+            if let Some(Numbered { n }) = line.parse() {
+                assert_eq!(number(&excerpts.read(span).unwrap()), Some(n));
+                numbers.push(n);
+            }
+        }
+        let kept = lines.log.tally.total - lines.log.tally.malformed;
+        assert_eq!(kept, numbers.len() as u64, "{text:?}");
+        (numbers, drain(lines).1)
+    });
+    assert_eq!(read, trickled, "{text:?}");
+    assert_eq!(last_lines(file.path(), number), read.0.last().copied(), "{text:?}");
+    read
+}
+
+#[test]
+fn records_that_ran_together_are_all_read_without_a_problem() {
+    let [a, b, c] = [1, 2, 3].map(record);
+    for text in [format!("{a}{b}{c}"), format!("{a}\r{b} \0{c}\r\n"), format!("{a}{b}\n{c}\n")] {
+        assert_eq!(recovered(&text), (vec![1, 2, 3], vec![]));
+    }
+}
+
+#[test]
+fn wherever_a_record_is_cut_only_it_is_lost() {
+    let [a, b, c, d] = [1, 2, 3, 4].map(record);
+    let lost = vec![(ProblemKind::Malformed, Some(1))];
+    for torn in (1..b.len()).map(|end| &b[..end]) {
+        assert_eq!(recovered(&format!("{a}{torn}{c}{d}\n")), (vec![1, 3, 4], lost.clone()));
+        assert_eq!(recovered(&format!("{torn}\n{c}\n")), (vec![3], lost.clone()));
+        assert_eq!(recovered(&format!("{a}{torn}")), (vec![1], vec![(ProblemKind::Torn, Some(1))]));
+    }
+}
+
+#[test]
+fn a_line_that_is_still_being_written_gives_nothing_from_within_it() {
+    let text = format!(r#"{{"n":1,"copy":{}"#, record(2));
+    assert_eq!(recovered(&text), (vec![], vec![(ProblemKind::Torn, Some(1))]));
+}
+
+#[test]
+fn zeros_cost_only_the_records_that_they_touch_and_are_reported() {
+    let text: String = (0..4).map(|number| record(number) + "\n").collect();
+    let line = text.len() / 4;
+    for (from, length) in (line..2 * line).flat_map(|from| [2, 7, line].map(|n| (from, n))) {
+        let mut damaged = text.clone();
+        damaged.replace_range(from..from + length, &"\0".repeat(length));
+        let is_whole = |n: &usize| (n + 1) * line - 1 <= from || from + length <= n * line;
+        let (numbers, problems) = recovered(&damaged);
+        assert_eq!(numbers, Vec::from_iter((0..4).filter(is_whole)), "{damaged:?}");
+        assert_eq!(problems, [(ProblemKind::Malformed, Some(2))], "{damaged:?}");
+    }
+}
+
+#[test]
+fn a_long_run_of_zeros_is_not_held() {
+    let mut lines = over(io::repeat(0).take(100 * BUFFER as u64).chain(&b"a\n"[..]));
+    assert_eq!(lines.next_line().map(|line| (line.number, line.bytes)), Some((1, &b"a"[..])));
+    assert!(lines.buffer.capacity() < 50 * BUFFER);
+}
+
+#[test]
+#[cfg(feature = "gzip")]
+fn the_members_of_a_gzip_file_are_one_text_that_can_be_read_again_in_any_order() {
+    let member = |text: &str| {
+        let mut bytes = Vec::new();
+        let mut encoder = flate2::read::GzEncoder::new(text.as_bytes(), Default::default());
+        encoder.read_to_end(&mut bytes).unwrap();
+        bytes
+    };
+    let file = tempfile::Builder::new().suffix(".gz").tempfile().unwrap();
+    let bytes = [member("a\nb"), member("c\nd\n")].concat();
+    std::fs::write(&file, &bytes).unwrap();
+    let (seen, problems) = drain(Lines::open(file.path()).unwrap());
+    assert_eq!((&seen, problems), (&split(b"a\nbc\nd\n"), vec![]));
+    let excerpts = Excerpts::open(file.path()).unwrap();
+    for (_, offset, text) in seen.iter().chain(seen.iter().rev()) {
+        assert_eq!(&excerpts.read(Span::new(*offset, text.len())).unwrap(), text);
+    }
+
+    std::fs::write(&file, &bytes[..bytes.len() - 4]).unwrap();
+    let cut = drain(Lines::open(file.path()).unwrap());
+    assert_eq!(cut, (seen, vec![(ProblemKind::Unreadable, None)]));
 }
 
 #[cfg(feature = "zstd")]

@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 
 use super::Replay;
 use super::turns::Place;
-use crate::model::History;
+use crate::model::{Depth, History};
 use crate::readers::codex::fingerprint;
 use crate::readers::codex::head::Kind;
 use crate::readers::codex::payload::{TokenCount, TurnStart};
@@ -89,7 +89,7 @@ fn fingerprints(thread: &[Rollout]) -> HashSet<u64> {
                 Kind::TurnStarted => {
                     record.parse().and_then(|s: TurnStart| s.turn_id.map(fingerprint))
                 }
-                _ => None,
+                _ => record.skip(Depth::Totals).ok().and(None),
             });
             ControlFlow::Continue(())
         });

@@ -108,11 +108,14 @@ impl<'a> Replay<'a> {
         let is_context_only = head.ordinal.is_some_and(|ordinal| ordinal < pass.first_own_ordinal);
         match head.kind {
             Kind::Meta => self.meta(record.parse()?, span, pass),
-            Kind::Item(kind) if is_context_only => self.append(kind, span),
+            Kind::Item(kind) if is_context_only => {
+                record.skip(self.depth).ok()?;
+                self.append(kind, span);
+            }
             Kind::Compacted if is_context_only => {
                 self.change(record.parse::<Compacted<'_, _>>()?.change(), span);
             }
-            _ if is_context_only => record.skip(self.depth),
+            _ if is_context_only => record.skip(self.depth).ok()?,
             _ => {
                 let origin = Origin { line: record.line, ..Origin::line(&pass.path, 0) };
                 self.apply(record, &Stamp { at: head.at, origin })?;

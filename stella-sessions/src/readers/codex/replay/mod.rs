@@ -169,13 +169,13 @@ impl<'a> Replay<'a> {
             }
             Kind::Error => self.fail_turn(record.parse()?, stamp),
             Kind::Shown => {
+                record.skip(depth).ok()?;
                 self.reply_shown(stamp);
-                record.skip(depth);
             }
-            Kind::Meta | Kind::Ignored => record.skip(depth),
+            Kind::Meta | Kind::Ignored => record.skip(depth).ok()?,
             Kind::Unknown => {
+                record.skip(depth).ok()?;
                 self.session.lines.unknown += 1;
-                record.skip(depth);
             }
         }
         Some(())
@@ -183,28 +183,33 @@ impl<'a> Replay<'a> {
 
     /// An item's place among the calls follows from its head, so it is the same at every depth.
     fn item(&mut self, kind: ItemKind, record: Record<'_>, stamp: &Stamp) -> Option<()> {
+        let (depth, span) = (self.depth, record.span);
+        let is_wanted = match kind {
+            ItemKind::Call | ItemKind::HostedCall | ItemKind::Output => true,
+            ItemKind::User | ItemKind::Letter => true,
+            ItemKind::Developer
+            | ItemKind::Assistant
+            | ItemKind::Reasoning
+            | ItemKind::Snapshot => depth.wants_events(),
+            ItemKind::Tools | ItemKind::Compaction | ItemKind::Unknown => false,
+        };
+        let is_bare = record.head.is_bare;
+        let item = if is_wanted { record.try_parse() } else { record.skip(depth).map(|()| None) };
+        let item: Option<Item<'_>> = item.ok()?;
         self.place_item(kind, stamp);
-        self.append(kind, record.span);
-        let depth = self.depth;
+        self.append(kind, span);
+        self.session.lines.unknown += u64::from(kind == ItemKind::Unknown);
+        let item = item?;
         match kind {
-            ItemKind::Call | ItemKind::HostedCall => self.tool_call(&record.parse()?, stamp),
-            ItemKind::Output => self.tool_output(&record.parse()?, stamp)?,
-            ItemKind::User => self.user_item(record.head.is_bare, &record.parse()?, stamp),
-            ItemKind::Letter => self.letter(&record.parse()?, stamp),
-            _ if !depth.wants_events() => {}
-            ItemKind::Developer | ItemKind::Assistant | ItemKind::Reasoning => {
-                self.prose(&record.parse()?, stamp);
-            }
+            ItemKind::Call | ItemKind::HostedCall => self.tool_call(&item, stamp),
+            ItemKind::Output => self.tool_output(&item, stamp)?,
+            ItemKind::User => self.user_item(is_bare, &item, stamp),
+            ItemKind::Letter => self.letter(&item, stamp),
             ItemKind::Snapshot => {
-                let commit = record.parse::<Item<'_>>()?.ghost_commit?.id;
-                let checkpoint = Box::new(Checkpoint::Commit { commit });
+                let checkpoint = Box::new(Checkpoint::Commit { commit: item.ghost_commit?.id });
                 self.turns.add(stamp.event(EventKind::Checkpoint(checkpoint)));
             }
-            ItemKind::Tools | ItemKind::Compaction => record.skip(depth),
-            ItemKind::Unknown => {
-                self.session.lines.unknown += 1;
-                record.skip(depth);
-            }
+            _ => self.prose(&item, stamp),
         }
         Some(())
     }
