@@ -38,7 +38,7 @@ pub struct Rollout {
     /// The running total of input tokens.
     pub total: u64,
     last_count: Value,
-    turn: String,
+    pub turn: String,
 }
 
 impl Rollout {

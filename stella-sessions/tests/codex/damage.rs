@@ -62,6 +62,8 @@ fn unknown_records_are_counted_and_a_torn_line_is_named() {
     let session = read_bytes(Paginated, rollout.text() + r#"{"timestamp":"2026-01-0"#);
     assert_eq!(skeleton(&session), skeleton(&read(&sample(Paginated))));
     assert_eq!((session.lines.unknown, kinds(&session)), (3, vec![ProblemKind::Torn]));
+    let names = Vec::from_iter(session.unknown_types.iter().map(|(name, _)| name));
+    assert_eq!(names, ["event_msg/new", "hologram", "response_item/new"]);
 }
 
 #[test]
@@ -95,6 +97,31 @@ fn a_record_that_shares_its_line_is_read_as_if_it_had_its_own() {
                 assert_eq!(joined.problems.len(), apart.problems.len(), "{line}");
             }
         }
+    }
+}
+
+#[test]
+fn a_count_that_is_no_number_is_unknown_and_a_null_cache_count_is_zero() {
+    for layout in LAYOUTS {
+        let text = Rollout::new(layout, 1).turn("One", 10).turn("Two", 30).turn("Three", 50).text();
+        for bad in ["null", "\"30\"", "-30", "30.5"] {
+            let session = read_bytes(
+                layout,
+                text.replace(r#""input_tokens":30,"#, &format!(r#""input_tokens":{bad},"#)),
+            );
+            let usage = session.calls().map(|it| it.call.usage.map(|usage| usage.input_tokens));
+            assert_eq!(Vec::from_iter(usage), [Some(10), None, Some(50)], "{layout:?} {bad}");
+            assert_eq!(kinds(&session), [ProblemKind::Malformed]);
+        }
+        let session =
+            read_bytes(layout, text.replace(r#""output_tokens":5"#, r#""output_tokens":null"#));
+        assert_eq!(
+            (session.calls().count(), sizes(&session), kinds(&session).len()),
+            (3, vec![], 1)
+        );
+        let session =
+            read_bytes(layout, text.replace(r#"input_tokens":15"#, r#"input_tokens":null"#));
+        assert_eq!((sizes(&session), kinds(&session)), (vec![10, 30, 50], vec![]));
     }
 }
 

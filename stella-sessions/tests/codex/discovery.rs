@@ -38,6 +38,8 @@ fn a_session_has_its_last_title_and_the_commit_it_began_at() {
     let session = home.session();
     assert_eq!(session.title.as_deref(), Some("Second"));
     assert_eq!(session.checkout.commit.as_deref(), Some("c0ffee"));
+    assert_eq!(session.turns[0].branch.as_deref(), Some("main"));
+    assert_eq!(session.resume_command, Some(format!("codex resume {}", id(1))));
 }
 
 #[test]
@@ -97,8 +99,14 @@ impl ProcessProbe for Probe {
     }
 }
 
+/// This machine, with Codex's folder in `home`.
+fn in_place(home: &Home) -> Environment {
+    Environment::current().with_variable("CODEX_HOME", home.path().join(".codex"))
+}
+
 fn standing(environment: Environment) -> (Liveness, Option<Status>) {
-    let session = Catalog::new(environment).discover(&Scope::All).sessions[0].read(Depth::Totals);
+    let catalog = Catalog::new(environment).with_agents(|agent| agent.name == "codex");
+    let session = catalog.discover(&Scope::All).sessions[0].read(Depth::Totals);
     (session.liveness, session.status)
 }
 
@@ -123,7 +131,7 @@ fn liveness_comes_from_the_lock_or_else_from_the_open_file() {
         }
         let home = Home::with(&[&rollout]);
         home.write(&format!(".codex/thread-writer-locks/{}.lock", id(lock)), "");
-        assert_eq!(standing(Environment::at(home.path()).with_probe(probe)), expected);
+        assert_eq!(standing(in_place(&home).with_probe(probe)), expected);
     }
 }
 
@@ -134,7 +142,19 @@ fn a_real_lock_is_seen_while_it_is_held() {
     let lock = home.write(&format!(".codex/thread-writer-locks/{}.lock", id(1)), "");
     let holder = std::fs::File::open(lock).unwrap();
     holder.lock().unwrap();
-    assert_eq!(standing(Environment::at(home.path())).0, Liveness::Live);
+    assert_eq!(standing(in_place(&home)).0, Liveness::Live);
     holder.unlock().unwrap();
-    assert_eq!(standing(Environment::at(home.path())).0, Liveness::Crashed);
+    assert_eq!(standing(in_place(&home)).0, Liveness::Crashed);
+}
+
+#[test]
+fn a_copy_taken_in_mid_turn_has_not_crashed() {
+    for layout in [Legacy, Paginated] {
+        let home = Home::with(&[Rollout::new(layout, 1).start().typed("Go")]);
+        if layout == Paginated {
+            home.write(&format!(".codex/thread-writer-locks/{}.lock", id(1)), "");
+        }
+        let copy = Environment::at(home.path()).with_probe(Probe(Some(false), Some(false)));
+        assert_eq!(standing(copy), (Liveness::Unknown, None));
+    }
 }

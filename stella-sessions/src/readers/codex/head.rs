@@ -20,6 +20,15 @@ pub(super) enum Kind {
     Completed(Subject),
     /// One of the `*_end` events that came before `item_completed`.
     Ended(Subject),
+    /// A web search, a look at an image, or the work of an extension.
+    Lookup {
+        /// Whether an item records it too, unless a script asked for it.
+        has_item: bool,
+    },
+    Settings,
+    Goal,
+    ReviewEntered,
+    ReviewExited,
     /// A part of a reply as the terminal showed it, which an item repeats.
     Shown,
     TokenCount,
@@ -123,6 +132,19 @@ impl Head {
     }
 }
 
+/// The types of a record, of its payload and of that payload's item, joined by `/`.
+pub(super) fn type_name(line: &[u8]) -> String {
+    let mut keys = Keys::default();
+    let _ = Scanner::new(line).object(|key, scanner| keys.outer_member(key, scanner));
+    let types = [keys.outer, keys.inner, keys.item];
+    let known = match types {
+        [b"event_msg", b"item_completed", _] => 3,
+        [b"event_msg" | b"response_item", ..] => 2,
+        _ => 1,
+    };
+    String::from_utf8_lossy(&types[..known].join(&b'/')).into_owned()
+}
+
 #[derive(Default)]
 struct Keys<'a> {
     seek_ordinal: bool,
@@ -204,6 +226,7 @@ impl<'a> Keys<'a> {
             b"turn_context" => Kind::TurnContext,
             b"session_meta" => Kind::Meta,
             b"compacted" => Kind::Compacted,
+            b"inter_agent_communication" => Kind::Item(ItemKind::Letter),
             b"world_state" | b"inter_agent_communication_metadata" => Kind::Ignored,
             _ => Kind::Unknown,
         }
@@ -223,8 +246,12 @@ impl<'a> Keys<'a> {
             b"mcp_tool_call_end" => Kind::Ended(Subject::Mcp),
             b"thread_rolled_back" => Kind::RolledBack,
             b"error" => Kind::Error,
-            b"thread_settings_applied" | b"context_compacted" | b"web_search_end" => Kind::Ignored,
-            b"entered_review_mode" | b"exited_review_mode" => Kind::Ignored,
+            b"web_search_end" | b"view_image_tool_call" => Kind::Lookup { has_item: true },
+            b"thread_settings_applied" => Kind::Settings,
+            b"thread_goal_updated" => Kind::Goal,
+            b"entered_review_mode" => Kind::ReviewEntered,
+            b"exited_review_mode" => Kind::ReviewExited,
+            b"context_compacted" => Kind::Ignored,
             _ => Kind::Unknown,
         }
     }
@@ -236,6 +263,10 @@ impl<'a> Keys<'a> {
             b"FileChange" => Kind::Completed(Subject::Patch),
             b"McpToolCall" => Kind::Completed(Subject::Mcp),
             b"SubAgentActivity" => Kind::Completed(Subject::SubAgent),
+            b"Extension" | b"ImageView" => Kind::Lookup { has_item: false },
+            b"WebSearch" => Kind::Lookup { has_item: true },
+            b"EnteredReviewMode" => Kind::ReviewEntered,
+            b"ExitedReviewMode" => Kind::ReviewExited,
             b"AgentMessage" | b"Reasoning" => Kind::Shown,
             b"ContextCompaction" | b"CollabAgentToolCall" => Kind::Ignored,
             _ => Kind::Unknown,

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
+use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
 use super::rollout::Rollout;
@@ -53,10 +54,18 @@ impl Home {
         Self::new(environment, root, rollouts)
     }
 
-    /// Of two copies of one rollout, the earlier in `rollouts` is kept.
+    /// Of two files of one rollout, the earlier in `rollouts` is its main one.
     fn new(environment: &Environment, root: Option<&Path>, mut rollouts: Vec<Rollout>) -> Self {
         rollouts.sort_by(|a, b| a.order().cmp(&b.order()));
-        rollouts.dedup_by(|a, b| a.order() == b.order());
+        rollouts.dedup_by(|later, kept| {
+            let is_duplicate = later.order() == kept.order();
+            // A link leads to the same file again.
+            let real = |path: &PathBuf| path.canonicalize().ok();
+            if is_duplicate && kept.paths().all(|path| real(path) != real(&later.path)) {
+                kept.duplicates.push(std::mem::take(&mut later.path));
+            }
+            is_duplicate
+        });
         let (environment, root) = (environment.clone(), root.map(Path::to_owned));
         Self { environment, root, rollouts, titles: Mutex::default() }
     }
@@ -84,6 +93,19 @@ impl Home {
     /// The rollout with this id. A thread's first rollout has the thread's id.
     pub fn rollout(&self, id: &str) -> Option<&Rollout> {
         self.thread(id).iter().chain(&self.rollouts).find(|rollout| rollout.id == id)
+    }
+
+    /// Whether the reviewer of a `/review` that `thread` began `at` that time has its rollout here.
+    pub fn has_reviewer(&self, thread: &Rollout, at: Option<Timestamp>) -> bool {
+        const SOON: SignedDuration = SignedDuration::from_mins(1);
+        self.rollouts.iter().filter(|other| other.is_reviewer()).any(|reviewer| {
+            // Older versions do not name a reviewer's parent.
+            let Some(parent) = &reviewer.parent else {
+                let apart = reviewer.reviews_at.zip(at).map(|(began, at)| began.duration_since(at));
+                return reviewer.cwd == thread.cwd && apart.is_some_and(|apart| apart.abs() < SOON);
+            };
+            *parent == thread.thread
+        })
     }
 
     /// The file that names the threads.
@@ -135,6 +157,7 @@ fn collect(folder: &Path, levels: usize, files: &mut Vec<PathBuf>, problems: &mu
             }
         } else if name.ends_with(".jsonl")
             || name.ends_with(".jsonl.zst")
+            || name.ends_with(".jsonl.gz")
             || name.ends_with(".json") && Rollout::is_named_as_one(&entry.path)
         {
             files.push(entry.path);

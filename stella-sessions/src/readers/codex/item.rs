@@ -8,6 +8,7 @@ use serde::de::IgnoredAny;
 
 use super::head::ItemKind;
 use super::payload::Word;
+use super::prompt::{notice_tag, opens};
 use crate::records::json::lenient;
 use crate::records::scan::Raw;
 use crate::records::skim;
@@ -15,9 +16,8 @@ use crate::records::skim;
 pub(super) const SKILL: &str = "skill";
 pub(super) const USER_SHELL: &str = "user_shell_command";
 const ENVIRONMENT: &str = "environment_context";
-/// The tags around text that Codex adds in the person's name.
-const INJECTED_TAGS: [&str; 6] =
-    [ENVIRONMENT, SKILL, USER_SHELL, "turn_aborted", "subagent_notification", "user_instructions"];
+/// The tags around text that Codex adds in the person's name, apart from its notices.
+const INJECTED_TAGS: [&str; 4] = [ENVIRONMENT, SKILL, USER_SHELL, "user_instructions"];
 
 /// The payload of a `response_item`. Long values stay undecoded until they are asked for.
 #[derive(Debug, Deserialize)]
@@ -25,6 +25,8 @@ pub(super) struct Item<'a> {
     #[serde(borrow, default)]
     pub r#type: Word<'a>,
     pub role: Option<Word<'a>>,
+    /// The agent that sent it to another.
+    author: Option<IgnoredAny>,
     pub content: Option<Raw<'a>>,
     summary: Option<Raw<'a>>,
     pub encrypted_content: Option<IgnoredAny>,
@@ -57,6 +59,9 @@ struct Labels<'a> {
 
 impl<'a> Item<'a> {
     pub fn kind(&self) -> ItemKind {
+        if self.r#type.is_empty() && self.author.is_some() {
+            return ItemKind::Letter;
+        }
         ItemKind::of(self.r#type.as_bytes(), self.role.as_deref().unwrap_or_default().as_bytes())
     }
 
@@ -130,9 +135,7 @@ fn injection(text: &str) -> Option<&'static str> {
     if text.starts_with("# AGENTS.md instructions") {
         return Some("agents_md");
     }
-    let tag = text.strip_prefix('<')?;
-    let opens = |name: &&str| tag.strip_prefix(*name).is_some_and(|rest| rest.starts_with('>'));
-    INJECTED_TAGS.into_iter().find(opens)
+    INJECTED_TAGS.into_iter().find(|tag| opens(text, tag)).or_else(|| notice_tag(text))
 }
 
 /// What `text` holds between `<tag>` and `</tag>`.

@@ -13,6 +13,8 @@ const LOCKS: &str = "thread-writer-locks";
 /// The lock is looked at and never taken: Codex refuses to open a thread whose lock is held.
 pub(super) fn of(home: &Home, head: &Rollout, in_mid_turn: bool) -> Liveness {
     let probe = home.environment.probe();
+    // No process here holds a copy, whether or not one held the original when it was copied.
+    let unheld = if home.environment.is_copy() { Liveness::Unknown } else { Liveness::Crashed };
     if let Some(locks) = home.root.as_ref().map(|root| root.join(LOCKS))
         && is_safe_id(&head.thread)
     {
@@ -21,7 +23,7 @@ pub(super) fn of(home: &Home, head: &Rollout, in_mid_turn: bool) -> Liveness {
             // A clean exit removes the file.
             return match probe.is_locked(&lock) {
                 Some(true) => Liveness::Live,
-                Some(false) => Liveness::Crashed,
+                Some(false) => unheld,
                 None => Liveness::Unknown,
             };
         }
@@ -34,7 +36,7 @@ pub(super) fn of(home: &Home, head: &Rollout, in_mid_turn: bool) -> Liveness {
         Some(true) => Liveness::Live,
         // A file that was taken out of Codex's folder is not the one that Codex would hold.
         Some(false) if home.root.is_none() => Liveness::Unknown,
-        Some(false) if in_mid_turn => Liveness::Crashed,
+        Some(false) if in_mid_turn => unheld,
         Some(false) => Liveness::Ended,
         None => Liveness::Unknown,
     }

@@ -4,7 +4,9 @@
 //! A session is a thread together with the threads of its sub-agents.
 
 mod contexts;
+mod counts;
 mod discover;
+mod duplicates;
 mod edits;
 mod head;
 mod history;
@@ -14,6 +16,7 @@ mod liveness;
 mod message;
 mod output;
 mod payload;
+mod prompt;
 mod record;
 mod recording;
 mod replay;
@@ -21,6 +24,7 @@ mod report;
 mod rollout;
 mod sub_agents;
 mod tool;
+mod verdict;
 
 use std::hash::{BuildHasher, Hash};
 use std::path::Path;

@@ -9,30 +9,10 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::item::{joined, parts_by};
+use super::verdict::{self, MCP_REFUSALS, Verdict};
 use crate::model::{Depth, Origin, ToolCall, ToolKind, ToolOutcome};
 use crate::records::json;
 use crate::records::scan::Raw;
-
-/// What Codex's message holds when a rule or a person refused a command or a patch.
-const REFUSALS: [&str; 5] = [
-    "Rejected(",
-    "approval policy is Never",
-    "rejected by user",
-    "patch rejected",
-    "user rejected MCP tool call",
-];
-
-/// How Codex's message starts when a tool could not do its work, and the class of that error.
-const FAILURES: [(&str, &str); 8] = [
-    ("unsupported call", "unknown_tool"),
-    ("unsupported custom tool call", "unknown_tool"),
-    ("failed to parse function arguments", "invalid_arguments"),
-    ("apply_patch verification failed", "patch_mismatch"),
-    ("failed in sandbox", "sandbox"),
-    ("execution error", "execution"),
-    ("tool call error", "execution"),
-    ("tool call failed", "execution"),
-];
 
 /// A tool's output, taken apart.
 #[derive(Debug, Default)]
@@ -66,6 +46,9 @@ impl<'a> Output<'a> {
             }
             if first.is_empty() {
                 parts.remove(0);
+            }
+            if kind == ToolKind::Mcp && parts.first().is_some_and(|part| is_mcp_refusal(part)) {
+                read.outcome = ToolOutcome::Denied;
             }
         } else if let Some(body) = read.take_metadata(first, kind) {
             *first = body.into();
@@ -153,17 +136,25 @@ impl<'a> Output<'a> {
     }
 
     /// With no header, nothing ran to its end: the text is Codex's own, or a built-in tool's.
-    fn judge_message(&mut self, text: &str, name: &str, kind: ToolKind) {
-        let failure = FAILURES.iter().find(|(start, _)| text.starts_with(start));
-        let blames_tool = text.strip_prefix(name).is_some_and(|rest| rest.starts_with(" failed"));
-        let needs_approval = matches!(kind, ToolKind::Shell | ToolKind::Edit | ToolKind::Mcp);
-        if text == "aborted" || text.starts_with("aborted by user") {
-            self.outcome = ToolOutcome::Abandoned;
-        } else if needs_approval && is_refusal(text) {
-            self.outcome = ToolOutcome::Denied;
-        } else if failure.is_some() || blames_tool {
-            self.outcome = ToolOutcome::Failed;
-            self.error_class = failure.map(|(_, class)| *class);
+    fn judge_message(&mut self, text: &mut Cow<'_, str>, name: &str, kind: ToolKind) {
+        match verdict::of(text, name, kind) {
+            Some(Verdict::Aborted) => self.outcome = ToolOutcome::Abandoned,
+            Some(Verdict::Failed(class)) => {
+                (self.outcome, self.error_class) = (ToolOutcome::Failed, class);
+            }
+            // The command that is quoted ahead of the reason can be longer than what is kept.
+            Some(Verdict::Refused(reason)) => {
+                (self.outcome, *text) = (ToolOutcome::Denied, reason.into());
+            }
+            None if kind == ToolKind::Mcp && is_mcp_refusal(text) => {
+                self.outcome = ToolOutcome::Denied;
+            }
+            None if kind == ToolKind::Wait
+                && Raw::new(text.as_bytes()).get("timed_out").is_true() =>
+            {
+                (self.outcome, self.error_class) = (ToolOutcome::Abandoned, Some("timeout"));
+            }
+            None => {}
         }
     }
 
@@ -210,12 +201,11 @@ pub(super) fn worse(one: ToolOutcome, other: ToolOutcome) -> ToolOutcome {
     telling.find(|outcome| [one, other].contains(outcome)).unwrap_or(one)
 }
 
-/// Whether this message of Codex's own says that the call was refused.
-pub(super) fn is_refusal(message: &str) -> bool {
-    // What follows the start of the first line can quote a file or a command.
-    let start = &message[..message.floor_char_boundary(120)];
-    let start = start.lines().next().unwrap_or_default();
-    !start.starts_with(['[', '{']) && REFUSALS.iter().any(|refusal| start.contains(refusal))
+/// Whether `answer` is what Codex gives in place of an MCP server's when the call was refused: its
+/// message, perhaps as a list of one text.
+fn is_mcp_refusal(answer: &str) -> bool {
+    let text = answer.strip_prefix(r#"[{"type":"text","text":""#).unwrap_or(answer);
+    MCP_REFUSALS.iter().any(|refusal| text.starts_with(refusal))
 }
 
 /// As much of a part of an output as can tell how the call ended.
@@ -225,7 +215,9 @@ fn telling(part: Raw<'_>) -> Option<Cow<'_, str>> {
 
     // JSON in a string has to stay whole to be parsed, and the exit code comes last in it.
     let holds_json = part.word().starts_with(b"{") && !part.word().starts_with(br#"{\"chunk_id\""#);
-    if holds_json { part.text() } else { part.text_start(BYTES) }
+    // The cause comes after a quoted command, which can be of any length.
+    let quotes_command = part.word().iter().take(32).any(|&byte| byte == b'`');
+    if holds_json || quotes_command { part.text() } else { part.text_start(BYTES) }
 }
 
 /// A script gets a command's result as JSON with a fresh id and a timing. Keeps only the output.

@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 
 use super::history::Change;
-use crate::model::Usage;
+use crate::model::Checkout;
 use crate::records::json::{lenient, shaped};
 use crate::records::scan::Raw;
 
@@ -87,8 +87,66 @@ impl Base {
 
 #[derive(Debug, Default, Deserialize)]
 pub(super) struct Git {
-    pub commit_hash: Option<String>,
-    pub branch: Option<String>,
+    commit_hash: Option<String>,
+    branch: Option<String>,
+    repository_url: Option<String>,
+}
+
+impl From<Git> for Checkout {
+    fn from(git: Git) -> Self {
+        Self { commit: git.commit_hash, branch: git.branch, remote: git.repository_url }
+    }
+}
+
+/// `thread_settings_applied`.
+#[derive(Debug, Deserialize)]
+pub(super) struct SettingsApplied<'a> {
+    #[serde(borrow, default)]
+    pub thread_settings: Raw<'a>,
+}
+
+/// `thread_goal_updated`.
+#[derive(Debug, Deserialize)]
+pub(super) struct GoalUpdate {
+    pub goal: Option<Goal>,
+}
+
+#[derive(Debug, Deserialize)]
+pub(super) struct Goal {
+    pub objective: Option<String>,
+}
+
+/// `entered_review_mode`, or the `item_completed` that took its place.
+#[derive(Debug, Deserialize)]
+pub(super) struct ReviewStart<'a> {
+    pub turn_id: Option<String>,
+    #[serde(borrow, default)]
+    user_facing_hint: Raw<'a>,
+    #[serde(default)]
+    item: Raw<'a>,
+}
+
+impl ReviewStart<'_> {
+    /// What is reviewed.
+    pub fn hint(&self) -> Option<Cow<'_, str>> {
+        self.user_facing_hint.text().or(self.item.get("user_facing_hint").text())
+    }
+}
+
+/// An event for a web search, a look at an image or the work of an extension, or its item.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Lookup<'a> {
+    #[serde(borrow)]
+    pub item: Option<Box<Lookup<'a>>>,
+    pub turn_id: Option<Word<'a>>,
+    #[serde(alias = "call_id")]
+    pub id: Word<'a>,
+    pub kind: Raw<'a>,
+    pub status: Raw<'a>,
+    pub query: Raw<'a>,
+    pub path: Raw<'a>,
+    pub action: Raw<'a>,
 }
 
 /// `turn_context`.
@@ -136,71 +194,21 @@ where
 pub(super) struct Failure {
     pub message: String,
     #[serde(default, deserialize_with = "lenient")]
-    pub codex_error_info: FailureClass,
+    pub codex_error_info: Option<FailureClass>,
 }
 
-#[derive(Debug, Default, Deserialize)]
-pub(super) struct FailureClass {
-    pub response_too_many_failed_attempts: Option<HttpFailure>,
-}
-
-#[derive(Debug, Deserialize)]
-pub(super) struct HttpFailure {
-    pub http_status_code: Option<u16>,
-}
-
-/// Token counts. The input holds the cached tokens, and the output holds the reasoning.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
-#[serde(default)]
-pub(super) struct Tokens {
-    pub input_tokens: u64,
-    pub cached_input_tokens: Option<u64>,
-    pub cache_write_input_tokens: Option<u64>,
-    pub output_tokens: u64,
-    pub total_tokens: u64,
-}
-
-impl From<Tokens> for Usage {
-    fn from(tokens: Tokens) -> Self {
-        Self {
-            input_tokens: tokens.input_tokens,
-            cache_read_tokens: tokens.cached_input_tokens.unwrap_or(0),
-            cache_write_tokens: tokens.cache_write_input_tokens.unwrap_or(0),
-            output_tokens: tokens.output_tokens,
-            ..Self::default()
-        }
+impl Failure {
+    pub fn is_usage_limit(&self) -> bool {
+        matches!(self.codex_error_info, Some(FailureClass::UsageLimitExceeded))
+            || self.message.starts_with("You've hit your usage limit")
     }
 }
 
-/// `token_count`, which is also written when nothing was counted.
 #[derive(Debug, Deserialize)]
-pub(super) struct TokenCount {
-    pub info: Option<Counts>,
-}
-
-#[derive(Debug, Deserialize)]
-pub(super) struct Counts {
-    #[serde(default)]
-    pub total_token_usage: Tokens,
-    pub last_token_usage: Tokens,
-    pub model_context_window: Option<u64>,
-}
-
-impl Counts {
-    /// The same for a repeat of this count. Two calls of equal size differ in the running total.
-    pub fn fingerprint(&self) -> u64 {
-        let key = |tokens: Tokens| (tokens.input_tokens, tokens.output_tokens);
-        super::fingerprint((key(self.total_token_usage), key(self.last_token_usage)))
-    }
-}
-
-/// `token_usage_record`.
-#[derive(Debug, Deserialize)]
-pub(super) struct UsageRecord {
-    pub response_id: Option<String>,
-    pub turn_id: Option<String>,
-    pub model: Option<String>,
-    pub usage: Tokens,
+#[serde(rename_all = "snake_case")]
+pub(super) enum FailureClass {
+    ResponseTooManyFailedAttempts { http_status_code: Option<u16> },
+    UsageLimitExceeded,
 }
 
 /// `compacted`.

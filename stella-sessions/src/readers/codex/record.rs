@@ -47,6 +47,11 @@ impl<'a> Record<'a> {
         }
     }
 
+    /// Its payload, leaving it to be read or reported later.
+    pub fn peek<T: Deserialize<'a>>(&self) -> Option<T> {
+        skim(self.bytes()).map(|Envelope { payload }| payload)
+    }
+
     /// As [`parse`](Self::parse), which is `Err` for a line that is not one record, and `Ok(None)`
     /// for a record of another shape.
     pub fn try_parse<T: Deserialize<'a>>(self) -> Result<Option<T>, NoRecord> {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use jiff::Timestamp;
 
 use super::contexts::Rebuilder;
@@ -70,7 +71,7 @@ impl Family {
 
     pub fn into_session(mut self) -> SessionRef {
         let rollouts = self.rollouts().chain(self.continued());
-        self.files = rollouts.map(|rollout| rollout.path.clone()).collect();
+        self.files = rollouts.flat_map(Rollout::paths).cloned().collect();
         let aliases = self.sub_agents().map(|thread| thread[0].thread.clone()).collect();
         let (id, workspace) = (self.head().thread.clone(), self.workspace().map(Path::to_owned));
         let mut session = SessionRef::new(&AGENT, id, workspace, self);
@@ -98,9 +99,10 @@ impl Family {
 
     /// The rollouts of the ancestors whose history it points at rather than copies.
     fn continued(&self) -> Vec<&Rollout> {
-        let (mut found, mut fork) = (Vec::<&Rollout>::new(), &self.own()[0]);
+        let (mut found, mut fork) = (Vec::new(), &self.own()[0]);
+        let mut seen = HashSet::default();
         while let (true, Some(id)) = (fork.is_paginated, &fork.forked_from) {
-            let is_known = self.holds(id) || found.iter().any(|rollout| rollout.thread == *id);
+            let is_known = self.holds(id) || !seen.insert(id);
             let (false, ancestor @ [first, ..]) = (is_known, self.home.thread(id)) else { break };
             found.extend(ancestor);
             fork = first;
@@ -112,12 +114,13 @@ impl Family {
     fn consulted(&self) -> Vec<PathBuf> {
         let mut files = self.files.clone();
         let mut waiting: Vec<&Rollout> = self.rollouts().chain(self.continued()).collect();
+        let mut seen: HashSet<&Path> = waiting.iter().map(|rollout| &*rollout.path).collect();
         while let Some(rollout) = waiting.pop() {
             for id in rollout.ancestors() {
                 let thread = self.home.rollout(id).map_or(id, |ancestor| &ancestor.thread);
                 for ancestor in self.home.thread(thread) {
-                    if !files.contains(&ancestor.path) {
-                        files.push(ancestor.path.clone());
+                    if seen.insert(&ancestor.path) {
+                        files.extend(ancestor.paths().cloned());
                         waiting.push(ancestor);
                     }
                 }
@@ -142,6 +145,7 @@ impl Family {
         session.forked_from.clone_from(&first.forked_from);
         session.file_history = FileHistory::Edits;
         session.liveness = liveness;
+        session.set_resume_command("codex resume");
         session.derive_uses();
         session.derive_status();
         let is_archived = self.head().path.parent().is_some_and(|folder| folder.ends_with(ARCHIVE));
@@ -178,7 +182,12 @@ impl Recording for Family {
     }
 
     fn last_active(&self) -> Option<Timestamp> {
-        let latest = |rollout: &Rollout| last_lines(&rollout.path, |l| Head::scan(l, false)?.at);
-        self.rollouts().map(latest).collect::<Option<Vec<_>>>()?.into_iter().max()
+        let latest = |path: &PathBuf| last_lines(path, |line| Head::scan(line, false)?.at);
+        self.rollouts()
+            .flat_map(Rollout::paths)
+            .map(latest)
+            .collect::<Option<Vec<_>>>()?
+            .into_iter()
+            .max()
     }
 }

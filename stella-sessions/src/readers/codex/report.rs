@@ -5,12 +5,11 @@ use std::borrow::Cow;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::edits;
 use super::head::Subject;
 use super::item::text_of;
-use super::output::is_refusal;
-use super::payload::{Activity, McpResult};
+use super::payload::{Activity, Lookup, McpResult};
 use super::tool::{self, Arguments};
+use super::{edits, verdict};
 use crate::model::{Depth, ToolCall, ToolOutcome};
 
 /// How the call ended.
@@ -27,7 +26,7 @@ pub(super) fn outcome(activity: &Activity<'_>) -> ToolOutcome {
         "in_progress" | "inProgress" => ToolOutcome::Unfinished,
         // No process exits so: Codex ended it.
         _ if activity.exit_code == Some(-1) => ToolOutcome::Abandoned,
-        _ if failed && is_refusal(&error()) => ToolOutcome::Denied,
+        _ if failed && verdict::refusal(&error()).is_some() => ToolOutcome::Denied,
         _ if failed => ToolOutcome::Failed,
         _ => ToolOutcome::Ok,
     }
@@ -66,6 +65,27 @@ pub(super) fn tool_call(
         [activity.aggregated_output, answer, activity.error, activity.stdout, activity.stderr];
     let output = printed.into_iter().map(text_of).find(|text| !text.is_empty());
     tool.output = depth.keep(at, &output.unwrap_or_default());
+    tool
+}
+
+/// The call that `lookup` tells of.
+pub(super) fn lookup_call(lookup: &Lookup<'_>, depth: Depth, at: Option<Timestamp>) -> ToolCall {
+    let name = match lookup.kind.text() {
+        Some(kind) => kind.replace('.', "_"),
+        None if lookup.path.is_present() => "view_image".to_owned(),
+        None => "web_search".to_owned(),
+    };
+    let mut tool = tool::named(&lookup.id, name);
+    let failed = lookup.status.word() == b"failed";
+    tool.outcome = if failed { ToolOutcome::Failed } else { ToolOutcome::Ok };
+    if depth.wants_events() {
+        let subject = lookup.query.text().or(lookup.path.text()).unwrap_or_default();
+        let subject = subject.strip_prefix("file://").unwrap_or(&subject);
+        let input =
+            if lookup.action.is_present() { lookup.action.source() } else { subject.into() };
+        Arguments::default().describe(&mut tool, &input, depth, at);
+        tool.subject = depth.keep(at, subject);
+    }
     tool
 }
 

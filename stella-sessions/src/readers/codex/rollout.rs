@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, OnceLock};
 
+use jiff::Timestamp;
 use memchr::memchr;
 use memchr::memmem::Finder;
 use serde::Deserialize;
@@ -12,9 +13,9 @@ use serde::Deserialize;
 use super::head::{Head, ItemKind, Kind};
 use super::item::Item;
 use super::payload::{Meta, TurnContext};
-use super::record::{self, Record};
+use super::record::{self, NoRecord, Record};
 use crate::model::{Depth, LineTally};
-use crate::records::{open_regular, skim, unreadable};
+use crate::records::{json, open_regular, skim, unreadable};
 use crate::{Problem, ProblemKind};
 
 /// What precedes the instructions in the first line fits in this, unless its paths are very long.
@@ -27,6 +28,8 @@ const UUID_LENGTH: usize = 36;
 #[derive(Debug, Default)]
 pub(super) struct Rollout {
     pub path: PathBuf,
+    /// The other files with its id, which syncing or a person copied.
+    pub duplicates: Vec<PathBuf>,
     /// The last UUID in its name, by which other rollouts refer to it.
     pub id: String,
     pub thread: String,
@@ -38,6 +41,8 @@ pub(super) struct Rollout {
     pub nickname: Option<String>,
     /// Whether its lines are numbered, so that it can continue another file rather than copy it.
     pub is_paginated: bool,
+    /// When it began, if it is the thread of a `/review`.
+    pub reviews_at: Option<Timestamp>,
     ancestors: OnceLock<Vec<String>>,
 }
 
@@ -56,6 +61,30 @@ impl Rollout {
         }
         rollout.id = named_rollout.unwrap_or(&rollout.thread).to_owned();
         Ok(Some(rollout))
+    }
+
+    /// Each file that holds it, or some of it.
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.path].into_iter().chain(&self.duplicates)
+    }
+
+    pub fn is_reviewer(&self) -> bool {
+        self.nickname.as_deref() == Some("review")
+    }
+
+    /// The first record, which describes it.
+    pub fn meta(&self) -> Option<Meta> {
+        let mut meta = None;
+        record::glance(&self.path, |record| {
+            if record.head.kind == Kind::Meta {
+                match record.try_parse::<Meta>() {
+                    Ok(parsed) => meta = parsed,
+                    Err(NoRecord) => return ControlFlow::Continue(()),
+                }
+            }
+            ControlFlow::Break(())
+        });
+        meta.filter(|meta| meta.id == self.thread)
     }
 
     /// Whether Codex could have named this file.
@@ -168,25 +197,24 @@ impl Rollout {
         self.parent = meta.parent_thread_id.or(spawn.as_ref().and_then(|s| s.parent.clone()));
         self.is_sub_agent = spawn.is_some() || self.parent.is_some();
         self.nickname = spawn.and_then(|spawn| spawn.name);
+        if self.is_reviewer() {
+            self.reviews_at = meta.timestamp.as_deref().and_then(json::timestamp);
+        }
         self.forked_from = meta.forked_from_id;
         self.cwd = meta.cwd;
         self.thread = meta.id;
     }
 }
 
-/// The ids in `rollout-<time>-<thread>` or `rollout-<time>-<thread>_<rollout>`.
+/// The ids in `rollout-<time>-<thread>` or `rollout-<time>-<thread>_<rollout>`. In the name of a
+/// copy, more can follow.
 fn ids_in(stem: &str) -> (Option<&str>, Option<&str>) {
-    let both = stem
-        .rsplit_once('_')
-        .and_then(|(thread, rollout)| Some((closing_uuid(thread)?, closing_uuid(rollout)?)));
-    match both {
-        Some((thread, rollout)) => (Some(thread), Some(rollout)),
-        None => (closing_uuid(stem), None),
-    }
-}
-
-fn closing_uuid(text: &str) -> Option<&str> {
-    text.get(text.len().checked_sub(UUID_LENGTH)?..).filter(|id| is_uuid(id))
+    const USUAL_START: usize = "rollout-2026-01-02T03-04-05-".len();
+    let uuid_at = |at: usize| stem.get(at..at + UUID_LENGTH).filter(|id| is_uuid(id));
+    let mut starts = [USUAL_START].into_iter().chain(0..stem.len());
+    let Some(start) = starts.find(|&at| uuid_at(at).is_some()) else { return (None, None) };
+    let end = start + UUID_LENGTH;
+    (uuid_at(start), uuid_at(end + 1).filter(|_| stem[end..].starts_with('_')))
 }
 
 fn is_uuid(text: &str) -> bool {

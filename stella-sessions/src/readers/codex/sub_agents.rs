@@ -39,7 +39,12 @@ pub(super) fn fold(own: Thread, sub_agents: impl Iterator<Item = Thread>) -> Ses
         session.lines.total += sub.lines.total;
         session.lines.malformed += sub.lines.malformed;
         session.lines.unknown += sub.lines.unknown;
+        session.unknown_types.merge(&sub.unknown_types);
+        session.limits.readings.extend(sub.limits.readings);
+        session.limits.reached.extend(sub.limits.reached);
     }
+    session.limits.readings.sort_by_key(|reading| reading.at);
+    session.limits.reached.sort_by_key(|reached| reached.at);
     for (host, added) in additions {
         interleave(&mut session.turns[host].events, added);
     }

@@ -10,11 +10,13 @@ use serde::de::IgnoredAny;
 
 use super::turns::Place;
 use super::{Replay, Stamp};
-use crate::model::{Call, Compaction, Event, EventKind, Fact, Incident};
+use crate::model::{Call, Compaction, Event, EventKind, Fact, Incident, Usage};
+use crate::readers::codex::counts::{TokenCount, Tokens, UsageRecord};
 use crate::readers::codex::fingerprint;
 use crate::readers::codex::head::ItemKind;
-use crate::readers::codex::payload::{Compacted, TokenCount, Tokens, UsageRecord};
+use crate::readers::codex::payload::Compacted;
 use crate::records::Span;
+use crate::{Problem, ProblemKind};
 
 #[derive(Default)]
 pub(super) struct Calls {
@@ -27,8 +29,12 @@ pub(super) struct Calls {
     previous: Option<Step>,
     /// Whether a request was announced that has shown nothing yet.
     is_requested: bool,
-    /// The fingerprints of the counts and response ids so far.
-    seen: HashSet<u64>,
+    /// The fingerprints of the counts so far.
+    pub counts: HashSet<u64>,
+    /// The fingerprints of the usage records so far.
+    records: HashSet<u64>,
+    /// Whether a count that cannot be read was reported. A gateway can write one for every call.
+    has_unknown_usage: bool,
     /// The calls that ended with no usage, in order.
     uncounted: Vec<Place>,
     /// The latest usage record, until a count has repeated it.
@@ -63,7 +69,9 @@ struct Step {
 impl Replay<'_> {
     /// Gives an item that the model made to its call, or notes that one of another sort came.
     pub(super) fn place_item(&mut self, kind: ItemKind, stamp: &Stamp) {
+        let is_made_up = self.turns.open.as_ref().is_some_and(|open| open.has_made_up_replies);
         match kind {
+            ItemKind::Assistant | ItemKind::Reasoning if is_made_up => {}
             ItemKind::Assistant | ItemKind::Reasoning | ItemKind::Call | ItemKind::HostedCall => {
                 let is_over = |step: Step| !step.has_usage && (step.is_broken || step.has_outputs);
                 if self.calls.open.is_some_and(is_over) {
@@ -103,24 +111,29 @@ impl Replay<'_> {
         self.calls.open.iter_mut().for_each(|step| step.is_broken = true);
     }
 
-    pub(super) fn usage_record(&mut self, record: UsageRecord, stamp: &Stamp) {
-        if record.response_id.as_ref().is_some_and(|id| !self.calls.seen.insert(fingerprint(id))) {
+    pub(super) fn usage_record(&mut self, record: UsageRecord<'_>, stamp: &Stamp) {
+        let tokens = Tokens::of(record.usage.as_ref());
+        // A relay can give every reply one id.
+        let key = record.response_id.as_ref().map(|id| fingerprint((id, tokens.input)));
+        if key.is_some_and(|key| !self.calls.records.insert(key)) {
             return;
         }
         let named = record.turn_id.as_deref().and_then(|id| self.turns.find(id));
-        self.calls.awaits_echo = Some(record.usage);
+        self.calls.awaits_echo = Some(tokens);
+        let usage = self.known_usage(tokens, stamp);
         if let Some(turn) = named.filter(|&turn| !self.turns.is_open(turn)) {
-            return self.trailing_record(turn, record, stamp);
+            return self.trailing_record(turn, record, usage, stamp);
         }
         // A count that came first may have been of the same call.
         if let (None, Some(step)) = (self.calls.open, self.calls.previous)
             && self.turns.open.as_ref().is_some_and(|open| !open.has_usage_records)
-            && self.call_at(step.place).is_some_and(|call| call.usage == Some(record.usage.into()))
+            && self.call_at(step.place).is_some_and(|call| call.usage == usage)
         {
             self.calls.open = Some(step);
         }
-        if let Some(call) = self.count(record.usage, stamp) {
+        if let Some(call) = self.count(usage, stamp) {
             call.response_id = record.response_id;
+            call.discriminator = tokens.input.unwrap_or(0) as u32;
             call.model = record.model.or(call.model.take());
         }
         self.turns.open.iter_mut().for_each(|open| open.has_usage_records = true);
@@ -128,7 +141,13 @@ impl Replay<'_> {
     }
 
     /// Usage that arrived after its `turn` had ended is that of the call which the end cut short.
-    fn trailing_record(&mut self, turn: usize, record: UsageRecord, stamp: &Stamp) {
+    fn trailing_record(
+        &mut self,
+        turn: usize,
+        record: UsageRecord<'_>,
+        usage: Option<Usage>,
+        stamp: &Stamp,
+    ) {
         let mut call = self.new_call();
         let events = &mut self.turns.list[turn].events;
         let last = events.iter().rposition(|event| event.call().is_some());
@@ -136,7 +155,8 @@ impl Replay<'_> {
         if let Some(earlier) = waiting.and_then(|at| events[at].call()) {
             call = Call { cut: false, ..earlier.clone() };
         }
-        call.usage = Some(record.usage.into());
+        call.usage = usage;
+        call.discriminator = usage.map_or(0, |usage| usage.input_tokens as u32);
         call.response_id = record.response_id;
         call.model = record.model.or(call.model);
         let event = stamp.event(EventKind::Call(Box::new(call)));
@@ -146,14 +166,16 @@ impl Replay<'_> {
         }
     }
 
-    pub(super) fn token_count(&mut self, count: TokenCount, stamp: &Stamp) {
+    pub(super) fn token_count(&mut self, count: TokenCount<'_>, stamp: &Stamp) {
+        self.limits_read(count.rate_limits, stamp);
         let Some(counts) = count.info else { return self.count_repeated() };
-        let (tokens, key) = (counts.last_token_usage, counts.fingerprint());
-        self.settings.context_window = counts.model_context_window.or(self.settings.context_window);
-        if tokens.input_tokens == 0 {
-            return self.size_estimated(tokens.total_tokens);
+        let (tokens, key) = (counts.last(), counts.fingerprint());
+        self.settings.context_window =
+            counts.model_context_window.number().or(self.settings.context_window);
+        if tokens.input == Some(0) {
+            return self.size_estimated(tokens.total.unwrap_or(0));
         }
-        let is_new = self.calls.seen.insert(key);
+        let is_new = self.calls.counts.insert(key);
         let is_echo = self.calls.awaits_echo.take() == Some(tokens)
             || self.turns.open.as_ref().is_some_and(|open| open.has_usage_records);
         if std::mem::take(&mut self.calls.lacks_earlier_counts) || !is_new || is_echo {
@@ -162,7 +184,8 @@ impl Replay<'_> {
         if self.calls.open.is_some_and(|step| step.has_usage) {
             self.close_call();
         }
-        self.count(tokens, stamp);
+        let usage = self.known_usage(tokens, stamp);
+        self.count(usage, stamp);
         self.copies.count(self.calls.open.map(|step| step.place), key);
         // Where turns are not announced, a call's items can follow its count. Where lines are
         // numbered, its usage record can.
@@ -185,17 +208,29 @@ impl Replay<'_> {
         }
     }
 
-    /// Gives `tokens` to the open call, or to a new one.
-    fn count(&mut self, tokens: Tokens, stamp: &Stamp) -> Option<&mut Call> {
+    /// The usage in `tokens`. It is a problem if that is unknown.
+    fn known_usage(&mut self, tokens: Tokens, stamp: &Stamp) -> Option<Usage> {
+        let usage = tokens.usage();
+        if usage.is_none() && !std::mem::replace(&mut self.calls.has_unknown_usage, true) {
+            let message =
+                "a token count is missing or not a whole number, so its call has no usage";
+            let problem = Problem::new(ProblemKind::Malformed, &stamp.origin.path, message);
+            self.session.problems.push(Problem { line: stamp.origin.line, ..problem });
+        }
+        usage
+    }
+
+    /// Gives `usage` to the open call, or to a new one.
+    fn count(&mut self, usage: Option<Usage>, stamp: &Stamp) -> Option<&mut Call> {
         let step = self.open_call(stamp);
         step.has_usage = true;
         let place = step.place;
-        let size = tokens.input_tokens.saturating_add(tokens.output_tokens);
-        self.calls.sizes = [Some(size), self.calls.sizes[0]];
+        let size = usage.map(|usage| usage.input_tokens.saturating_add(usage.output_tokens));
+        self.calls.sizes = [size, self.calls.sizes[0]];
         self.calls.estimate = None;
         self.turns.event(place)?.origin = stamp.origin.clone();
         let call = self.call_at(place)?;
-        call.usage = Some(tokens.into());
+        call.usage = usage;
         Some(call)
     }
 
@@ -211,6 +246,7 @@ impl Replay<'_> {
         // Only a prompt can be answered: work that has none goes on in the same turn.
         self.turns.open.iter_mut().for_each(|open| open.is_answered &= open.has_prompt);
         self.ensure_turn(stamp);
+        self.offer_goal(stamp);
         (self.calls.is_requested, self.calls.compaction) = (false, None);
         let event = stamp.event(EventKind::Call(Box::new(self.new_call())));
         Step { place: self.turns.add_to(self.turns.list.len() - 1, event), ..Step::default() }

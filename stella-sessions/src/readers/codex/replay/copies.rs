@@ -6,12 +6,15 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::ops::ControlFlow;
 
+use jiff::Timestamp;
+
 use super::Replay;
 use super::turns::Place;
 use crate::model::{Depth, History};
+use crate::readers::codex::counts::TokenCount;
 use crate::readers::codex::fingerprint;
 use crate::readers::codex::head::Kind;
-use crate::readers::codex::payload::{TokenCount, TurnStart};
+use crate::readers::codex::payload::TurnStart;
 use crate::readers::codex::record;
 use crate::readers::codex::rollout::{Rollout, is_older};
 
@@ -19,6 +22,8 @@ use crate::readers::codex::rollout::{Rollout, is_older};
 pub(super) struct Copies {
     /// The thread that was copied.
     parent: Option<String>,
+    /// Whether the thread was migrated, after which it does not say if it holds a copy at all.
+    pub is_migrated: bool,
     /// Each call that was counted since, with the fingerprint of its count.
     counts: Vec<(Place, u64)>,
 }
@@ -53,7 +58,9 @@ impl Replay<'_> {
         let mut copied = 0;
         for (index, turn) in self.turns.list.iter_mut().enumerate() {
             let (id, counts) = (turn.id.as_deref(), self.copies.counts_of(index));
-            let by_time = id.and_then(|id| is_older(id, &self.identity.thread));
+            let is_parents = |id| self.copies.is_migrated && in_parent.contains(&fingerprint(id));
+            let by_time =
+                id.and_then(|id| Some(is_older(id, &self.identity.thread)? || is_parents(id)));
             // A count is the better evidence: some versions number turns from 0 in each thread.
             let key = counts.last().map(|(_, key)| *key).or(id.map(fingerprint));
             match by_time.or_else(|| key.map(|key| in_parent.contains(&key))) {
@@ -74,17 +81,21 @@ impl Replay<'_> {
         for turn in &mut self.turns.list[..copied] {
             turn.history = History::Inherited;
         }
+        if copied > 0 {
+            let own = self.turns.list.get(copied).and_then(|turn| turn.started_at);
+            self.drop_limits(own.unwrap_or(Timestamp::MAX));
+        }
     }
 }
 
 /// The fingerprints of a thread's counts and turn ids.
 fn fingerprints(thread: &[Rollout]) -> HashSet<u64> {
     let mut known = HashSet::new();
-    for rollout in thread {
-        record::glance(&rollout.path, |record| {
+    for path in thread.iter().flat_map(Rollout::paths) {
+        record::glance(path, |record| {
             known.extend(match record.head.kind {
                 Kind::TokenCount => {
-                    record.parse().and_then(|c: TokenCount| Some(c.info?.fingerprint()))
+                    record.parse().and_then(|c: TokenCount<'_>| Some(c.info?.fingerprint()))
                 }
                 Kind::TurnStarted => {
                     record.parse().and_then(|s: TurnStart| s.turn_id.map(fingerprint))

@@ -6,10 +6,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{Replay, Stamp};
-use crate::model::{Checkout, Fact, LineTally, Origin};
-use crate::readers::codex::head::Kind;
+use crate::model::{Depth, Fact, LineTally, Origin, Turn};
+use crate::readers::codex::counts::TokenCount;
+use crate::readers::codex::duplicates::{self, Repeats};
+use crate::readers::codex::head::{Kind, Subject};
 use crate::readers::codex::history::{Change, File, Version};
-use crate::readers::codex::payload::{Base, Compacted, Meta};
+use crate::readers::codex::payload::{Base, Compacted, Meta, RollBack, TurnStart};
 use crate::readers::codex::record::{self, Record};
 use crate::readers::codex::rollout::Rollout;
 use crate::records::{Span, json};
@@ -46,25 +48,42 @@ struct Pass<'a> {
     has_meta: bool,
     /// The lines before this one are a sub-agent's copy of its parent's history.
     first_own_ordinal: u64,
+    repeats: Repeats,
+    /// Whether the latest turn that it announced was read from another file.
+    is_in_known_turn: bool,
     marks: Vec<Mark>,
 }
 
 impl<'a> Replay<'a> {
     /// Reads each of the thread's `rollouts`, after what it continues of other threads.
     pub(super) fn read_files(&mut self, rollouts: &[Rollout]) {
-        self.files.keeps_marks = rollouts.len() > 1;
+        self.files.keeps_marks = rollouts.iter().flat_map(Rollout::paths).count() > 1;
         for rollout in rollouts {
             let may_continue = rollout.is_paginated || rollout.forked_from.is_some();
             let chain = if may_continue { self.chain_of(rollout) } else { Vec::new() };
             for (ancestor, limit) in chain.iter().rev() {
-                self.read_file(ancestor, Some(limit));
+                if let Some((path, _)) = duplicates::to_read(ancestor).pop() {
+                    self.read_file(ancestor, path, Repeats::Nothing, Some(limit));
+                }
             }
-            self.read_file(rollout, None);
+            for (path, repeats) in duplicates::to_read(rollout) {
+                // Two calls that follow the same history can have the same counts.
+                let has_diverged = matches!(repeats, Repeats::Before(_));
+                let others = has_diverged.then(|| std::mem::take(&mut self.calls.counts));
+                self.read_file(rollout, path, repeats, None);
+                self.calls.counts.extend(others.into_iter().flatten());
+            }
         }
     }
 
-    fn read_file(&mut self, rollout: &Rollout, limit: Option<&Base>) {
-        let path: Arc<Path> = rollout.path.as_path().into();
+    fn read_file(
+        &mut self,
+        rollout: &Rollout,
+        file: &Path,
+        repeats: Repeats,
+        limit: Option<&Base>,
+    ) {
+        let path: Arc<Path> = file.into();
         self.changes.files.push(File {
             path: Arc::clone(&path),
             instructions: None,
@@ -73,11 +92,19 @@ impl<'a> Replay<'a> {
         self.close_turn();
         self.turns.inherits = limit.is_some() && rollout.thread != self.identity.thread;
         self.calls.is_paginated = rollout.is_paginated;
-        let mut pass =
-            Pass { rollout, path, limit, has_meta: false, first_own_ordinal: 0, marks: Vec::new() };
+        let mut pass = Pass {
+            rollout,
+            path,
+            limit,
+            has_meta: false,
+            first_own_ordinal: 0,
+            repeats,
+            is_in_known_turn: true,
+            marks: Vec::new(),
+        };
         let (mut tally, mut problems) = (self.session.lines, Vec::new());
         let mut latest = None;
-        record::for_each(&rollout.path, self.depth, &mut tally, &mut problems, |record| {
+        record::for_each(file, self.depth, &mut tally, &mut problems, |record| {
             let (head, offset) = (record.head, record.span.offset());
             if pass.limit.is_some_and(|limit| limit.excludes(head.ordinal, offset)) {
                 return ControlFlow::Break(());
@@ -106,20 +133,66 @@ impl<'a> Replay<'a> {
             self.declare(Fact::Usage);
         }
         let is_context_only = head.ordinal.is_some_and(|ordinal| ordinal < pass.first_own_ordinal);
+        if head.kind == Kind::Meta {
+            self.meta(record.parse()?, span, pass);
+        } else if is_context_only {
+            self.take_context(record)?;
+        } else if self.is_repeat(&record, pass) {
+            self.take_repeat(record)?;
+        } else {
+            let origin = Origin { line: record.line, ..Origin::line(&pass.path, 0) };
+            self.apply(record, &Stamp { at: head.at, origin })?;
+        }
+        Some(())
+    }
+
+    /// Takes only what `record` does to the model's history.
+    fn take_context(&mut self, record: Record<'_>) -> Option<()> {
+        let (kind, span) = (record.head.kind, record.span);
+        if kind == Kind::Compacted {
+            self.change(record.parse::<Compacted<'_, _>>()?.change(), span);
+            return Some(());
+        }
+        record.skip(self.depth).ok()?;
+        if let Kind::Item(kind) = kind {
+            self.append(kind, span);
+        }
+        Some(())
+    }
+
+    /// Whether `record` was already read from another file of the same rollout.
+    fn is_repeat(&self, record: &Record<'_>, pass: &mut Pass<'_>) -> bool {
+        match pass.repeats {
+            Repeats::Nothing => false,
+            Repeats::Before(offset) => record.span.offset() < offset,
+            Repeats::Turns => {
+                if record.head.kind == Kind::TurnStarted {
+                    let id = record.peek().and_then(|start: TurnStart| start.turn_id);
+                    let is_known = |turn: &Turn| turn.id == id || turn.started_at == record.head.at;
+                    pass.is_in_known_turn = self.turns.list.iter().any(is_known);
+                }
+                pass.is_in_known_turn
+            }
+        }
+    }
+
+    /// Goes back to how things stood after `record`, without counting it again.
+    fn take_repeat(&mut self, record: Record<'_>) -> Option<()> {
+        let (head, span) = (record.head, record.span);
         match head.kind {
-            Kind::Meta => self.meta(record.parse()?, span, pass),
-            Kind::Item(kind) if is_context_only => {
+            Kind::TokenCount => {
+                self.calls.counts.insert(record.parse::<TokenCount<'_>>()?.info?.fingerprint());
+            }
+            Kind::Settings => self.settings_applied(&record.parse()?),
+            Kind::RolledBack => {
+                self.change(Change::RollBack(record.parse::<RollBack>()?.num_turns), span)
+            }
+            Kind::TurnStarted | Kind::UserMessage | Kind::Completed(Subject::Prompt) => {
                 record.skip(self.depth).ok()?;
-                self.append(kind, span);
+                self.turns.tip =
+                    self.turns.list.iter().rposition(|turn| turn.started_at <= head.at);
             }
-            Kind::Compacted if is_context_only => {
-                self.change(record.parse::<Compacted<'_, _>>()?.change(), span);
-            }
-            _ if is_context_only => record.skip(self.depth).ok()?,
-            _ => {
-                let origin = Origin { line: record.line, ..Origin::line(&pass.path, 0) };
-                self.apply(record, &Stamp { at: head.at, origin })?;
-            }
+            _ => self.take_context(record)?,
         }
         Some(())
     }
@@ -137,6 +210,14 @@ impl<'a> Replay<'a> {
         }
         self.settings.provider = meta.model_provider;
         pass.first_own_ordinal = meta.subagent_history_start_ordinal.unwrap_or(0);
+        if pass.first_own_ordinal > 0 && is_migrated(&pass.path, pass.first_own_ordinal) {
+            pass.first_own_ordinal = 0;
+            // A reviewer starts afresh, though its turn's id is in its parent's file too.
+            if !pass.rollout.is_reviewer() {
+                self.copies.is_migrated = true;
+                pass.rollout.parent.iter().for_each(|parent| self.copy_found(parent.clone()));
+            }
+        }
         if let (Some(file), Some(_)) = (self.changes.files.last_mut(), meta.base_instructions) {
             file.instructions = Some(span);
             self.declare(Fact::SystemPrompt);
@@ -146,8 +227,7 @@ impl<'a> Replay<'a> {
         }
         if !self.turns.inherits && self.session.started_at.is_none() {
             self.session.started_at = meta.timestamp.as_deref().and_then(json::timestamp);
-            self.session.checkout =
-                Checkout { commit: meta.git.commit_hash, branch: meta.git.branch, remote: None };
+            self.session.checkout = meta.git.into();
         }
         let copies = meta.history_base.is_none() && pass.first_own_ordinal == 0;
         match meta.history_base {
@@ -206,15 +286,24 @@ impl<'a> Replay<'a> {
     }
 }
 
-/// What the first record of `rollout` says that it continues.
+/// What `rollout` says that it continues.
 fn base_of(rollout: &Rollout) -> Option<Base> {
-    let mut base = None;
-    record::glance(&rollout.path, |record| {
-        if record.head.kind == Kind::Meta {
-            let meta = record.parse::<Meta>();
-            base = meta.filter(|meta| meta.id == rollout.thread).and_then(|meta| meta.history_base);
+    rollout.meta()?.history_base
+}
+
+/// Whether the sub-agent's rollout at `path` was migrated from the older layout. The `boundary`
+/// before its own lines is then wrong: it is where the file ended.
+fn is_migrated(path: &Path, boundary: u64) -> bool {
+    let mut has_count = false;
+    record::glance(path, |record| {
+        let (kind, ordinal) = (record.head.kind, record.head.ordinal.unwrap_or(0));
+        // A true copy starts with the parent's first line, and holds no count.
+        if ordinal >= boundary || kind == Kind::Meta && record.line != Some(1) {
+            return ControlFlow::Break(());
         }
-        ControlFlow::Break(())
+        has_count = kind == Kind::TokenCount;
+        let _ = record.skip(Depth::Totals);
+        if has_count { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
-    base
+    has_count
 }

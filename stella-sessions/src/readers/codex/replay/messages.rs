@@ -6,6 +6,7 @@ use crate::readers::codex::head::ItemKind;
 use crate::readers::codex::item::{Item, SKILL, USER_SHELL, tagged, text_of};
 use crate::readers::codex::output::Output;
 use crate::readers::codex::payload::{Completed, UserMessage};
+use crate::readers::codex::prompt::{self, GOAL_TAGS};
 use crate::readers::codex::tool;
 
 impl Replay<'_> {
@@ -31,20 +32,34 @@ impl Replay<'_> {
             self.imply_turn(stamp);
         }
         self.turns.count_typed();
-        let by_person = !self.identity.is_sub_agent;
-        let trigger = if by_person { Trigger::Prompt } else { Trigger::Notification };
+        let (context, text) = prompt::split_editor_context(text);
+        let notice = prompt::notice(text);
+        let (label, text) = match &notice {
+            Some((tag, words)) => (Some(*tag), &**words),
+            None => (self.identity.is_sub_agent.then_some("brief"), text),
+        };
+        let trigger = if label.is_none() { Trigger::Prompt } else { Trigger::Notification };
         if !self.offer_prompt(text, trigger, stamp) {
             let text = self.keep(text, stamp);
-            let kind = match by_person {
-                true => EventKind::Steering(Steering { text, by_person }),
-                false => EventKind::Injection(Note::labelled("brief", text)),
-            };
-            self.turns.add(stamp.event(kind));
+            match label {
+                None => {
+                    let steering = Steering { text, by_person: true };
+                    self.turns.add(stamp.event(EventKind::Steering(steering)));
+                }
+                // A notice is an item too.
+                Some(_) if notice.is_some() => {}
+                Some(label) => {
+                    self.turns.add(stamp.event(EventKind::Injection(Note::labelled(label, text))));
+                }
+            }
+        }
+        if let Some(context) = context.filter(|context| !context.is_empty()) {
+            self.inject("editor_context", context, stamp);
         }
     }
 
     /// Makes `text` the prompt of the open turn, unless that has one or is already at work.
-    fn offer_prompt(&mut self, text: &str, trigger: Trigger, stamp: &Stamp) -> bool {
+    pub(super) fn offer_prompt(&mut self, text: &str, trigger: Trigger, stamp: &Stamp) -> bool {
         let (Some(open), Some(turn)) = (&mut self.turns.open, self.turns.list.last_mut()) else {
             return false;
         };
@@ -59,6 +74,10 @@ impl Replay<'_> {
     /// An item in the person's name. What they typed is taken from its event, unless the file is
     /// so old that it has none.
     pub(super) fn user_item(&mut self, is_bare: bool, item: &Item<'_>, stamp: &Stamp) {
+        // A review that was killed has no end.
+        if self.is_reviewing() && item.is_prompt() {
+            self.close_turn();
+        }
         if is_bare && item.is_prompt() {
             return self.typed(&text_of(item.content), stamp);
         }
@@ -73,9 +92,15 @@ impl Replay<'_> {
                     let used = tagged(&text, "name").map(|n| Use::new(UseKind::Skill, n, stamp.at));
                     self.turns.last().into_iter().for_each(|turn| turn.uses.extend(used.clone()));
                 }
+                Some(tag) if GOAL_TAGS.contains(&tag) && text.contains("<objective>") => {
+                    self.pursue_goal(stamp);
+                }
                 Some(_) => {}
             }
-            self.inject(source.unwrap_or_default(), &text, stamp);
+            if self.depth.wants_events() {
+                let words = prompt::notice(&text).map(|(_, words)| words);
+                self.inject(source.unwrap_or_default(), words.as_ref().unwrap_or(&text), stamp);
+            }
         }
     }
 
@@ -97,8 +122,9 @@ impl Replay<'_> {
     /// A message from another agent, which is how a sub-agent gets its brief.
     pub(super) fn letter(&mut self, item: &Item<'_>, stamp: &Stamp) {
         let text = text_of(item.content);
-        if !(self.identity.is_sub_agent && self.offer_prompt(&text, Trigger::Notification, stamp)) {
-            self.inject("agent_message", &text, stamp);
+        let text = prompt::letter_body(&text);
+        if !(self.identity.is_sub_agent && self.offer_prompt(text, Trigger::Notification, stamp)) {
+            self.inject("agent_message", text, stamp);
         }
     }
 

@@ -3,7 +3,10 @@
 mod calls;
 mod copies;
 mod files;
+mod goals;
+mod limits;
 mod messages;
+mod review;
 mod tools;
 mod turns;
 
@@ -16,14 +19,16 @@ use jiff::Timestamp;
 use self::calls::Calls;
 use self::copies::Copies;
 use self::files::Files;
+use self::goals::Goal;
+use self::limits::LatestReading;
 use self::tools::Tools;
 use self::turns::Turns;
 use super::AGENT;
-use super::head::{ItemKind, Kind, Subject};
+use super::head::{ItemKind, Kind, Subject, type_name};
 use super::history::{Change, Changes, Version};
 use super::home::Home;
 use super::item::Item;
-use super::payload::{Activity, Completed, RollBack, TurnContext};
+use super::payload::{Activity, Completed, RollBack, SettingsApplied, TurnContext};
 use super::record::Record;
 use super::rollout::Rollout;
 use crate::model::{Checkpoint, Depth, Event, EventKind, Fact, History, Origin, Session, Text};
@@ -69,6 +74,8 @@ struct Settings {
     provider: Option<String>,
     model: Option<String>,
     tier: Option<String>,
+    /// The tier that the next turn will have.
+    next_tier: Option<String>,
     context_window: Option<u64>,
     cwd: PathBuf,
 }
@@ -91,6 +98,8 @@ pub(super) struct Replay<'a> {
     turns: Turns,
     calls: Calls,
     tools: Tools,
+    goal: Goal,
+    latest_reading: LatestReading,
 }
 
 impl<'a> Replay<'a> {
@@ -118,6 +127,8 @@ impl<'a> Replay<'a> {
             turns: Turns::default(),
             calls: Calls::default(),
             tools: Tools::default(),
+            goal: Goal::default(),
+            latest_reading: LatestReading::default(),
         };
         replay.read_files(rollouts);
         replay.finish()
@@ -141,8 +152,9 @@ impl<'a> Replay<'a> {
 
     /// Applies a record that is the thread's own work or its inherited work.
     fn apply(&mut self, record: Record<'_>, stamp: &Stamp) -> Option<()> {
-        let (depth, span) = (self.depth, record.span);
+        let (depth, span, bytes) = (self.depth, record.span, record.bytes());
         match record.head.kind {
+            kind if self.is_forwarded(kind) => record.skip(depth).ok()?,
             Kind::Item(kind) => self.item(kind, record, stamp)?,
             Kind::TokenCount => self.token_count(record.parse()?, stamp),
             Kind::UsageRecord => self.usage_record(record.parse()?, stamp),
@@ -160,6 +172,14 @@ impl<'a> Replay<'a> {
                 let activity: Activity<'_> = record.parse()?;
                 self.report(subject, activity.into(), stamp);
             }
+            Kind::Lookup { has_item } => self.lookup(&record.parse()?, has_item, stamp)?,
+            Kind::Settings => self.settings_applied(&record.parse()?),
+            Kind::Goal => self.goal_updated(record.parse()?),
+            Kind::ReviewEntered => self.enter_review(record.parse()?, stamp)?,
+            Kind::ReviewExited => {
+                record.skip(depth).ok()?;
+                self.exit_review(stamp);
+            }
             Kind::Compacted => self.compacted(record.parse()?, span, stamp),
             Kind::RolledBack => {
                 let RollBack { num_turns } = record.parse()?;
@@ -175,7 +195,7 @@ impl<'a> Replay<'a> {
             Kind::Meta | Kind::Ignored => record.skip(depth).ok()?,
             Kind::Unknown => {
                 record.skip(depth).ok()?;
-                self.session.lines.unknown += 1;
+                self.session.count_unknown(&type_name(bytes));
             }
         }
         Some(())
@@ -183,7 +203,7 @@ impl<'a> Replay<'a> {
 
     /// An item's place among the calls follows from its head, so it is the same at every depth.
     fn item(&mut self, kind: ItemKind, record: Record<'_>, stamp: &Stamp) -> Option<()> {
-        let (depth, span) = (self.depth, record.span);
+        let (depth, span, bytes) = (self.depth, record.span, record.bytes());
         let is_wanted = match kind {
             ItemKind::Call | ItemKind::HostedCall | ItemKind::Output => true,
             ItemKind::User | ItemKind::Letter => true,
@@ -198,7 +218,9 @@ impl<'a> Replay<'a> {
         let item: Option<Item<'_>> = item.ok()?;
         self.place_item(kind, stamp);
         self.append(kind, span);
-        self.session.lines.unknown += u64::from(kind == ItemKind::Unknown);
+        if kind == ItemKind::Unknown {
+            self.session.count_unknown(&type_name(bytes));
+        }
         let item = item?;
         match kind {
             ItemKind::Call | ItemKind::HostedCall => self.tool_call(&item, stamp),
@@ -233,13 +255,22 @@ impl<'a> Replay<'a> {
             self.name_early_calls(context.model.as_deref());
         }
         self.settings.model = context.model.or(self.settings.model.take());
-        self.settings.tier =
-            context.service_tier.filter(|tier| tier != "default" && tier != "auto");
+        if let Some(tier) = context.service_tier {
+            self.settings.tier = special_tier(&tier);
+        }
         if let Some(cwd) = context.cwd {
             self.settings.cwd = cwd;
         }
         if let Some(id) = context.turn_id {
             self.turns.identify(id);
+        }
+    }
+
+    /// Settings that do not name the tier leave it as it is, and `null` is the standard one.
+    fn settings_applied(&mut self, applied: &SettingsApplied<'_>) {
+        let tier = applied.thread_settings.get("service_tier");
+        if !tier.bytes().is_empty() {
+            self.settings.next_tier = tier.text().and_then(|tier| special_tier(&tier));
         }
     }
 
@@ -250,5 +281,14 @@ impl<'a> Replay<'a> {
 
     fn keep(&self, text: &str, stamp: &Stamp) -> Text {
         self.depth.keep(stamp.at, text)
+    }
+}
+
+/// The provider's name of `tier`, unless it is the standard one.
+fn special_tier(tier: &str) -> Option<String> {
+    match tier {
+        "" | "auto" | "default" | "standard" => None,
+        "fast" => Some("priority".to_owned()),
+        other => Some(other.to_owned()),
     }
 }

@@ -10,10 +10,13 @@ use crate::model::{Edit, EventKind, Task, Text, ToolCall, ToolKind, ToolOutcome}
 use crate::readers::codex::head::{ItemKind, Subject};
 use crate::readers::codex::item::Item;
 use crate::readers::codex::output::{Output, worse};
-use crate::readers::codex::payload::Completed;
+use crate::readers::codex::payload::{Completed, Lookup};
 use crate::readers::codex::tool::{self, Arguments};
 use crate::readers::codex::{edits, fingerprint, report};
 use crate::records::elapsed_ms;
+
+/// How the id starts of a call that a script made.
+const NESTED: &str = "exec-";
 
 #[derive(Default)]
 pub(super) struct Tools {
@@ -22,6 +25,8 @@ pub(super) struct Tools {
     places: foldhash::HashMap<u64, Place>,
     /// What calls asked for, until it is known whether they got it.
     wishes: HashMap<Place, Wish>,
+    /// The calls whose edits have been added.
+    patched: foldhash::HashSet<Place>,
     /// The commands that were left running, by the ids that poll them.
     running: HashMap<u64, Place>,
     /// The id of the latest script, whose own tool calls name no parent.
@@ -76,8 +81,7 @@ impl Replay<'_> {
             )),
             ToolKind::Plan => arguments.tasks(stamp.at).map(Wish::Plan),
             ToolKind::Wait => arguments.session_id.map(Wish::News),
-            // These versions report every patch, and the report is exact.
-            _ if self.calls.is_paginated => None,
+            // A report, which is exact, takes the place of these. A migrated rollout may have none.
             ToolKind::Edit => Some(asked(arguments.patch(input), "")),
             ToolKind::Shell => {
                 let command = arguments.command()?;
@@ -144,12 +148,8 @@ impl Replay<'_> {
         let place = match known {
             Some(place) => place,
             None => {
-                let named = event.turn_id.as_deref().and_then(|id| self.turns.find(id));
-                let turn = named.or(self.turns.list.len().checked_sub(1))?;
-                let mut tool = report::tool_call(subject, activity, depth, stamp.at);
-                tool.parent = self.tools.script.clone().filter(|_| tool.id.starts_with("exec-"));
-                (tool.finished_at, tool.result_origin) = (stamp.at, Some(stamp.origin.clone()));
-                self.add_tool(turn, tool, stamp)
+                let tool = report::tool_call(subject, activity, depth, stamp.at);
+                self.add_reported(tool, event.turn_id.as_deref(), stamp)?
             }
         };
         let outcome = report::outcome(activity);
@@ -166,6 +166,35 @@ impl Replay<'_> {
             self.add_edits(place, edits, stamp);
         }
         Some(())
+    }
+
+    /// An event for a web search or the like. If it `has_item`, that is the call, but for a script's.
+    pub(super) fn lookup(
+        &mut self,
+        event: &Lookup<'_>,
+        has_item: bool,
+        stamp: &Stamp,
+    ) -> Option<()> {
+        let lookup = event.item.as_deref().unwrap_or(event);
+        if self.place_of(&lookup.id).is_none() && (!has_item || lookup.id.starts_with(NESTED)) {
+            let tool = report::lookup_call(lookup, self.depth, stamp.at);
+            self.add_reported(tool, event.turn_id.as_deref(), stamp)?;
+        }
+        Some(())
+    }
+
+    /// Adds a call that only an event records to the turn with this id, or else to the last.
+    fn add_reported(
+        &mut self,
+        mut tool: ToolCall,
+        turn: Option<&str>,
+        stamp: &Stamp,
+    ) -> Option<Place> {
+        let named = turn.and_then(|id| self.turns.find(id));
+        let turn = named.or(self.turns.list.len().checked_sub(1))?;
+        tool.parent = self.tools.script.clone().filter(|_| tool.id.starts_with(NESTED));
+        (tool.finished_at, tool.result_origin) = (stamp.at, Some(stamp.origin.clone()));
+        Some(self.add_tool(turn, tool, stamp))
     }
 
     /// A poll found that the command with this id has exited. Older versions have no event for it.
@@ -186,7 +215,11 @@ impl Replay<'_> {
 
     /// Adds what the call at `place` did to files, which is all that it did to them.
     fn add_edits(&mut self, place: Place, edits: Vec<Edit>, stamp: &Stamp) {
-        let id = self.tool_at(place).filter(|_| !edits.is_empty()).map(|tool| tool.id.clone());
+        // A report that trails the output tells of the same patch.
+        if edits.is_empty() || !self.tools.patched.insert(place) {
+            return;
+        }
+        let id = self.tool_at(place).map(|tool| tool.id.clone());
         for edit in edits {
             let edit = Box::new(Edit { tool_call: id.clone(), ..edit });
             self.turns.add_to(place.turn, stamp.event(EventKind::Edit(edit)));

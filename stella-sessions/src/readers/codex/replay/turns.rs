@@ -2,13 +2,16 @@
 
 use std::collections::HashMap;
 
+use super::review::{self, Review};
 use super::{Replay, Stamp};
 use crate::model::{Call, Event, EventKind, Fact, Follows, History, Incident, Outcome, Retry};
 use crate::model::{Session, ToolOutcome, Trigger, Turn};
-use crate::readers::codex::payload::{Failure, TurnEnd, TurnStart};
+use crate::readers::codex::payload::{Failure, FailureClass, TurnEnd, TurnStart};
 
 /// An event that trails its turn's end is looked for among this many of the latest turns.
 const TRAILING_TURNS: usize = 64;
+/// How the id starts of a turn that Codex took over from another agent's session.
+const IMPORTED: &str = "external-import-turn-";
 
 #[derive(Default)]
 pub(super) struct Turns {
@@ -34,6 +37,9 @@ pub(super) struct Open {
     pub has_usage_records: bool,
     /// Whether its latest call ended in a reply and asked for no tool.
     pub is_answered: bool,
+    /// Whether its items were written by Codex itself, and not by a call of its model.
+    pub has_made_up_replies: bool,
+    pub review: Option<Review>,
 }
 
 #[derive(Clone, Copy)]
@@ -203,7 +209,11 @@ impl Turns {
 
 impl Replay<'_> {
     pub(super) fn start_turn(&mut self, start: TurnStart, stamp: &Stamp) {
+        if self.reviewer_starts(start.turn_id.as_deref()) {
+            return;
+        }
         self.close_turn();
+        self.settings.tier.clone_from(&self.settings.next_tier);
         self.declare(Fact::Steering);
         self.declare(Fact::Interrupts);
         self.settings.context_window = start.model_context_window.or(self.settings.context_window);
@@ -215,11 +225,16 @@ impl Replay<'_> {
         let turn = self.turns.begin(true, stamp);
         turn.id = start.turn_id;
         turn.mode = start.collaboration_mode_kind.filter(|mode| mode != "default");
+        if is_imported(turn) {
+            turn.history = History::Inherited;
+            self.turns.open.iter_mut().for_each(|open| open.has_made_up_replies = true);
+        }
     }
 
     /// Starts a turn that no event announced.
     pub(super) fn imply_turn(&mut self, stamp: &Stamp) {
         self.close_turn();
+        self.settings.tier.clone_from(&self.settings.next_tier);
         self.turns.begin(false, stamp);
     }
 
@@ -242,19 +257,25 @@ impl Replay<'_> {
     }
 
     pub(super) fn complete_turn(&mut self, end: TurnEnd, stamp: &Stamp) {
+        if self.is_reviewers_end(&end) {
+            return;
+        }
         let Some(index) = self.ending_turn(&end) else { return };
         let turn = &self.turns.list[index];
-        let is_silent = matches!(end.last_agent_message, Some(None)) && !turn.prompt.is_empty();
+        let expects_reply = !turn.prompt.is_empty()
+            && turn.trigger != Trigger::Shell
+            && turn.mode.as_deref() != Some(review::MODE)
+            && !is_imported(turn);
+        let is_silent = expects_reply && matches!(end.last_agent_message, Some(None));
         let outcome = match end.error {
             Some(failure) => {
+                self.note_limit(&failure, stamp);
                 self.turns.add_to(index, stamp.event(failure.into()));
                 Outcome::Failed
             }
             None if turn.outcome == Some(Outcome::Failed) => Outcome::Failed,
             // Older versions record no error, and a turn that failed looks like this.
-            None if is_silent && !self.calls.is_paginated && turn.trigger != Trigger::Shell => {
-                Outcome::Other("no_reply".to_owned())
-            }
+            None if is_silent && !self.calls.is_paginated => Outcome::Other("no_reply".to_owned()),
             None => Outcome::Completed,
         };
         self.end_turn(index, outcome, stamp);
@@ -281,6 +302,7 @@ impl Replay<'_> {
 
     /// The `error` event, which some versions write ahead of the turn's end.
     pub(super) fn fail_turn(&mut self, failure: Failure, stamp: &Stamp) {
+        self.note_limit(&failure, stamp);
         if self.turns.add(stamp.event(failure.into())).is_some()
             && let Some(turn) = self.turns.last()
         {
@@ -310,13 +332,15 @@ impl Replay<'_> {
 impl From<Failure> for EventKind {
     fn from(failure: Failure) -> Self {
         let reason = failure.message.into();
-        match failure.codex_error_info.response_too_many_failed_attempts {
-            Some(http) => Self::RetriesExhausted(Retry {
-                attempt: None,
-                status: http.http_status_code,
-                reason,
-            }),
-            None => Self::Error(Incident { reason }),
+        match failure.codex_error_info {
+            Some(FailureClass::ResponseTooManyFailedAttempts { http_status_code: status }) => {
+                Self::RetriesExhausted(Retry { attempt: None, status, reason })
+            }
+            _ => Self::Error(Incident { reason }),
         }
     }
+}
+
+fn is_imported(turn: &Turn) -> bool {
+    turn.id.as_ref().is_some_and(|id| id.starts_with(IMPORTED))
 }
