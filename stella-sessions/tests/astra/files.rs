@@ -1,8 +1,9 @@
 use std::io::Write;
+use std::path::Path;
 
 use serde_json::json;
-use stella_sessions::model::{Depth, Liveness};
-use stella_sessions::{Catalog, Environment, ProblemKind, Scope};
+use stella_sessions::model::{Depth, Liveness, Status};
+use stella_sessions::{Catalog, Environment, ProblemKind, Scope, Workspace};
 
 use crate::build::*;
 
@@ -59,7 +60,7 @@ fn a_session_is_dated_by_its_latest_sound_line() {
     let latest = jiff::Timestamp::from_second(20).ok();
     let mut lines = vec![turn(2, json!({})), round(1, 0, 5)];
     assert_eq!(Home::with(&lines).found().last_active(), latest);
-    lines.push(turn(3, json!({"tokens_in": "many"})));
+    lines.push(turn(3, json!({"duration_ms": "long"})));
     let home = Home::with(&lines);
     assert_eq!((home.found().last_active(), home.read().updated_at), (latest, latest));
 }
@@ -76,4 +77,57 @@ fn the_stamp_changes_with_each_owners_file() {
 
     home.put(ACCOUNT, &[round(1, 0, 1), round(1, 1, 2)]);
     assert_ne!(session.stamp(), joined);
+}
+
+#[test]
+fn only_a_type_that_astra_is_not_known_to_write_is_unknown() {
+    let lines = ["plan_edited", "trace_span", "brand_new"].map(|kind| line(kind, 1, json!({})));
+    let types = Home::with(&lines).read().unknown_types;
+    assert_eq!(Vec::from_iter(types.iter()), [("brand_new", 1)]);
+}
+
+#[test]
+fn a_compressed_journal_is_read_with_what_was_written_since() {
+    let first = [round(1, 0, 4), turn(1, json!({}))];
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+    first.iter().for_each(|line| writeln!(encoder, "{line}").unwrap());
+    let home = Home::new();
+    let file = home.write(&format!("{LOCAL}.gz"), encoder.finish().unwrap());
+    let (session, mut contexts) = home.found().open(Depth::Full);
+    let sent = contexts.rebuild(session.calls().next().unwrap()).messages;
+    assert_eq!((inputs(&session), &*sent[0].content), (vec![vec![4]], "Prompt 1"));
+    assert_eq!(home.found().last_active(), session.updated_at);
+    let copy = home.write("xyz.jsonl.gz", std::fs::read(file).unwrap());
+    assert_eq!(home.catalog().claim(&copy).unwrap().id, "xyz");
+
+    home.put(LOCAL, &[first[1].clone(), round(2, 0, 5), turn(2, json!({}))]);
+    let session = home.read();
+    assert_eq!(inputs(&session), [[4], [5]]);
+    assert!(session.coverage.unwrap().joined.is_empty());
+}
+
+#[test]
+fn the_workspace_file_places_a_session_and_is_one_of_its_inputs() {
+    let home = Home::with(&[turn(1, json!({}))]);
+    let (found, file) = (home.found(), LOCAL.replace(".jsonl", "/workspace.yaml"));
+    let before = found.stamp();
+    let yaml = "cwd: '/work/it''s'\ngit_branch: 2026\nstatus: error\nsummary: |-\n  Two\n  lines\nmore: [1]\n";
+    home.write(&file, yaml);
+    assert_ne!(found.stamp(), before);
+    let session = home.read();
+    assert_eq!(home.found().workspace.as_deref(), Some(Path::new("/work/it's")));
+    assert_eq!(
+        (session.status, session.summary.as_deref()),
+        (Some(Status::Error), Some("Two\nlines"))
+    );
+    assert_eq!(session.turns[0].branch.as_deref(), Some("2026"));
+    for (folder, count) in [("/work/it's", 1), ("/work/other", 0)] {
+        let workspace = Workspace::around(&Environment::at(&home.0), Path::new(folder));
+        assert_eq!(home.catalog().discover(&Scope::Workspace(workspace)).sessions.len(), count);
+    }
+
+    home.write(&file, "cwd: [unclosed");
+    let session = home.read();
+    assert_eq!((session.turns.len(), session.workspace), (1, None));
+    assert!(session.problems[0].path.ends_with("workspace.yaml"));
 }

@@ -4,6 +4,7 @@
 
 mod build;
 mod contexts;
+mod dumps;
 mod files;
 #[path = "../support/mod.rs"]
 mod support;

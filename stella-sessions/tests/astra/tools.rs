@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 use stella_sessions::model::ToolOutcome::{self, Denied, Failed};
-use stella_sessions::model::{ReportDetail, Turn};
+use stella_sessions::model::{ReportDetail, ToolKind, Turn};
 
 use crate::build::*;
 
@@ -28,6 +28,10 @@ fn a_failure_is_known_and_filed_by_astras_rules() {
         (failing("Permission denied (os error 13)"), Failed, Some("permission_denied")),
         (typed("executed", "Permission denied"), Failed, Some("tool_error")),
         (typed("rejected", "No."), Denied, Some("permission_denied")),
+        (typed("rejected", "Approval is required"), Denied, Some("permission_denied")),
+        (typed("rejected", "Invalid input: no path"), Failed, Some("tool_error")),
+        (json!({"disposition": "rejected"}), Denied, Some("permission_denied")),
+        (failing("The user REJECTED it"), Denied, Some("permission_denied")),
     ] {
         let turn = read(json!({"tool_calls": [tool(keys.clone())]}));
         let (event, call) = turn.tools().next().unwrap();
@@ -75,4 +79,24 @@ fn calls_whose_arguments_are_cut_are_not_the_same() {
         let signatures = Vec::from_iter(turn.tools().map(|(_, tool)| tool.signature));
         assert_eq!(signatures[0] == signatures[1], same);
     }
+}
+
+#[test]
+fn tools_have_their_kinds_and_a_placeholder_is_none() {
+    let named =
+        |name, arguments: Value| tool(json!({"name": name, "args_full": arguments.to_string()}));
+    let turn = read(json!({"tool_calls": [
+        named("multi_edit", json!({"path": "a.rs"})),
+        named("(surgically_removed)", json!({})),
+        named("delete_file", json!({"path": "b.rs"})),
+        named("git", json!({"action": "commit", "args": ["--amend"]})),
+    ]}));
+    assert_eq!(
+        Vec::from_iter(turn.tools().map(|(_, tool)| (tool.kind, tool.subject.as_str()))),
+        [
+            (ToolKind::Edit, "a.rs"),
+            (ToolKind::Edit, "b.rs"),
+            (ToolKind::Shell, "git commit --amend")
+        ]
+    );
 }

@@ -128,3 +128,41 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_round_has_its_turns_model_or_else_the_one_in_use() {
+    let session = Home::with(&[
+        line("session_start", 0, json!({"model": "first"})),
+        round(1, 0, 1),
+        turn(1, json!({})),
+        round(2, 0, 1),
+        with(round(2, 1, 1), json!({"model": "its own"})),
+        turn(2, json!({"model": "second"})),
+        round(3, 0, 1),
+        line("config_change", 25, json!({"config_key": "model", "config_value": "third"})),
+        round(4, 0, 1),
+    ])
+    .read();
+    let models = Vec::from_iter(session.calls().filter_map(|it| it.call.model.as_deref()));
+    assert_eq!(models, ["first", "second", "its own", "second", "third"]);
+}
+
+#[test]
+fn what_a_turn_spent_beyond_all_its_rounds_counts() {
+    let total = |tokens: u64| turn(1, json!({"tokens_in": tokens, "llm_rounds": 2}));
+    let read = |tokens| Home::with(&[round(1, 0, 1), round(1, 1, 2), total(tokens)]).read();
+    assert_eq!((inputs(&read(3)), inputs(&read(10))), (vec![vec![1, 2]], vec![vec![1, 2, 7]]));
+    assert!(read(10).calls().last().unwrap().call.is_aggregate);
+}
+
+#[test]
+fn a_count_that_is_no_number_is_unknown_and_costs_nothing_else() {
+    for bad in
+        [json!({"tokens_in": null}), json!({"tokens_out": "9"}), json!({"cache_read_tokens": -1})]
+    {
+        let sound = with(round(1, 1, 2), json!({"cache_read_tokens": null}));
+        let session = Home::with(&[with(round(1, 0, 1), bad), sound, turn(1, json!({}))]).read();
+        assert_eq!((session.calls().count(), inputs(&session)), (2, vec![vec![2]]));
+        assert_eq!(Vec::from_iter(session.problems.iter().map(|it| it.line)), [Some(1)]);
+    }
+}

@@ -24,6 +24,7 @@ fn a_rename_changes_the_stamp_and_the_title_of_that_session_alone() {
     assert_ne!(renamed.stamp(), before[0]);
     assert_eq!(other.stamp(), before[1]);
     assert_eq!(renamed.read(Depth::Totals).title.as_deref(), Some("New"));
+    assert!(renamed.any_raw(|raw| raw == b"New"));
 }
 
 #[test]

@@ -32,6 +32,8 @@ pub(super) enum Source {
     Commits { nth: usize, later: usize },
     /// A child run's messages, as far as its `nth` reply.
     Transcript { run: Arc<str>, nth: usize },
+    /// Nowhere: the call is what a turn spent beyond its rounds.
+    Excess,
 }
 
 /// What one attempt adds to the conversation.
@@ -61,6 +63,9 @@ impl Contexts for Rebuilder {
             Some(Source::Request { site, sure }) => captured(site, *sure),
             Some(&Source::Commits { nth, later }) => self.committed(turn, nth, later),
             Some(Source::Transcript { run, nth }) => self.transcribed(run, *nth),
+            Some(Source::Excess) => {
+                Ok(Context::unknown("This is what the turn spent beyond its recorded calls."))
+            }
             None => Ok(Context::unknown("The call is not in this session's journal.")),
         };
         rebuilt.unwrap_or_else(|problem| Context {

@@ -6,16 +6,17 @@ use std::path::PathBuf;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::record::{Kind, Lineage, Record, words};
+use super::record::{Kind, Lineage, Record, is_known, words};
 use super::rounds::{Child, Round};
 use super::tools;
-use crate::ProblemKind;
 use crate::model::{
     Checkout, Compaction, Coverage, Depth, Event, EventKind, EventReport, Incident,
 };
 use crate::model::{LineTally, Liveness, Loop, Note, Origin, Outcome, ReportDetail, Session, Turn};
 use crate::model::{TurnReport, Use, UseKind};
+use crate::records::scan::Raw;
 use crate::records::{Lines, Site};
+use crate::{Problem, ProblemKind};
 
 /// A session's lines. Each list is in order of time.
 #[derive(Debug, Default)]
@@ -28,6 +29,8 @@ pub(super) struct Journal {
     /// Where each run's messages are, in order.
     pub transcripts: HashMap<String, Vec<(Option<i64>, Site)>>,
     pub fork: Option<(Option<Timestamp>, Lineage)>,
+    /// The model that was chosen at each time: on starting, or by a change of settings.
+    pub models: Vec<(Option<Timestamp>, String)>,
     pub coverage: Coverage,
 }
 
@@ -70,9 +73,11 @@ impl Journal {
         };
         let mut copies = Copies::default();
         for (index, file) in files.iter().enumerate() {
+            // A journal and its compressed earlier part have one writer.
+            let is_joined = file.parent() != files[0].parent();
             match Lines::open(file) {
                 Ok(lines) => {
-                    pass.journal.coverage.joined.extend((index > 0).then(|| file.clone()));
+                    pass.journal.coverage.joined.extend(is_joined.then(|| file.clone()));
                     pass.file(
                         lines.checked_for(depth),
                         (files.len() > 1).then_some(&mut copies),
@@ -80,7 +85,7 @@ impl Journal {
                     );
                 }
                 Err(problem) => {
-                    pass.journal.coverage.join_failed |= index > 0;
+                    pass.journal.coverage.join_failed |= is_joined;
                     pass.session.problems.push(problem);
                 }
             }
@@ -92,6 +97,7 @@ impl Journal {
         journal.attempts.sort_by_key(|attempt| attempt.turn.finished_at);
         journal.rounds.sort_by_key(|round| round.at);
         journal.requests.sort_by_key(|request| request.at);
+        journal.models.sort_by_key(|(at, _)| *at);
         journal.asides.sort_by_key(|event| event.at);
         for items in journal.transcripts.values_mut() {
             items.sort_by_key(|(sequence, _)| *sequence);
@@ -126,13 +132,21 @@ struct Pass<'a> {
 
 impl Pass<'_> {
     fn file(&mut self, mut lines: Lines, mut copies: Option<&mut Copies>, file: usize) {
-        let mut at = None;
+        let (mut at, mut bad_count) = (None, None);
         while let Some(line) = lines.next_line() {
-            let (origin, site) = (line.origin(), Site::line(&line));
+            let (origin, site, bytes) = (line.origin(), Site::line(&line), line.bytes);
             let is_copy = copies.as_mut().is_some_and(|seen| seen.is_copy(line.bytes, file));
             let Some(record) = line.skim::<Record<'_>>().filter(|_| !is_copy) else { continue };
             at = record.time().or(at);
             self.session.updated_at = self.session.updated_at.max(at);
+            if record.kind == Kind::Other {
+                let r#type = Raw::new(bytes).get("type").text().unwrap_or_default();
+                if !is_known(&r#type) {
+                    self.session.count_unknown(&r#type);
+                }
+            } else if record.has_bad_count() {
+                bad_count = bad_count.or(origin.line);
+            }
             let filing = filing(&record);
             if matches!(record.kind, Kind::Turn | Kind::TurnError)
                 && let Some(seen) = &mut copies
@@ -143,6 +157,11 @@ impl Pass<'_> {
             self.line(record, filing, at, origin, site);
         }
         let (mut tally, mut problems) = (LineTally::default(), Vec::new());
+        if let Some(line) = bad_count {
+            let message = "a token count is not a whole number, so its usage is unknown";
+            problems
+                .push(Problem::new(ProblemKind::Malformed, lines.path(), message).on_line(line));
+        }
         lines.finish(&mut tally, &mut problems);
         // A line that is still being written is left for the next read.
         let torn = problems.iter().filter(|problem| problem.kind == ProblemKind::Torn).count();
@@ -167,6 +186,14 @@ impl Pass<'_> {
         {
             self.active = self.active.max(at);
         }
+        let chosen = match record.kind {
+            Kind::SessionStart => record.model.clone(),
+            Kind::ConfigChange if record.config_key.as_deref() == Some("model") => {
+                record.config_value.and_then(Raw::string)
+            }
+            _ => None,
+        };
+        journal.models.extend(chosen.map(|model| (at, model)));
         match record.kind {
             Kind::SessionStart => {
                 journal.coverage.starts += 1;
@@ -201,7 +228,6 @@ impl Pass<'_> {
                     journal.transcripts.entry(item.run_id).or_default().push((item.item_seq, site));
                 }
             }
-            Kind::Unknown => session.lines.unknown += 1,
             _ if depth.wants_events() => {
                 journal.asides.extend(aside(&record, *depth, at).map(|(kind, detail)| {
                     let report = Some(Box::new(EventReport { detail, ..filing }));
@@ -273,6 +299,7 @@ fn attempt(
         prompt: depth.keep(at, record.user_input.as_deref().unwrap_or_default()),
         origin: Some(origin.clone()),
         model: record.model.clone(),
+        branch: record.git_branch.as_deref().map(Into::into),
         started_at: began(at, record.duration_ms),
         finished_at: at,
         outcome: Some(if failed { Outcome::Failed } else { Outcome::Completed }),
@@ -317,7 +344,8 @@ fn aside(
             EventKind::Compaction(Box::new(Compaction { summary, ..Compaction::default() }))
         }
         Kind::StallDetected => {
-            let kind = record.stall_type.clone().unwrap_or_default();
+            let kind = record.stall_type.clone().or_else(|| metadata.get("stall_type").string());
+            let kind = kind.unwrap_or_default();
             EventKind::Loop(Box::new(Loop { kind, evidence: error().into(), ..Loop::default() }))
         }
         Kind::Error => EventKind::Error(Incident::new(error())),

@@ -64,7 +64,7 @@ fn push_plain(message: &mut Message, block: Raw<'_>) {
 }
 
 /// The blocks of a content, which is a list of them or just one.
-fn blocks(content: Raw<'_>) -> Vec<Raw<'_>> {
+pub(super) fn blocks(content: Raw<'_>) -> Vec<Raw<'_>> {
     if content.bytes().starts_with(b"[") {
         return content.items();
     }
@@ -72,11 +72,11 @@ fn blocks(content: Raw<'_>) -> Vec<Raw<'_>> {
 }
 
 /// The `function` that `raw` wraps, or else `raw`.
-fn unwrapped(raw: Raw<'_>) -> Raw<'_> {
+pub(super) fn unwrapped(raw: Raw<'_>) -> Raw<'_> {
     Some(raw.get("function")).filter(|function| function.is_present()).unwrap_or(raw)
 }
 
 /// A string's text, or any other value as JSON.
-fn text(raw: Raw<'_>) -> Cow<'_, str> {
+pub(super) fn text(raw: Raw<'_>) -> Cow<'_, str> {
     raw.text().unwrap_or_else(|| String::from_utf8_lossy(raw.bytes()))
 }

@@ -2,6 +2,8 @@
 
 mod contexts;
 mod discover;
+mod dump;
+mod failure;
 mod journal;
 mod messages;
 mod record;
@@ -9,14 +11,17 @@ mod rounds;
 mod timeline;
 mod tools;
 mod turns;
+mod workspace;
 
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use serde::de::IgnoredAny;
 
 use self::contexts::Rebuilder;
 use self::journal::Journal;
 use self::record::Record;
+use self::workspace::Workspace;
 use crate::context::Contexts;
 use crate::model::{Agent, Depth, Fact, Facts, Session};
 use crate::reader::{Reader, Recording};
@@ -55,12 +60,12 @@ impl Reader for AstraReader {
         &AGENT
     }
 
-    fn discover(&self, environment: &Environment, _scope: &Scope) -> Found {
-        discover::sessions(environment)
+    fn discover(&self, environment: &Environment, scope: &Scope) -> Found {
+        discover::sessions(environment, scope)
     }
 
     fn claim(&self, _environment: &Environment, file: &Path) -> Option<SessionRef> {
-        discover::claim(file)
+        dump::claim(file).or_else(|| discover::claim(file))
     }
 }
 
@@ -69,6 +74,8 @@ impl Reader for AstraReader {
 struct Journals {
     id: String,
     files: Vec<PathBuf>,
+    /// Where its `workspace.yaml` may be.
+    workspace_files: Vec<PathBuf>,
 }
 
 impl Journals {
@@ -79,7 +86,9 @@ impl Journals {
             session.records = CAPTURED.into_iter().fold(session.records, Facts::with);
         }
         let contexts = turns::assemble(journal, &mut session);
-        session.derive_status();
+        let workspace = Workspace::read(&self.workspace_files);
+        let workspace = workspace.map_err(|problem| session.problems.push(problem));
+        workspace.unwrap_or_default().complete(&mut session);
         (session, contexts)
     }
 }
@@ -87,6 +96,10 @@ impl Journals {
 impl Recording for Journals {
     fn files(&self) -> &[PathBuf] {
         &self.files
+    }
+
+    fn inputs(&self) -> Vec<PathBuf> {
+        [&self.files[..], &self.workspace_files].concat()
     }
 
     fn read(&self, depth: Depth) -> Session {
@@ -104,9 +117,12 @@ impl Recording for Journals {
         for file in &self.files {
             let mut lines = Lines::open(file).ok()?;
             while let Some(line) = lines.next_line() {
-                if let Some(at) = Raw::new(line.bytes).get("ts").timestamp()
-                    && latest.as_ref().is_none_or(|(latest, _)| at > *latest)
-                {
+                let Some(at) = Raw::new(line.bytes).get("ts").timestamp() else {
+                    // It may hold whole records, which then come next.
+                    line.parse::<IgnoredAny>();
+                    continue;
+                };
+                if latest.as_ref().is_none_or(|(latest, _)| at > *latest) {
                     latest = Some((at, Site::line(&line)));
                 }
             }

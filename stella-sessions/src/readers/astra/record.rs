@@ -20,10 +20,14 @@ pub(super) struct Record<'a> {
     pub round: Option<u32>,
     pub agentic_step: Option<u32>,
     pub producer_scope: Option<ProducerScope>,
-    tokens_in: Option<u64>,
-    cache_read_tokens: Option<u64>,
-    cache_creation_tokens: Option<u64>,
-    tokens_out: Option<u64>,
+    #[serde(borrow, default)]
+    tokens_in: Raw<'a>,
+    #[serde(default)]
+    cache_read_tokens: Raw<'a>,
+    #[serde(default)]
+    cache_creation_tokens: Raw<'a>,
+    #[serde(default)]
+    tokens_out: Raw<'a>,
     pub duration_ms: Option<u64>,
     pub ttft_ms: Option<u64>,
     pub git_head: Option<String>,
@@ -73,13 +77,26 @@ impl<'a> Record<'a> {
         json::timestamp(self.ts.as_deref()?)
     }
 
+    /// Its token counts. All are unknown if one [cannot be read](Self::has_bad_count).
     pub fn tokens(&self) -> ReportedTokens {
-        ReportedTokens {
-            uncached: self.tokens_in,
-            cache_read: self.cache_read_tokens,
-            cache_write: self.cache_creation_tokens,
-            output: self.tokens_out,
+        if self.has_bad_count() {
+            return ReportedTokens::default();
         }
+        ReportedTokens {
+            uncached: self.tokens_in.number(),
+            cache_read: self.cache_read_tokens.number(),
+            cache_write: self.cache_creation_tokens.number(),
+            output: self.tokens_out.number(),
+        }
+    }
+
+    /// Whether a count is written, and not as a whole number. A cache's may be `null`.
+    pub fn has_bad_count(&self) -> bool {
+        let is_bad = |count: Raw<'_>| !count.bytes().is_empty() && count.number().is_none();
+        let cached = [self.cache_read_tokens, self.cache_creation_tokens];
+        is_bad(self.tokens_in)
+            || is_bad(self.tokens_out)
+            || cached.into_iter().any(|count| is_bad(count) && !count.is_null())
     }
 
     /// Its metadata, whose keys depend on its type.
@@ -112,11 +129,41 @@ pub(super) enum Kind {
     InterruptionRecorded,
     ConfigChange,
     ApprovalDecision,
-    /// Known, and of no use here.
-    #[serde(alias = "approval_timeout", alias = "context_assembly_recorded")]
-    ApprovalRequired,
     #[serde(other)]
-    Unknown,
+    Other,
+}
+
+/// Whether Astra is known to write lines of this type, of those that are [of no use](Kind::Other).
+pub(super) fn is_known(r#type: &str) -> bool {
+    const NAMES: [&str; 16] = [
+        "agent_spawned",
+        "agent_terminated",
+        "bootstrap",
+        "checkpoint",
+        "compaction_retry",
+        "context_assembly_recorded",
+        "drift_detected",
+        "goal_steered",
+        "permission_audit",
+        "session_memory_extraction",
+        "sync_marker",
+        "task_lifecycle",
+        "trace_span",
+        "turn_evaluation",
+        "turn_guard_verdict",
+        "verification_completed",
+    ];
+    const FAMILIES: [&str; 8] = [
+        "adaptive_",
+        "approval_",
+        "ask_user_",
+        "delegation_",
+        "execution_boundary_",
+        "pipeline_",
+        "plan_",
+        "subsystem_",
+    ];
+    NAMES.contains(&r#type) || FAMILIES.iter().any(|family| r#type.starts_with(family))
 }
 
 /// The run that wrote a line.

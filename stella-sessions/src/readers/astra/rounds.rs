@@ -72,7 +72,8 @@ impl Round {
         };
         let tools_requested = record.tool_calls_returned;
         let detail = ReportDetail::Call { source: noted("source"), tokens, tools_requested };
-        let tools = tools::events(record, depth, at, &origin);
+        let mut tools = tools::events(record, depth, at, &origin);
+        tools.retain(|event| !tools::is_placeholder(event));
         Self {
             at,
             origin,

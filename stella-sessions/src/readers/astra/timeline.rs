@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use super::contexts::{Past, Source};
 use super::journal::{Attempt, Request, began};
 use super::rounds::Round;
+use super::tools;
 use crate::model::{Call, Event, EventKind, EventReport, Outcome, SubAgent, Turn, Usage};
 use crate::records::Site;
 
@@ -53,6 +54,17 @@ impl Timed {
 }
 
 impl Draft {
+    /// Gives the turn's model to the rounds that name none. The turn's is the one that it or one of
+    /// its rounds names, or else the one that the session had `in_use`.
+    pub fn name_model(&mut self, in_use: Option<&str>) {
+        let named = self.rounds.iter().find_map(|round| round.call.model.as_deref());
+        let model = self.turn.model.as_deref().or(named).or(in_use).map(str::to_owned);
+        for round in self.rounds.iter_mut().filter(|round| round.call.model.is_none()) {
+            round.call.model.clone_from(&model);
+        }
+        self.turn.model = model;
+    }
+
     pub fn finish(mut self) -> (Turn, Past) {
         let mut timed = self.own_work();
         timed.extend(self.children.drain(..).flat_map(child_events));
@@ -64,9 +76,11 @@ impl Draft {
         self.turn.events.reserve_exact(timed.len() + self.ending.len());
         for Timed { mut event, source, .. } in timed {
             if let (EventKind::Call(call), Some(source)) = (&mut event.kind, source) {
-                call.has_context = matches!(source, Source::Request { .. })
-                    || past.attempt.is_some() && event.actor.is_none()
-                    || matches!(source, Source::Transcript { .. });
+                call.has_context = match source {
+                    Source::Request { .. } | Source::Transcript { .. } => true,
+                    Source::Commits { .. } => past.attempt.is_some(),
+                    Source::Excess => false,
+                };
                 past.calls.push(source);
             }
             self.turn.events.push(event);
@@ -79,7 +93,9 @@ impl Draft {
 
     /// The calls of the session's own agent, each followed by its tool calls.
     fn own_work(&mut self) -> Vec<Timed> {
-        let mut timed = self.stand_ins();
+        // What stands in for lost rounds comes first, and what no round spent comes last.
+        let (excess, mut timed): (Vec<_>, Vec<_>) =
+            self.stand_ins().into_iter().partition(|it| matches!(it.source, Some(Source::Excess)));
         let has_records = !self.tools.is_empty();
         let (asked, count) =
             (self.rounds.iter().filter(|round| !round.report.unclaimed), self.tools.len());
@@ -116,6 +132,8 @@ impl Draft {
         for (_, tool) in tools {
             timed.push(after(&timed, tool));
         }
+        timed.retain(|timed| !tools::is_placeholder(&timed.event));
+        timed.extend(excess);
         timed
     }
 
@@ -146,9 +164,12 @@ impl Draft {
                 usage.is_some()
                     || self.turn.outcome == Some(Outcome::Completed) && missing != Some(0)
             }
-            _ => missing != Some(0) && usage.is_some_and(|usage| usage != Usage::default()),
+            _ => usage.is_some_and(|usage| usage != Usage::default()),
         };
         let event = Event::new(self.end, origin.clone(), EventKind::Call(Box::new(call)));
+        if is_needed && !parts.is_empty() && missing == Some(0) {
+            return vec![Timed { source: Some(Source::Excess), ..Timed::new(event) }];
+        }
         let nth = if parts.is_empty() { usize::MAX } else { 0 };
         let source = Some(Source::Commits { nth, later: parts.len() });
         is_needed.then_some(Timed { event, order: None, source }).into_iter().collect()

@@ -3,43 +3,12 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 
+use super::failure::{self, PERMISSION_DENIED, SAFETY_GUARD, TOOL_ERROR};
 use super::record::Record;
 use crate::model::{Depth, Event, EventKind, EventReport, Origin, ReportDetail};
 use crate::model::{ToolCall, ToolCounts, ToolKind, ToolOutcome};
 use crate::records::json;
 use crate::records::scan::Raw;
-
-const SAFETY_GUARD: &str = "safety_guard";
-const PERMISSION_DENIED: &str = "permission_denied";
-const TOOL_ERROR: &str = "tool_error";
-
-/// Astra's categories of failure, each with the words that put an error in it. The first wins.
-const CATEGORIES: [(&str, &[&str]); 3] = [
-    (SAFETY_GUARD, &["safety guard", "shell_obfuscation"]),
-    (
-        PERMISSION_DENIED,
-        &[
-            "dangerous command",
-            "dangerous pattern",
-            "permission denied",
-            "denied by rule",
-            "blocked by default",
-        ],
-    ),
-    (
-        TOOL_ERROR,
-        &[
-            "invalid input:",
-            "missing field",
-            "missing required",
-            "is required",
-            "unknown action",
-            "unknown tool",
-            "error:",
-            "failed:",
-        ],
-    ),
-];
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
@@ -83,25 +52,7 @@ enum Disposition {
 impl ToolRecord<'_> {
     /// The event of this call, which is the `index`th on its line.
     fn event(&self, index: usize, depth: Depth, at: Option<Timestamp>, origin: &Origin) -> Event {
-        let category = self.failed().then(|| self.category());
-        let outcome = match category {
-            None => ToolOutcome::Ok,
-            // The operating system's refusal is the tool's own failure.
-            Some(PERMISSION_DENIED) if self.error_text().contains("(os error") => {
-                ToolOutcome::Failed
-            }
-            Some(SAFETY_GUARD | PERMISSION_DENIED) => ToolOutcome::Denied,
-            Some(_) => ToolOutcome::Failed,
-        };
-        let mut call = ToolCall {
-            id: self.tool_call_id.clone().unwrap_or_default(),
-            name: self.name.clone(),
-            kind: self.kind(),
-            outcome,
-            error_class: self.error_kind.clone(),
-            duration_ms: self.ms,
-            ..ToolCall::default()
-        };
+        let (mut call, category) = self.call();
         let report = depth.wants_events().then(|| {
             self.describe(&mut call, depth, at);
             call.signature = self.signature(index, origin);
@@ -112,12 +63,42 @@ impl ToolRecord<'_> {
         Event { report, ..Event::new(at, origin.clone(), EventKind::Tool(Box::new(call))) }
     }
 
+    /// The call without its texts, and the category of its failure.
+    fn call(&self) -> (ToolCall, Option<&'static str>) {
+        let is_rejected = self.disposition == Some(Disposition::Rejected);
+        let category = (self.failed() || is_rejected).then(|| self.category());
+        let outcome = match category {
+            None => ToolOutcome::Ok,
+            // The operating system's refusal is the tool's own failure.
+            Some(PERMISSION_DENIED) if self.error_text().contains("(os error") => {
+                ToolOutcome::Failed
+            }
+            Some(SAFETY_GUARD | PERMISSION_DENIED) => ToolOutcome::Denied,
+            Some(_) => ToolOutcome::Failed,
+        };
+        let call = ToolCall {
+            id: self.tool_call_id.clone().unwrap_or_default(),
+            name: self.name.clone(),
+            kind: self.kind(),
+            outcome,
+            error_class: self.error_kind.clone(),
+            duration_ms: self.ms,
+            ..ToolCall::default()
+        };
+        (call, category)
+    }
+
     /// Fills in what `call` was asked, and what it answered.
     fn describe(&self, call: &mut ToolCall, depth: Depth, at: Option<Timestamp>) {
         let input = self.args_full.as_deref().or(self.args_preview.as_deref()).unwrap_or_default();
-        let command = Raw::new(input.as_bytes()).get("command").string();
-        let subject = [&self.args_preview, &command, &self.file_path].into_iter().flatten().next();
-        call.subject = depth.keep(at, subject.map_or("", String::as_str));
+        let arguments = Raw::new(input.as_bytes());
+        let command = arguments.get("command").string();
+        let path = self.file_path.clone().or_else(|| arguments.get("path").string());
+        let subject = match &*self.name {
+            "git" => Some(git_command(arguments, self.args_preview.as_deref())),
+            _ => self.args_preview.clone().or(command).or(path),
+        };
+        call.subject = depth.keep(at, &subject.unwrap_or_default());
         call.input = depth.keep(at, input);
 
         let whole = self.result_full.text();
@@ -130,9 +111,9 @@ impl ToolRecord<'_> {
 
     fn kind(&self) -> ToolKind {
         match self.name.as_str() {
-            "bash" | "shell" => ToolKind::Shell,
+            "bash" | "shell" | "git" => ToolKind::Shell,
             "read_file" | "grep" | "glob" | "list_dir" => ToolKind::Read,
-            "write_file" | "str_replace" => ToolKind::Edit,
+            "write_file" | "str_replace" | "multi_edit" | "delete_file" => ToolKind::Edit,
             "skill" => ToolKind::Skill,
             name if name.starts_with("mcp__") => ToolKind::Mcp,
             _ => ToolKind::Other,
@@ -150,9 +131,7 @@ impl ToolRecord<'_> {
     }
 
     fn failed(&self) -> bool {
-        let preview = self.result_preview.as_deref().unwrap_or_default();
-        let warned = preview.contains("⚠ ") && preview.contains("returned an error");
-        !self.ok || warned || is_error_object(preview)
+        !self.ok || self.result_preview.as_deref().is_some_and(failure::reports_error)
     }
 
     fn error_text(&self) -> &str {
@@ -163,11 +142,19 @@ impl ToolRecord<'_> {
     /// The category by the error's words, unless a typed field says whether it was refused.
     fn category(&self) -> &'static str {
         let text = self.error_text().to_ascii_lowercase();
-        let row = CATEGORIES.iter().find(|(_, words)| words.iter().any(|word| text.contains(word)));
         let blocked = self.has_class("blocked_tool") || self.skill_locked_out == Some(true);
         let disposition = self.disposition.or(blocked.then_some(Disposition::Rejected));
-        match (row.map_or("unknown", |(category, _)| category), disposition) {
+        let is_invalid = failure::blames_arguments(&text)
+            || self.error_kind.as_ref().is_some_and(|kind| kind.contains("invalid_arg"));
+        match (failure::category(&text), disposition) {
             (SAFETY_GUARD, _) => SAFETY_GUARD,
+            _ if failure::is_persons_refusal(&text) => PERMISSION_DENIED,
+            // Arguments that fail validation are rejected too, though nobody refused them.
+            (category, Some(Disposition::Rejected))
+                if is_invalid && category != PERMISSION_DENIED =>
+            {
+                TOOL_ERROR
+            }
             (_, Some(Disposition::Rejected)) => PERMISSION_DENIED,
             (PERMISSION_DENIED, Some(Disposition::Executed)) => TOOL_ERROR,
             (category, _) => category,
@@ -190,16 +177,52 @@ impl ToolRecord<'_> {
     }
 }
 
-/// Whether `preview`, which may be cut short, starts a JSON object that reports an error.
-fn is_error_object(preview: &str) -> bool {
-    let Some(members) = preview.trim_start().strip_prefix('{') else { return false };
-    let start: String = preview.trim_start().chars().take(400).collect();
-    let mut statuses = start.split("\"status\"").skip(1);
-    members.trim_start().starts_with("\"error\"")
-        || statuses.any(|after| {
-            let value = after.trim_start().strip_prefix(':').unwrap_or_default().trim_start();
-            value.starts_with("\"failed\"") || value.starts_with("\"error\"")
-        })
+/// The command that a call of the `git` tool runs, as far as its arguments or their `preview` say.
+fn git_command(arguments: Raw<'_>, preview: Option<&str>) -> String {
+    let given = ["command", "action", "args"].into_iter().flat_map(|key| {
+        let value = arguments.get(key);
+        [value].into_iter().chain(value.items()).filter_map(Raw::text)
+    });
+    let mut words = Vec::from_iter(given).join(" ");
+    if words.is_empty() {
+        words = preview.filter(|text| !text.starts_with('{')).unwrap_or_default().to_owned();
+    }
+    format!("git {}", words.strip_prefix("git ").unwrap_or(&words)).trim_end().to_owned()
+}
+
+/// Whether `event` only marks where a call was taken out of the context.
+pub(super) fn is_placeholder(event: &Event) -> bool {
+    event.tool().is_some_and(|tool| tool.name == "(surgically_removed)")
+}
+
+/// A call that is known only from messages, with its `result` and whether that is marked as an error.
+pub(super) fn in_messages(
+    id: &str,
+    name: &str,
+    arguments: &str,
+    result: Option<(&str, bool)>,
+    depth: Depth,
+) -> ToolCall {
+    /// As much as a journal keeps, and judges a call by.
+    const PREVIEW_BYTES: usize = 500;
+    let (output, is_error) = result.unwrap_or_default();
+    let record = ToolRecord {
+        name: name.to_owned(),
+        ok: !is_error && !output.starts_with("Error:") && !failure::is_persons_refusal(output),
+        tool_call_id: Some(id.to_owned()),
+        args_full: Some(arguments.to_owned()),
+        result_preview: Some(output[..output.floor_char_boundary(PREVIEW_BYTES)].to_owned()),
+        ..ToolRecord::default()
+    };
+    let (mut call, _) = record.call();
+    record.describe(&mut call, depth, None);
+    call.signature = json::signature(arguments, &["description"]);
+    call.output = depth.keep(None, output);
+    call.output_bytes = result.map(|_| output.len() as u64);
+    if result.is_none() {
+        call.outcome = ToolOutcome::Unfinished;
+    }
+    call
 }
 
 /// A turn's own count of its tool calls, which can cover more of them than it has records of.

@@ -14,7 +14,7 @@ use super::timeline::{Draft, child_events};
 use crate::model::{History, Session, Turn};
 
 pub(super) fn assemble(journal: Journal, session: &mut Session) -> Rebuilder {
-    let Journal { attempts, mut rounds, requests, asides, transcripts, fork, mut coverage } =
+    let Journal { attempts, mut rounds, requests, asides, transcripts, fork, models, mut coverage } =
         journal;
     let mut drafts = Drafts::of(attempts.into_iter().map(Draft::from).collect());
     coverage.conflicting_calls = rounds::reconcile(&mut rounds, |round| {
@@ -58,7 +58,15 @@ pub(super) fn assemble(journal: Journal, session: &mut Session) -> Rebuilder {
 
     let mut pasts = Vec::with_capacity(drafts.all.len());
     session.turns.reserve_exact(drafts.all.len());
-    for draft in drafts.all {
+    // The model that was last named by a turn, and when.
+    let mut latest: Option<(Option<Timestamp>, String)> = None;
+    for mut draft in drafts.all {
+        if let Some(model) = &draft.turn.model {
+            latest = Some((draft.end, model.clone()));
+        }
+        let chosen = models[..models.partition_point(|(at, _)| *at <= draft.end)].last();
+        let in_use = chosen.into_iter().chain(&latest).max_by_key(|(at, _)| *at);
+        draft.name_model(in_use.map(|(_, model)| &**model));
         let (mut turn, past) = draft.finish();
         // A fork starts with copies of its parent's lines, which keep their times.
         if let (Some((at, lineage)), Some(report)) = (&fork, &turn.report)

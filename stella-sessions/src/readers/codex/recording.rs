@@ -18,7 +18,7 @@ use super::{AGENT, liveness, sub_agents};
 use crate::context::Contexts;
 use crate::model::{Depth, FileHistory, Liveness, Session, Status};
 use crate::reader::Recording;
-use crate::records::last_lines;
+use crate::records::{Lines, last_lines};
 use crate::{SessionRef, Stamp};
 
 /// A thread and those that descend from it as sub-agents.
@@ -179,6 +179,11 @@ impl Recording for Family {
         let session = self.assemble(depth, &mut changes);
         let contexts = Rebuilder::new(changes, &session);
         (session, Box::new(contexts))
+    }
+
+    fn any_raw(&self, test: &mut dyn FnMut(&[u8]) -> bool) -> bool {
+        self.home.title(&self.head().thread).is_some_and(|title| test(title.as_bytes()))
+            || self.files.iter().any(|file| Lines::open(file).map_or(true, |it| it.any_raw(test)))
     }
 
     fn last_active(&self) -> Option<Timestamp> {
