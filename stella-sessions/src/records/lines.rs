@@ -11,7 +11,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use memchr::{memchr2, memrchr};
+use memchr::{memchr, memchr2, memrchr};
 use serde::de::IgnoredAny;
 
 pub use self::line::Line;
@@ -27,8 +27,6 @@ use crate::{Problem, ProblemKind};
 const FIRST_READ: usize = 4 << 10;
 /// Later reads are large, but stay within the processor's cache.
 const BUFFER: usize = 64 << 10;
-/// The shortest run of NULs that parts two records.
-pub(super) const ZEROS: &[u8] = &[0, 0];
 pub(super) const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 thread_local! {
@@ -41,9 +39,9 @@ thread_local! {
 /// Only LF ends a line. A byte-order mark, a closing CR and blank lines are dropped. A line over
 /// 128 MiB is skipped and reported. A file named `*.zst` or `*.gz` is decompressed, up to 16 GiB.
 ///
-/// Whole records are recovered from damage. A run of NULs, which a power cut leaves, is reported,
-/// and the text on each side of it is a line of its own. Records that ran together are taken apart
-/// when [`Line::parse`] fails on them, so a sound line costs nothing more.
+/// Whole records are recovered from damage. A line with a run of NULs, which a power cut leaves, is
+/// reported, and the records that it still holds are handed out one by one. Records that ran together
+/// are taken apart when [`Line::parse`] fails on them, so a sound line is not searched for them.
 pub struct Lines {
     path: Arc<Path>,
     source: Source,
@@ -52,11 +50,7 @@ pub struct Lines {
     unread: Range<usize>,
     /// The offset in the file of the buffer's start.
     base: u64,
-    /// The number of the line that was last handed out, and whether more of it is to come.
     number: u64,
-    is_in_line: bool,
-    /// The offset in the file after the latest NUL that was passed over.
-    zeros_end: Option<u64>,
     ended: bool,
     /// The longest line that is read. It falls if memory is refused.
     limit: usize,
@@ -79,8 +73,6 @@ impl Lines {
             unread: 0..0,
             base: 0,
             number: 0,
-            is_in_line: false,
-            zeros_end: None,
             ended: false,
             limit: RECORD_LIMIT,
             checks_strings: false,
@@ -168,12 +160,16 @@ impl Lines {
 
     /// Where in the buffer the next line is, and whether the file ends without closing it.
     fn next_range(&mut self) -> Option<(Range<usize>, bool)> {
-        self.number += u64::from(!std::mem::take(&mut self.is_in_line));
-        let (mut searched, mut oversized) = (0, false);
+        self.number += 1;
+        let (mut searched, mut oversized, mut has_nul) = (0, false, false);
         loop {
             let Range { start, end } = self.unread;
-            let stop = memchr2(b'\n', 0, &self.buffer[start + searched..end]);
-            let length = stop.map_or(end - start, |at| searched + at);
+            let rest = &self.buffer[start + searched..end];
+            let mut newline = memchr2(b'\n', 0, rest);
+            if newline.is_some_and(|at| rest[at] == 0) {
+                (newline, has_nul) = (memchr(b'\n', rest), true);
+            }
+            let length = newline.map_or(end - start, |at| searched + at);
             if length > self.limit && !oversized {
                 oversized = true;
                 self.log.tally.total += 1;
@@ -184,53 +180,35 @@ impl Lines {
                 let problem = || Problem::new(ProblemKind::TooLarge, &self.path, message);
                 self.log.reject(self.number, problem);
             }
-            let line = start..start + if oversized { 0 } else { length };
-            match &self.buffer[start + length..end] {
-                [b'\n', ..] => {
-                    self.unread.start += length + 1;
-                    return Some((line, false));
+            let (line, torn) = if newline.is_some() {
+                self.unread.start += length + 1;
+                (start..start + if oversized { 0 } else { length }, false)
+            } else {
+                if oversized {
+                    self.unread.start = end;
                 }
-                rest @ [0, ..]
-                    if rest.starts_with(ZEROS) || self.is_after_zeros(start + length) =>
-                {
-                    self.skip_zeros(start + length);
-                    return Some((line, false));
-                }
-                // A lone NUL is a damaged character.
-                [0, _, ..] => {
-                    searched = length + 1;
+                searched = self.unread.len();
+                if self.fill() {
                     continue;
                 }
-                _ => {}
-            }
-            searched = length;
-            if oversized {
-                (self.unread.start, searched) = (start + length, 0);
-            }
-            if !self.fill() {
-                let rest = std::mem::take(&mut self.unread);
-                return (!rest.is_empty()).then_some((rest, true));
-            }
+                (Some(std::mem::take(&mut self.unread)).filter(|rest| !rest.is_empty())?, true)
+            };
+            return Some((if has_nul { self.unless_zeroed(line, torn) } else { line }, torn));
         }
     }
 
-    /// Reports the run of NULs at this place in the buffer, and passes over what is read of it.
+    /// `line`, unless it has a run of NULs. That is reported, and its whole records come next.
     #[cold]
-    fn skip_zeros(&mut self, from: usize) {
-        let zeros = self.buffer[from..self.unread.end].iter().take_while(|&&byte| byte == 0);
-        let end = from + zeros.count();
-        if !self.is_after_zeros(from) {
-            let message = "some of the file is zeros, as after a power cut; records there are lost";
-            self.log.tally.total += 1;
-            self.log
-                .reject(self.number, || Problem::new(ProblemKind::Malformed, &self.path, message));
-        }
-        self.zeros_end = Some(self.base + end as u64);
-        (self.unread.start, self.is_in_line) = (end, true);
-    }
-
-    fn is_after_zeros(&self, at: usize) -> bool {
-        self.zeros_end == Some(self.base + at as u64)
+    fn unless_zeroed(&mut self, line: Range<usize>, torn: bool) -> Range<usize> {
+        let Some(records) = recover::between_zeros(&self.buffer[line.clone()], torn) else {
+            return line;
+        };
+        let in_file = |at: usize| self.base + (line.start + at) as u64;
+        self.log.recovered.extend(records.iter().map(|it| in_file(it.start)..in_file(it.end)));
+        let message = "some of the line is zeros, as after a power cut, so records may be lost";
+        self.log.tally.total += 1;
+        self.log.reject(self.number, || Problem::new(ProblemKind::Malformed, &self.path, message));
+        0..0
     }
 
     /// Reads more of the file after what is unread. `false` at its end, or after an error.

@@ -3,10 +3,8 @@
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
-use memchr::memmem;
-
-use super::lines::recover::recover;
-use super::lines::{ZEROS, is_compressed};
+use super::lines::is_compressed;
+use super::lines::recover::{between_zeros, recover};
 use super::{open_regular, without_mark};
 
 /// The answer of `pick` for the latest line that has one, among those near the end of the file.
@@ -39,23 +37,18 @@ pub(crate) fn last_lines<T>(path: &Path, mut pick: impl FnMut(&[u8]) -> Option<T
 /// The answer of `pick` for the last record on `line` that has one. The records are those that
 /// [`Lines`](super::Lines) finds there.
 fn last_on<T>(
-    mut line: &[u8],
-    mut is_unfinished: bool,
+    line: &[u8],
+    is_unfinished: bool,
     pick: &mut impl FnMut(&[u8]) -> Option<T>,
 ) -> Option<T> {
-    loop {
-        let zeros = memchr::memchr(0, line).and_then(|_| memmem::rfind(line, ZEROS));
-        let part = &line[zeros.map_or(0, |at| at + ZEROS.len())..];
-        let found = match &recover(part, is_unfinished).records[..] {
-            [] => pick(part),
-            records => records.iter().rev().find_map(|record| pick(&part[record.clone()])),
-        };
-        if found.is_some() {
-            return found;
-        }
-        line = &line[..=line[..zeros?].iter().rposition(|&byte| byte != 0)?];
-        is_unfinished = false;
-    }
+    let records = match between_zeros(line, is_unfinished) {
+        Some(records) => records,
+        None => match recover(line, is_unfinished).records {
+            records if records.is_empty() => return pick(line),
+            records => records,
+        },
+    };
+    records.into_iter().rev().find_map(|record| pick(&line[record]))
 }
 
 #[cfg(test)]

@@ -23,17 +23,12 @@ pub(super) struct Log {
     pub unreported: u64,
     /// The records found on the latest line that are yet to be handed out, as places in the file.
     pub recovered: VecDeque<Range<u64>>,
-    /// The number of the latest line that had a problem.
-    rejected: u64,
 }
 
 impl Log {
-    /// Counts a record on this line as lost. A line gets one problem, however many it loses.
+    /// Counts a record on this line as lost.
     pub fn reject(&mut self, line: u64, problem: impl FnOnce() -> Problem) {
         self.tally.malformed += 1;
-        if std::mem::replace(&mut self.rejected, line) == line {
-            return;
-        }
         if self.problems.len() < MOST_PROBLEMS {
             self.problems.push(problem().on_line(line));
         } else {

@@ -5,8 +5,10 @@
 
 use std::ops::Range;
 
+use memchr::memmem;
 use serde::de::IgnoredAny;
 
+use super::BYTE_ORDER_MARK;
 use crate::records::scan::{Raw, Scanner};
 use crate::records::skim;
 
@@ -35,7 +37,33 @@ pub(in crate::records) fn recover(line: &[u8], is_unfinished: bool) -> Recovered
     if is_one_record(line) {
         return Recovered::default();
     }
-    let (mut records, mut lost) = (Vec::new(), trimmed(line, 0..line.len()));
+    within(line, 0..line.len(), is_unfinished)
+}
+
+/// The whole records that runs of NULs have left of `line`; `None` if it has no such run. A lone NUL
+/// is a damaged character.
+pub(in crate::records) fn between_zeros(
+    line: &[u8],
+    is_unfinished: bool,
+) -> Option<Vec<Range<usize>>> {
+    let next_run = |from: usize| Some(from + memmem::find(&line[from..], &[0, 0])?);
+    let (mut records, mut start) = (Vec::new(), 0);
+    let mut run = Some(next_run(0)?);
+    if line.starts_with(BYTE_ORDER_MARK) {
+        start = BYTE_ORDER_MARK.len();
+    }
+    while let Some(end) = run {
+        records.extend(within(line, start..end, false).records);
+        start = end + line[end..].iter().take_while(|&&byte| byte == 0).count();
+        run = next_run(start);
+    }
+    records.extend(within(line, start..line.len(), is_unfinished).records);
+    Some(records)
+}
+
+/// The whole records at the start and at the end of this `part` of `line`.
+fn within(line: &[u8], part: Range<usize>, is_unfinished: bool) -> Recovered {
+    let (mut records, mut lost) = (Vec::new(), trimmed(line, part));
     while let Some(length) = first_record(&line[lost.clone()]) {
         records.push(lost.start..lost.start + length);
         lost = trimmed(line, lost.start + length..lost.end);

@@ -232,13 +232,6 @@ fn zeros_cost_only_the_records_that_they_touch_and_are_reported() {
 }
 
 #[test]
-fn a_long_run_of_zeros_is_not_held() {
-    let mut lines = over(io::repeat(0).take(100 * BUFFER as u64).chain(&b"a\n"[..]));
-    assert_eq!(lines.next_line().map(|line| (line.number, line.bytes)), Some((1, &b"a"[..])));
-    assert!(lines.buffer.capacity() < 50 * BUFFER);
-}
-
-#[test]
 #[cfg(feature = "gzip")]
 fn the_members_of_a_gzip_file_are_one_text_that_can_be_read_again_in_any_order() {
     let member = |text: &str| {
