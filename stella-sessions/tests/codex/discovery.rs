@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::json;
 use stella_sessions::model::{Depth, Liveness, Status};
 use stella_sessions::process::{Process, ProcessProbe};
-use stella_sessions::{Catalog, Environment, Scope, Workspace};
+use stella_sessions::{Catalog, Environment, Projects, Scope, Workspace};
 
 use crate::build::Layout::{Legacy, Paginated};
 use crate::build::{Home, Rollout, id, message, sizes};
@@ -54,6 +54,35 @@ fn the_variable_moves_the_folder_and_a_workspace_has_only_its_own() {
     let scope = Scope::Workspace(Workspace::around(&environment, Path::new("/work/shop")));
     let found = Catalog::new(environment).discover(&scope);
     assert_eq!(found.sessions.iter().map(|session| &session.id).collect::<Vec<_>>(), [&id(10)]);
+}
+
+#[test]
+fn a_removed_worktree_is_tied_to_its_project_by_its_remote_or_its_commit() {
+    let commit = |digit: &str| digit.repeat(40);
+    let remote = "https://example.org/shop.git";
+    for (tie, other) in [(Some(remote), Some("https://example.org/other.git")), (None, None)] {
+        let started = |second, cwd: &str, digit, url: Option<&str>| {
+            let git =
+                json!({"commit_hash": commit(digit), "branch": "main", "repository_url": url});
+            Rollout::with_meta(Legacy, second, json!({"cwd": cwd, "git": git}))
+        };
+        let tree = |name| format!("/home/dev/.codex/worktrees/{name}/shop");
+        let home = Home::with(&[
+            &started(1, "/work/shop", "a", tie),
+            &started(2, "/work/shop", "b", tie),
+            &started(3, &tree("1a"), if tie.is_some() { "c" } else { "a" }, tie),
+            &started(4, "/work/other", "d", other),
+            &started(5, &tree("2b"), "d", other),
+        ]);
+        let found = home.found();
+        let projects = Projects::new(&Environment::at(home.path()), &found);
+        let project = |name| &projects.of(tree(name).as_ref()).unwrap().recorded;
+        assert_eq!(
+            [project("1a"), project("2b")],
+            [Path::new("/work/shop"), Path::new("/work/other")]
+        );
+        assert_eq!(home.find(&id(3)).read(Depth::Totals).checkout.remote.as_deref(), tie);
+    }
 }
 
 #[test]

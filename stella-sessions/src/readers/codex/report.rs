@@ -81,8 +81,7 @@ pub(super) fn lookup_call(lookup: &Lookup<'_>, depth: Depth, at: Option<Timestam
     if depth.wants_events() {
         let subject = lookup.query.text().or(lookup.path.text()).unwrap_or_default();
         let subject = subject.strip_prefix("file://").unwrap_or(&subject);
-        let input =
-            if subject.is_empty() { lookup.action.source() } else { subject.into() };
+        let input = if subject.is_empty() { lookup.action.source() } else { subject.into() };
         Arguments::default().describe(&mut tool, &input, depth, at);
         tool.subject = depth.keep(at, subject);
     }
