@@ -6,8 +6,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::{Agent, CallRef, Depth, Event, EventKind, Facts, History, Liveness, Outcome, Residue};
-use super::{FileHistory, Status, ToolKind, ToolOutcome, Trigger, Turn, Use, UseKind};
-use super::{Limits, UnknownTypes};
+use super::{FileHistory, Status, ToolKind, ToolOutcome, Turn, Use, UseKind};
+use super::{Limits, UnknownTypes, title};
 use crate::records::is_safe_id;
 use crate::{Problem, ProblemKind};
 
@@ -35,7 +35,8 @@ pub struct Session {
     pub checkout: Checkout,
     /// The id of the session that it was forked from.
     pub forked_from: Option<String>,
-    /// Its recorded title, or else the start of its first prompt.
+    /// Its recorded title, unless that is an error. Else the start of its first prompt that names a
+    /// subject, without any preamble or markup.
     pub title: Option<String>,
     /// Its recorded summary, or else the start of its latest prompt.
     pub summary: Option<String>,
@@ -242,16 +243,10 @@ impl Session {
             let branch = branch.map(Arc::from);
             self.turns.iter_mut().for_each(|turn| turn.branch.clone_from(&branch));
         }
-        let typed = || {
-            let typed = |turn: &&Turn| matches!(turn.trigger, Trigger::Prompt | Trigger::Command);
-            self.own_turns().filter(typed).map(|turn| &turn.prompt)
-        };
-        let title = typed().next().map(|prompt| prompt.headline(140));
-        let summary = typed().next_back().map(|prompt| prompt.headline(240));
         let started = self.own_turns().find_map(|turn| turn.started_at);
         let updated = self.turns.iter().filter_map(|turn| Some(turn.span()?.1)).max();
-        self.title = self.title.take().or(title);
-        self.summary = self.summary.take().or(summary);
+        self.title = title::title(self);
+        self.summary = title::summary(self);
         self.started_at = self.started_at.or(started);
         self.updated_at = self.updated_at.or(updated);
     }

@@ -75,6 +75,11 @@ impl Text {
         &self.kept
     }
 
+    /// The start of the text, as far as every depth keeps it.
+    pub(crate) fn preview(&self) -> &str {
+        &self.kept[..self.kept.floor_char_boundary(Self::PREVIEW_BYTES)]
+    }
+
     /// The length in bytes of the text as recorded.
     pub fn whole_len(&self) -> usize {
         self.whole.as_ref().map_or(self.kept.len(), |whole| whole.len)
