@@ -1,7 +1,9 @@
 //! Each call counts once, with its final figures.
 
+use std::collections::HashSet;
+
 use serde_json::json;
-use stella_sessions::model::{Call, EventKind, Fact};
+use stella_sessions::model::{CacheMissReason, Call, Depth, EventKind, Fact};
 
 use crate::build::{Home, PROJECT, Script, kinds, time};
 use crate::support::{Tokens, Totals};
@@ -29,14 +31,70 @@ fn the_line_with_the_most_output_speaks_for_its_call() {
 }
 
 #[test]
-fn a_count_that_is_no_count_leaves_the_usage_unknown() {
-    let input = |count| {
-        let usage = json!({"message": {"usage": {"input_tokens": count}}});
-        let session = Script::new("s").user("go").reply("m", "a").set(usage).read();
-        session.calls().next().unwrap().call.usage.map(|usage| usage.uncached_tokens())
+fn a_count_that_is_no_count_leaves_the_usage_unknown_and_is_reported() {
+    let read = |key: &str, count| {
+        let usage = json!({"message": {"usage": {key: count}}});
+        let home = Home::with([&*Script::new("s").user("go").reply("m", "a").set(usage)]);
+        let session = home.find("s").read(Depth::Totals);
+        (session.calls().next().unwrap().call.usage.is_some(), session.problems.len())
     };
-    let counts = [json!(12), json!(null), json!("12"), json!(12.0), json!(-12)];
-    assert_eq!(counts.map(input), [Some(12), Some(0), None, None, None]);
+    for key in ["input_tokens", "output_tokens", "cache_read_input_tokens"] {
+        assert_eq!(read(key, json!(12)), (true, 0));
+        assert_eq!([json!("12"), json!(12.0), json!(-12)].map(|n| read(key, n)), [(false, 1); 3]);
+    }
+    assert_eq!(
+        ["input_tokens", "output_tokens"].map(|key| read(key, json!(null))),
+        [(false, 1); 2]
+    );
+    assert_eq!(read("cache_read_input_tokens", json!(null)), (true, 0));
+}
+
+#[test]
+fn output_is_a_lower_bound_until_a_line_has_both_an_end_and_counts() {
+    let is_partial = |script: &Script| script.read().calls().all(|it| it.call.output_is_partial);
+    let mut script = Script::new("s");
+    assert!(is_partial(script.user("go").block("m", json!({"type": "text", "text": "a"}), None)));
+    let damaged = json!({"message": {"usage": {"output_tokens": null}}});
+    assert!(is_partial(script.reply("m", "b").set(damaged)));
+    assert!(!is_partial(script.reply("m", "c")));
+}
+
+#[test]
+fn compactions_and_attempts_within_a_call_are_billed_once() {
+    let iteration = |kind, model: Option<&str>, input| json!({"type": kind, "model": model, "input_tokens": input, "output_tokens": 1});
+    let usage = json!({"message": {"usage": {"iterations": [
+        iteration("compaction", None, 900),
+        iteration("message", Some("opus"), 30),
+        iteration("fallback_message", Some("sonnet"), 10),
+    ]}}});
+    let mut script = Script::new("s");
+    let session =
+        script.user("go").reply("m", "a").set(usage.clone()).reply("m", "b").set(usage).read();
+    let calls = session.calls().map(|it| it.call);
+    let calls =
+        calls.map(|it| (&*it.role, it.model.as_deref().unwrap(), it.usage.unwrap().input_tokens));
+    let expected =
+        [(Call::COMPACTION, "sonnet", 900), ("attempt", "opus", 30), (Call::WORKER, "sonnet", 10)];
+    assert_eq!(Vec::from_iter(calls), expected);
+    assert_eq!(HashSet::<_>::from_iter(session.calls().map(|it| it.call.identity())).len(), 3);
+}
+
+#[test]
+fn the_region_the_searches_and_the_reason_for_a_miss_are_kept() {
+    let read = |region, reason| {
+        let usage = json!({"inference_geo": region, "server_tool_use": {"web_search_requests": 2}});
+        let message =
+            json!({"usage": usage, "diagnostics": {"cache_miss_reason": {"type": reason}}});
+        let home = Home::with([&*Script::new("s")
+            .user("go")
+            .reply("m", "a")
+            .set(json!({"message": message}))]);
+        let call = home.find("s").read(Depth::Totals).calls().next().unwrap().call.clone();
+        (call.region, call.web_searches, call.cache_miss_reason)
+    };
+    let expired = Some(CacheMissReason::Expired);
+    assert_eq!(read("us", "previous_message_not_found"), (Some("us".into()), 2, expired));
+    assert_eq!(read("not_available", "unavailable"), (None, 2, None));
 }
 
 #[test]
@@ -61,7 +119,7 @@ fn advisors_tiers_and_recorded_costs_are_kept() {
         script.user("go").reply("m", "a").set(extras.clone()).reply("m", "b").set(extras).read();
     let calls: Vec<_> = session.calls().map(|call| call.call).collect();
     assert_eq!(
-        (calls.len(), calls[0].tier.as_deref(), calls[0].cost_usd),
+        (calls.len(), calls[1].tier.as_deref(), calls[1].cost_usd),
         (2, Some("fast"), Some(0.25))
     );
     assert_eq!(Totals::of([&session]).by_model["opus"].input, 7);
@@ -77,7 +135,7 @@ fn the_call_that_compacts_comes_before_its_compaction() {
         .attachment(json!({"type": "model_call", "source": "compact", "sent": sent}))
         .user("sum up");
     calls.attachment(
-        json!({"type": "model_call", "source": "compact", "came": {"usage": {"output_tokens": 4}}}),
+        json!({"type": "model_call", "source": "compact", "came": {"usage": {"input_tokens": 9, "output_tokens": 4}}}),
     );
     script.clock = calls.clock;
     let home = Home::with([&*script.compaction(json!({"trigger": "auto"})).reply("m2", "ok")]);

@@ -1,78 +1,143 @@
-//! Finding transcripts, and grouping them into sessions.
+//! Finding sessions in every folder that can hold a part of one.
 
-use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use foldhash::HashMap;
-use jiff::Timestamp;
+use foldhash::{HashMap, HashSet};
 
-use super::head::{Head, last_session_id, sub_agent_id};
+use super::head::{Head, last_session_id};
 use super::key::Key;
 use super::lineage::{Member, Project};
 use super::registry::Registry;
+use super::survey::{Part, Survey, is_filed_under};
 use super::transcript::{Installation, Transcript};
-use super::{AGENT, side_calls};
-use crate::records::{Entry, is_compressed, is_safe_id, list_folder};
-use crate::{Environment, Found, Problem, Scope, SessionRef, Source, map_parallel};
+use super::{AGENT, roots};
+use crate::records::{is_compressed, list_folder};
+use crate::{Environment, Found, Scope, SessionRef, Source, Workspace, map_parallel};
 
-/// Sub-agents' files lie at most this many folders below `subagents`.
-const DEEPEST: usize = 4;
-
-/// The folders that Claude Code keeps its records in, the usual one first.
-fn roots(environment: &Environment) -> Vec<PathBuf> {
-    let chosen = environment.variable("CLAUDE_CONFIG_DIR");
-    if let Some(root) = chosen.filter(|root| !root.as_os_str().is_empty()) {
-        return vec![root.to_owned()];
-    }
-    let older = environment.home().join(".config/claude");
-    let older = older.join("projects").is_dir().then_some(older);
-    [environment.home().join(".claude")].into_iter().chain(older).collect()
-}
+/// Up to this many files, the start of each is read to find a workspace's sessions. That takes a
+/// few milliseconds. Among more, the folders of other workspaces are passed over.
+const MOST_FILES_OPENED: usize = 512;
 
 pub(super) fn sessions(environment: &Environment, scope: &Scope) -> Found {
-    let mut found = Found::default();
-    let mut copies = HashMap::default();
-    for root in roots(environment) {
-        let (projects, registry) = (root.join("projects"), root.join("sessions"));
-        let installation = installation(environment, root, &mut found);
-        let mut folders = list_folder(&projects, &mut found.problems);
-        folders.retain(|folder| folder.is_folder);
-        let before = found.sessions.len();
-        let search = |folder: &Entry| {
-            may_hold(folder, scope).then(|| Survey::of(&folder.path, &installation, scope))
-        };
-        let surveys = map_parallel(&folders, search);
-        let count = surveys.iter().flatten().map(|survey| survey.sessions.len()).sum();
-        found.sessions.reserve(count);
-        copies.reserve(count);
-        for survey in surveys.into_iter().flatten() {
-            found.damaged += survey.damaged;
-            found.problems.extend(survey.problems);
-            for (first, session) in survey.sessions {
-                keep_one_copy(&mut found.sessions, &mut copies, first, session);
-            }
+    let (mut found, mut parts) = (Found::default(), Parts::default());
+    for root in roots::command_line(environment) {
+        found.sources.push(Source::look(&AGENT, "transcripts", &root.join("projects")));
+        found.sources.push(Source::look(&AGENT, "running sessions", &root.join("sessions")));
+        let installation = installation(environment, root, false, &mut found);
+        search(&installation, scope, &mut parts, &mut found);
+    }
+    for folder in roots::desktop(environment) {
+        for root in roots::local_sessions(&folder, &mut found.problems) {
+            let installation = installation(environment, root, true, &mut found);
+            search(&installation, scope, &mut parts, &mut found);
         }
-        let sessions = Some(found.sessions[before..].iter().filter(|s| s.listed).count());
-        found.sources.push(Source { sessions, ..Source::look(&AGENT, "transcripts", &projects) });
-        found.sources.push(Source::look(&AGENT, "running sessions", &registry));
+        found.sources.push(Source::look(&AGENT, "transcripts", &folder));
+    }
+    parts.all.retain(|part| part.is_in_scope);
+    found.sessions = parts.all.into_iter().map(Part::into_session).collect();
+    for source in found.sources.iter_mut().filter(|source| source.holds == "transcripts") {
+        let is_here = |it: &&SessionRef| it.listed && it.files()[0].starts_with(&source.path);
+        source.sessions = Some(found.sessions.iter().filter(is_here).count());
     }
     found
 }
 
-/// A project's folder that was linked or copied holds its sessions twice. The later copy counts.
-fn keep_one_copy(
-    sessions: &mut Vec<SessionRef>,
-    known: &mut HashMap<(Key, Option<Key>), usize>,
-    first: Option<Key>,
-    session: SessionRef,
-) {
-    let index = *known.entry((Key::new(session.id.as_bytes()), first)).or_insert(sessions.len());
-    match sessions.get_mut(index) {
-        None => sessions.push(session),
-        Some(other) if other.last_active() < session.last_active() => *other = session,
-        Some(_) => {}
+/// The sessions so far. Syncing and worktrees can spread one over several folders.
+#[derive(Default)]
+struct Parts {
+    all: Vec<Part>,
+    /// The first session with each id.
+    by_id: HashMap<Key, usize>,
+}
+
+impl Parts {
+    fn add(&mut self, part: Part) {
+        let id = Key::new(part.transcript.id.as_bytes());
+        let first = *self.by_id.entry(id).or_insert(self.all.len());
+        let is_same = |known: &&mut Part| {
+            known.transcript.id == part.transcript.id && known.belongs_with(&part)
+        };
+        match self.all[first..].iter_mut().find(is_same) {
+            Some(known) => known.join(part),
+            None => self.all.push(part),
+        }
     }
+}
+
+/// Adds the sessions of one installation to `parts`, and what could not be read to `found`.
+fn search(installation: &Arc<Installation>, scope: &Scope, parts: &mut Parts, found: &mut Found) {
+    let projects = list_folder(&installation.root.join("projects"), &mut found.problems);
+    let folders: Vec<_> =
+        projects.into_iter().filter(|it| it.is_folder).map(|it| it.path).collect();
+    let survey = |folder: &PathBuf| Survey::of(folder, installation, scope);
+    let surveys = match scope.workspace() {
+        None => map_parallel(&folders, survey),
+        Some(workspace) => survey_for(workspace, &folders, survey),
+    };
+    parts.all.reserve(surveys.iter().map(|survey| survey.parts.len()).sum());
+    for survey in surveys {
+        // What is wrong in another workspace's folder is no part of this answer.
+        if survey.parts.is_empty() || survey.parts.iter().any(|part| part.is_in_scope) {
+            found.damaged += survey.damaged;
+            found.problems.extend(survey.problems);
+        }
+        survey.parts.into_iter().for_each(|part| parts.add(part));
+    }
+}
+
+/// Surveys the folders that may hold sessions of `workspace`, and then any others that hold a copy
+/// or a sub-agent of one of those sessions.
+fn survey_for(
+    workspace: &Workspace,
+    folders: &[PathBuf],
+    survey: impl Fn(&PathBuf) -> Survey + Sync,
+) -> Vec<Survey> {
+    let listings = map_parallel(folders, |folder| {
+        let entries = folder.read_dir().into_iter().flatten().flatten();
+        (folder, Vec::from_iter(entries.map(|entry| entry.file_name())))
+    });
+    let is_small =
+        listings.iter().map(|(_, names)| names.len()).sum::<usize>() <= MOST_FILES_OPENED;
+    let surveys = map_parallel(&listings, |(folder, names)| {
+        (is_small || may_hold(folder, names, workspace)).then(|| survey(folder))
+    });
+    let parts = surveys.iter().flatten().flat_map(|survey| &survey.parts);
+    let ids = parts.filter(|part| part.is_in_scope).map(|part| part.transcript.id.as_bytes());
+    let ids: HashSet<Key> = ids.map(Key::new).collect();
+    let is_wanted = |name: &OsString| {
+        let name = name.as_encoded_bytes();
+        ids.contains(&Key::new(name.strip_suffix(b".jsonl").unwrap_or(name)))
+    };
+    let completed = surveys.into_iter().zip(&listings).filter_map(|(done, (folder, names))| {
+        done.or_else(|| names.iter().any(is_wanted).then(|| survey(folder)))
+    });
+    completed.collect()
+}
+
+/// Whether a project's folder, which holds these `names`, is worth opening.
+fn may_hold(folder: &Path, names: &[OsString], workspace: &Workspace) -> bool {
+    // Different paths can give a folder one name, so a likeness to the workspace's is enough.
+    let folder_name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let is_named = workspace.roots().iter().any(|root| {
+        let name = root.file_name().unwrap_or_default().to_string_lossy();
+        let mut words = name.split(|letter: char| !letter.is_ascii_alphanumeric());
+        words.all(|word| folder_name.contains(word))
+    });
+    if is_named {
+        return true;
+    }
+    // A transcript of the path that the folder is named after speaks for the rest.
+    let transcripts = names.iter().filter(|name| name.as_encoded_bytes().ends_with(b".jsonl"));
+    for file in transcripts.map(|name| folder.join(name)) {
+        match Head::read(&file).ok().and_then(|head| head.cwd) {
+            Some(cwd) if workspace.contains(&cwd) => return true,
+            Some(cwd) if is_filed_under(&file, &cwd) => return false,
+            _ => {}
+        }
+    }
+    true
 }
 
 pub(super) fn claim(environment: &Environment, file: &Path) -> Option<SessionRef> {
@@ -83,12 +148,14 @@ pub(super) fn claim(environment: &Environment, file: &Path) -> Option<SessionRef
     let (folder, stem) = (file.parent()?, file.file_stem()?.to_string_lossy());
     // In a copy of the agent's own folder, the session's other records are there too.
     let above = folder.parent().filter(|above| above.ends_with("projects")).and_then(Path::parent);
-    let root = above.map(Path::to_owned).or_else(|| roots(environment).into_iter().next())?;
-    let installation = installation(environment, root, &mut Found::default());
+    let root = above
+        .map(Path::to_owned)
+        .or_else(|| roots::command_line(environment).into_iter().next())?;
+    let installation = installation(environment, root, false, &mut Found::default());
     if is_uuid(&stem) || head.session_id.as_deref() == Some(&stem) {
-        let mut sessions = Survey::of(folder, &installation, &Scope::All).sessions.into_iter();
-        if let Some((_, session)) = sessions.find(|(_, session)| session.files()[0] == file) {
-            return Some(session);
+        let mut parts = Survey::of(folder, &installation, &Scope::All).parts.into_iter();
+        if let Some(part) = parts.find(|part| part.transcript.files[0] == file) {
+            return Some(part.into_session());
         }
     }
     // A renamed file stands alone. A sub-agent's is then a conversation like any other.
@@ -110,145 +177,17 @@ pub(super) fn claim(environment: &Environment, file: &Path) -> Option<SessionRef
     Some(SessionRef::new(&AGENT, id, head.cwd, transcript))
 }
 
-fn installation(environment: &Environment, root: PathBuf, found: &mut Found) -> Arc<Installation> {
+fn installation(
+    environment: &Environment,
+    root: PathBuf,
+    is_desktop: bool,
+    found: &mut Found,
+) -> Arc<Installation> {
     let (registry, damaged) = Registry::read(&root.join("sessions"), &mut found.problems);
     found.damaged += damaged;
-    Arc::new(Installation { environment: environment.clone(), root, registry })
+    Arc::new(Installation { environment: environment.clone(), root, registry, is_desktop })
 }
 
 fn is_uuid(name: &str) -> bool {
     name.len() == 36 && name.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit())
-}
-
-/// Whether a project's folder is worth opening. Its name is a path with every other character
-/// than a letter or digit made `-`, so it can only suggest the workspace.
-fn may_hold(folder: &Entry, scope: &Scope) -> bool {
-    let Some(workspace) = scope.workspace() else { return true };
-    let is_named = workspace.roots().iter().any(|root| {
-        let name = root.file_name().unwrap_or_default().to_string_lossy();
-        let mut words = name.split(|letter: char| !letter.is_ascii_alphanumeric());
-        words.all(|word| folder.name.contains(word))
-    });
-    // A link or a long path gives the folder another name. One transcript then speaks for all.
-    is_named || {
-        let Ok(entries) = folder.path.read_dir() else { return false };
-        let cwd = entries.flatten().map(|entry| entry.path()).find_map(|path| {
-            path.extension().filter(|extension| *extension == "jsonl")?;
-            Head::read(&path).ok()?.cwd
-        });
-        cwd.is_none_or(|cwd| scope.contains(&cwd))
-    }
-}
-
-/// The files of one session.
-#[derive(Debug, Default)]
-struct Group {
-    member: Option<usize>,
-    is_listed: bool,
-    first: Option<Key>,
-    cwd: Option<PathBuf>,
-    files: Vec<(PathBuf, Option<Timestamp>)>,
-}
-
-/// The sessions in one project's folder.
-#[derive(Debug, Default)]
-struct Survey {
-    /// Each with the identity of its first message.
-    sessions: Vec<(Option<Key>, SessionRef)>,
-    damaged: usize,
-    problems: Vec<Problem>,
-}
-
-impl Survey {
-    fn of(folder: &Path, installation: &Arc<Installation>, scope: &Scope) -> Self {
-        let mut survey = Self::default();
-        let (mut project, mut groups) = (Project::default(), BTreeMap::new());
-        let entries = list_folder(folder, &mut survey.problems).into_iter();
-        let (folders, files): (Vec<_>, Vec<_>) = entries.partition(|entry| entry.is_folder);
-        for file in files {
-            survey.add_file(file, &mut project, &mut groups);
-        }
-        for folder in folders.into_iter().filter(|folder| is_safe_id(&folder.name)) {
-            let mut files = Vec::new();
-            sub_agent_files(
-                &folder.path.join("subagents"),
-                DEEPEST,
-                &mut files,
-                &mut survey.problems,
-            );
-            if let Some(file) = files.first() {
-                let group = groups.entry(folder.name).or_default();
-                group.cwd = group.cwd.take().or_else(|| Head::read(file).ok()?.cwd);
-                group.files.extend(files.into_iter().map(|file| (file, None)));
-            }
-        }
-        let project = Arc::new(project);
-        for (id, Group { member, is_listed, first, cwd, files }) in groups {
-            if cwd.as_ref().is_some_and(|cwd| !scope.contains(cwd)) {
-                continue;
-            }
-            let (project, installation) = (Arc::clone(&project), Arc::clone(installation));
-            let (files, ended_at) = files.into_iter().unzip();
-            let transcript = Transcript {
-                id: id.clone(),
-                files,
-                ended_at,
-                member,
-                is_all_sidechain: false,
-                project,
-                installation,
-            };
-            let mut session = SessionRef::new(&AGENT, id, cwd, transcript);
-            session.listed = is_listed;
-            survey.sessions.push((first, session));
-        }
-        survey
-    }
-
-    fn add_file(
-        &mut self,
-        file: Entry,
-        project: &mut Project,
-        groups: &mut BTreeMap<String, Group>,
-    ) {
-        let Some(stem) = file.name.strip_suffix(".jsonl") else { return };
-        let mut head = Head::read(&file.path)
-            .unwrap_or_else(|problem| Head { problems: vec![problem], ..Head::default() });
-        for (leaf, text) in head.labels.summaries.drain() {
-            project.summaries.insert(leaf, text);
-            project.summary_files.insert(leaf, file.path.clone());
-        }
-        if !head.has_messages {
-            self.damaged += usize::from(!head.problems.is_empty());
-            return self.problems.append(&mut head.problems);
-        }
-        if sub_agent_id(&file.path).is_some() {
-            let group = groups.entry(head.session_id.unwrap_or_else(|| stem.into())).or_default();
-            group.cwd = group.cwd.take().or(head.cwd);
-            group.first = group.first.or(head.first);
-            return group.files.push((file.path, head.ended_at));
-        }
-        let group = groups.entry(stem.to_owned()).or_default();
-        group.member = Some(project.add(Member::new(file.path.clone(), stem.to_owned(), &head)));
-        (group.is_listed, group.first) = (head.has_conversation, head.first);
-        group.cwd = head.cwd.or(group.cwd.take());
-        group.files.insert(0, (file.path, None));
-    }
-}
-
-fn sub_agent_files(
-    folder: &Path,
-    depth: usize,
-    files: &mut Vec<PathBuf>,
-    problems: &mut Vec<Problem>,
-) {
-    for entry in list_folder(folder, problems) {
-        if !entry.is_folder {
-            let holds_calls =
-                sub_agent_id(&entry.path).is_some() || entry.name == side_calls::FILE_NAME;
-            files.extend(holds_calls.then_some(entry.path));
-        } else if depth > 0 && !entry.path.is_symlink() {
-            sub_agent_files(&entry.path, depth - 1, files, problems);
-        }
-    }
 }

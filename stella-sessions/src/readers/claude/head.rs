@@ -1,15 +1,17 @@
-//! What the two ends of a transcript say, which is all that finding sessions needs.
+//! What a transcript says without being read whole: at its two ends, and to a plain search.
 
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use memchr::memmem;
 
-use super::key::Key;
+use super::key::{Key, KeySet};
 use super::record::{Kind, Reach, Record};
 use super::residue::Labels;
 use super::utterance::WARM_UP;
 use crate::Problem;
 use crate::model::LineTally;
+use crate::records::scan::Scanner;
 use crate::records::{Lines, last_lines};
 
 /// The start of a transcript, up to its first message.
@@ -110,4 +112,62 @@ pub(super) fn last_session_id(path: &Path) -> Option<String> {
     last_lines(path, |line| {
         Record::parse(line, Reach::Messages).filter(|r| r.kind.is_message())?.session_id.string()
     })
+}
+
+/// Takes from `wanted` the ids of the lines and replies that a transcript holds. Within a
+/// string a quotation mark is escaped, so a plain search finds only real keys.
+pub(super) fn strike(path: &Path, wanted: &mut KeySet) {
+    let Ok(lines) = Lines::open(path) else { return };
+    let finder = memmem::Finder::new(b"id\"");
+    lines.any_raw(&mut |text| {
+        for end in finder.find_iter(text).map(|at| at + finder.needle().len()) {
+            let keys: [&[u8]; 3] = [b"\"uuid\"", b"\"id\"", b"\"messageUuid\""];
+            let is_id = keys.iter().any(|key| text[..end].ends_with(key));
+            let value = text[end..].trim_ascii_start().strip_prefix(b":").filter(|_| is_id);
+            if let Some(id) = value.and_then(|value| Key::of(Scanner::new(value).value().ok()?)) {
+                wanted.remove(&id);
+            }
+        }
+        wanted.is_empty()
+    });
+}
+
+/// Whether the transcript at `whole` has the last message of the one at `copy`, which then has
+/// nothing to add to it.
+pub(super) fn is_start_of(copy: &Path, whole: &Path) -> bool {
+    let last = last_lines(copy, |line| {
+        Key::of(Record::parse(line, Reach::Messages).filter(|r| r.kind.is_message())?.uuid)
+    });
+    let mut wanted = KeySet::from_iter(last);
+    strike(whole, &mut wanted);
+    wanted.is_empty()
+}
+
+/// The folder that a transcript's last message was written in, or that it has moved to since.
+pub(super) fn last_folder(path: &Path) -> Option<PathBuf> {
+    last_lines(path, |line| {
+        let record = Record::parse(line, Reach::Messages)?;
+        let cwd = record.cwd.string().filter(|_| record.kind.is_message());
+        cwd.map(PathBuf::from).or_else(|| new_folder(&record))
+    })
+}
+
+/// The folder that the session last moved to. This searches the whole transcript.
+pub(super) fn moved_to(path: &Path) -> Option<PathBuf> {
+    let (finder, mut folder) = (memmem::Finder::new(b"\"relocatedCwd\""), None);
+    Lines::open(path).ok()?.any_raw(&mut |text| {
+        if finder.find(text).is_some() {
+            let lines = text.split(|byte| *byte == b'\n');
+            let mut moves =
+                lines.filter_map(|line| new_folder(&Record::parse(line, Reach::Messages)?));
+            folder = moves.next_back().or(folder.take());
+        }
+        false
+    });
+    folder
+}
+
+fn new_folder(record: &Record<'_>) -> Option<PathBuf> {
+    let folder = (record.kind == Kind::Relocated).then(|| record.line.get("relocatedCwd"))?;
+    folder.string().map(PathBuf::from)
 }

@@ -1,7 +1,7 @@
 //! Ids as numbers. A long session has too many to keep as strings, and looks up several a line.
 
 use std::collections::{HashMap, HashSet};
-use std::hash::{BuildHasher, BuildHasherDefault, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, Hash, Hasher};
 use std::num::NonZeroU64;
 
 use foldhash::quality::FixedState;
@@ -20,6 +20,17 @@ impl Key {
         let mut hasher = FixedState::default().build_hasher();
         hasher.write(id);
         Self(NonZeroU64::new(hasher.finish()).unwrap_or(NonZeroU64::MAX))
+    }
+
+    /// The key of this id together with another.
+    pub fn with(self, other: impl Hash) -> Self {
+        let hash = FixedState::default().hash_one((self.0, other));
+        Self(NonZeroU64::new(hash).unwrap_or(NonZeroU64::MAX))
+    }
+
+    /// Half of the hash.
+    pub fn short(self) -> u32 {
+        self.0.get() as u32
     }
 
     /// The key of a string that is not empty.

@@ -8,13 +8,11 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use jiff::Timestamp;
-use memchr::memmem;
 
-use super::head::{Head, last_message_at};
+use super::head::{Head, last_message_at, strike};
 use super::key::{Key, KeyMap, KeySet};
-use super::record::{Kind, Reach, Record};
-use crate::model::{Event, History, Turn};
-use crate::records::scan::Scanner;
+use super::record::{Reach, Record};
+use crate::model::{Event, History, Origin, Turn};
 use crate::records::{Lines, is_safe_id, list_folder};
 
 /// How many sessions are looked for among those that a transcript says it was copied from.
@@ -113,12 +111,15 @@ impl Member {
             let lines = self.started_at().is_none().then(|| Lines::open(&self.path).ok());
             let Some(mut lines) = lines.flatten() else { return birth };
             while let Some(line) = lines.next_line() {
-                let Some(record) = Record::parse(line.bytes, Reach::Messages) else { continue };
-                let is_marked = record.kind.is_message() && record.copied_from(&self.id).is_some();
-                if is_marked || birth.1 && record.is_from_model() {
-                    birth = (birth.0.max(record.at), true);
-                }
-                if !is_marked && record.is_from_model() {
+                let is_own_reply = Record::read(line, Reach::Messages, |record| {
+                    let is_marked =
+                        record.kind.is_message() && record.copied_from(&self.id).is_some();
+                    if is_marked || birth.1 && record.is_from_model() {
+                        birth = (birth.0.max(record.at), true);
+                    }
+                    !is_marked && record.is_from_model()
+                });
+                if is_own_reply == Some(true) {
                     break;
                 }
             }
@@ -150,25 +151,6 @@ impl Member {
 
     fn last_at(&self) -> Option<Timestamp> {
         *self.last_at.get_or_init(|| last_message_at(&self.path))
-    }
-
-    /// Takes from `wanted` the ids of the lines and replies that this transcript holds. Within a
-    /// string a quotation mark is escaped, so a plain search finds only real keys.
-    fn strike(&self, wanted: &mut KeySet) {
-        let Ok(lines) = Lines::open(&self.path) else { return };
-        let finder = memmem::Finder::new(b"id\"");
-        lines.any_raw(&mut |text| {
-            for end in finder.find_iter(text).map(|at| at + finder.needle().len()) {
-                let keys: [&[u8]; 3] = [b"\"uuid\"", b"\"id\"", b"\"messageUuid\""];
-                let is_id = keys.iter().any(|key| text[..end].ends_with(key));
-                let value = text[end..].trim_ascii_start().strip_prefix(b":").filter(|_| is_id);
-                if let Some(id) = value.and_then(|value| Key::of(Scanner::new(value).value().ok()?))
-                {
-                    wanted.remove(&id);
-                }
-            }
-            wanted.is_empty()
-        });
     }
 }
 
@@ -229,13 +211,16 @@ impl<'a> Lineage<'a> {
             self.has_messages = true;
         }
         if !self.is_past_copies {
-            let reply = Key::of(record.message.id).filter(|_| record.kind == Kind::Assistant);
+            // Without a request id, the reply's id may be one that a relay gives to every reply.
+            let is_unique = record.request_id.is_present() || !record.uuid.is_present();
+            let reply = Key::of(record.message.id).filter(|_| is_unique);
             self.lines.push((line, [record.identity(), reply]));
         }
     }
 
-    /// Looks for the lines in older transcripts. `projects` holds every project's folder.
-    pub fn resolve(self, projects: &Path) -> Inheritance {
+    /// Looks in older transcripts for the lines, which are those of `file`. `projects` holds every
+    /// project's folder.
+    pub fn resolve(self, file: &Path, projects: &Path) -> Inheritance {
         let Self { project, member, .. } = self;
         let mut search = Search::new(&self);
         let twins = member.first.and_then(|first| project.by_first.get(&first));
@@ -262,6 +247,7 @@ impl<'a> Lineage<'a> {
         let copies = self.lines.iter().filter(|(_, keys)| !ancestors.is_empty() && is_copy(keys));
         let nearest = ancestors.last().map(|ancestor| ancestor.id.clone());
         Inheritance {
+            file: file.to_owned(),
             lines: copies.map(|(line, _)| *line).collect(),
             forked_from: nearest.or_else(|| self.named.last().cloned()),
             ancestors,
@@ -302,7 +288,7 @@ impl<'a> Search<'a> {
             }
             let before = self.wanted.len();
             if self.searched.insert(other.id.clone()) && before > 0 {
-                other.strike(&mut self.wanted);
+                strike(&other.path, &mut self.wanted);
             }
             if self.wanted.len() < before {
                 self.ancestors.push(Ancestor { id: other.id.clone(), path: other.path.clone() });
@@ -314,7 +300,8 @@ impl<'a> Search<'a> {
 /// What a transcript has from older ones.
 #[derive(Debug, Default)]
 pub(super) struct Inheritance {
-    /// The numbers of the lines that count elsewhere, in order.
+    file: PathBuf,
+    /// The numbers of its lines that count elsewhere, in order.
     lines: Vec<u64>,
     pub forked_from: Option<String>,
     /// Oldest first.
@@ -322,8 +309,9 @@ pub(super) struct Inheritance {
 }
 
 impl Inheritance {
-    pub fn holds(&self, line: Option<u64>) -> bool {
-        line.is_some_and(|line| self.lines.binary_search(&line).is_ok())
+    pub fn holds(&self, origin: &Origin) -> bool {
+        origin.line.is_some_and(|line| self.lines.binary_search(&line).is_ok())
+            && origin.path.as_os_str() == self.file
     }
 
     /// Marks what was read from copied lines. A turn that went on here is this session's own.
@@ -333,7 +321,7 @@ impl Inheritance {
         }
         for turn in turns {
             self.mark_events(&mut turn.events);
-            let began_elsewhere = self.holds(turn.origin.as_ref().and_then(|origin| origin.line));
+            let began_elsewhere = turn.origin.as_ref().is_some_and(|origin| self.holds(origin));
             if began_elsewhere && turn.calls().all(|(event, _)| event.inherited) {
                 turn.history = History::Inherited;
             }
@@ -342,7 +330,7 @@ impl Inheritance {
 
     pub fn mark_events(&self, events: &mut [Event]) {
         for event in events {
-            event.inherited = self.holds(event.origin.line);
+            event.inherited = self.holds(&event.origin);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Claude Code: a JSONL transcript for each session, with its sub-agents' transcripts beside it.
 //!
-//! [`discover`] groups the files into sessions by their [`head`]s. A [`transcript`] streams each
+//! [`discover`] groups the files into sessions by their [`head`]s. A [`pass`] streams each
 //! file's [`record`]s through a [`thread`], which makes turns of them. Then [`lineage`] marks what
 //! was copied from another session, and [`weave`] puts the sub-agents' work into the turns.
 
@@ -11,12 +11,20 @@ mod edits;
 mod head;
 mod inline;
 mod key;
+mod limits;
 mod lineage;
+mod message;
+mod pass;
+mod progress;
 mod record;
 mod registry;
+mod reply_keys;
 mod residue;
+mod roots;
 mod seen;
 mod side_calls;
+mod spilled;
+mod survey;
 mod thread;
 mod transcript;
 mod usage;

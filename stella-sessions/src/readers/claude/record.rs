@@ -1,13 +1,13 @@
 //! One line of a transcript, with its bodies left as they are written.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 
 use jiff::Timestamp;
 use serde::de::IgnoredAny;
 
 use super::key::Key;
-use super::usage::WireUsage;
+use super::message::Message;
+pub(super) use super::message::{Block, prose};
 use crate::records::Line;
 use crate::records::scan::{Raw, Scanner, Stop, Walk};
 
@@ -18,7 +18,7 @@ pub(super) enum Kind {
     Assistant,
     System,
     Attachment,
-    /// Says nothing new, but can be a parent.
+    /// Can be a parent, and can repeat a sub-agent's message.
     Progress,
     Request,
     RequestShape,
@@ -28,6 +28,8 @@ pub(super) enum Kind {
     SnapshotDelta,
     /// A title, a summary or a pull request.
     Label,
+    /// The session moved to another folder.
+    Relocated,
     /// Known, and of no use here.
     Ignored,
     #[default]
@@ -50,9 +52,9 @@ impl Kind {
             b"file-history-delta" => Self::SnapshotDelta,
             b"custom-title" | b"ai-title" | b"agent-name" | b"summary" | b"pr-link" => Self::Label,
             b"last-prompt" | b"cost-state" | b"call-started" | b"tools-used" | b"mode"
-            | b"atis-latch" | b"api-request-route" | b"permission-mode" | b"worktree-state" => {
-                Self::Ignored
-            }
+            | b"atis-latch" | b"api-request-route" | b"permission-mode" | b"worktree-state"
+            | b"frame-link" => Self::Ignored,
+            b"relocated" => Self::Relocated,
             _ => Self::Unknown,
         }
     }
@@ -108,6 +110,7 @@ pub(super) struct Record<'a> {
     pub file_refusal: Raw<'a>,
     pub tool_call_ended: Raw<'a>,
 
+    pub request_id: Raw<'a>,
     pub request_ref: Raw<'a>,
     pub cost_usd: Raw<'a>,
     pub is_api_error: bool,
@@ -115,6 +118,37 @@ pub(super) struct Record<'a> {
     pub subtype: Raw<'a>,
     pub attachment: Raw<'a>,
     pub rendered: Raw<'a>,
+    pub progress: Progress<'a>,
+    /// Whether it was taken for an attachment before its type came, as every reach then does.
+    is_early_attachment: bool,
+}
+
+/// What a `progress` record says.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Progress<'a> {
+    pub kind: Raw<'a>,
+    /// The tool call that is under way.
+    pub tool_call: Raw<'a>,
+    pub agent_id: Raw<'a>,
+    pub prompt: Raw<'a>,
+    /// A record of the sub-agent's.
+    pub message: Raw<'a>,
+}
+
+impl<'a> Progress<'a> {
+    fn read(&mut self, scanner: &mut Scanner<'a>) -> Walk {
+        scanner.object(|key, scanner| {
+            let value = scanner.value()?;
+            match key {
+                b"type" => self.kind = value,
+                b"agentId" => self.agent_id = value,
+                b"prompt" => self.prompt = value,
+                b"message" => self.message = value,
+                _ => {}
+            }
+            Ok(())
+        })
+    }
 }
 
 impl<'a> Record<'a> {
@@ -153,15 +187,18 @@ impl<'a> Record<'a> {
     fn member(&mut self, key: &[u8], scanner: &mut Scanner<'a>, reach: Reach) -> Walk {
         match key {
             b"message" => return self.message.read(scanner),
-            b"attachment" if reach == Reach::Messages && self.is_placed_attachment() => {
-                self.kind = Kind::Attachment;
-                return Err(Stop::Enough);
+            b"data" => return self.progress.read(scanner),
+            b"attachment" if self.is_placed_attachment() => {
+                (self.kind, self.is_early_attachment) = (Kind::Attachment, true);
+                if reach == Reach::Messages {
+                    return Err(Stop::Enough);
+                }
             }
             _ => {}
         }
         let value = scanner.value()?;
         match key {
-            b"type" => {
+            b"type" if !self.is_early_attachment => {
                 self.kind = Kind::named(value.word());
                 if reach != Reach::Everything && !self.kind.is_chained() {
                     return Err(Stop::Enough);
@@ -186,6 +223,8 @@ impl<'a> Record<'a> {
             b"permissionDecision" => self.permission_decision = value,
             b"toolResultFileRefusal" => self.file_refusal = value,
             b"toolCallEnded" => self.tool_call_ended = value,
+            b"parentToolUseID" => self.progress.tool_call = value,
+            b"requestId" => self.request_id = value,
             b"requestRef" => self.request_ref = value,
             b"costUSD" => self.cost_usd = value,
             b"isApiErrorMessage" => self.is_api_error = value.is_true(),
@@ -200,6 +239,7 @@ impl<'a> Record<'a> {
     /// Whether a line with an `attachment` has already said where it stands.
     fn is_placed_attachment(&self) -> bool {
         matches!(self.kind, Kind::Unknown | Kind::Attachment)
+            && !self.message.whole.is_present()
             && self.parent.is_present()
             && self.is_sidechain == Some(false)
     }
@@ -238,127 +278,4 @@ impl<'a> Record<'a> {
         let mut parts = version.split('.').map(|part| part.parse().unwrap_or(0));
         (parts.next().unwrap_or(0), parts.next().unwrap_or(0)) >= (major, minor)
     }
-}
-
-/// A message in the form of the provider's API.
-#[derive(Debug, Default)]
-pub(super) struct Message<'a> {
-    pub whole: Raw<'a>,
-    pub id: Raw<'a>,
-    pub role: Raw<'a>,
-    pub model: Raw<'a>,
-    pub stop_reason: Raw<'a>,
-    pub diagnostics: Raw<'a>,
-    pub has_parts: bool,
-    pub usage: Option<WireUsage<'a>>,
-    pub blocks: Vec<Block<'a>>,
-}
-
-impl<'a> Message<'a> {
-    fn read(&mut self, scanner: &mut Scanner<'a>) -> Walk {
-        self.whole = scanner.spanned(|scanner| scanner.object(|key, at| self.member(key, at)))?;
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn member(&mut self, key: &[u8], scanner: &mut Scanner<'a>) -> Walk {
-        match key {
-            b"content" => self.blocks = Block::read_all(scanner)?,
-            b"usage" => self.usage = WireUsage::read(scanner)?,
-            b"id" => self.id = scanner.value()?,
-            b"role" => self.role = scanner.value()?,
-            b"model" => self.model = scanner.value()?,
-            b"stop_reason" => self.stop_reason = scanner.value()?,
-            b"diagnostics" => self.diagnostics = scanner.value()?,
-            b"parts" => self.has_parts = scanner.skip().map(|()| true)?,
-            _ => scanner.skip()?,
-        }
-        Ok(())
-    }
-
-    pub fn tool_results(&self) -> impl Iterator<Item = &Block<'a>> {
-        self.blocks.iter().filter(|block| block.is_tool_result())
-    }
-}
-
-/// One block of a message's content, or of a tool's result.
-#[derive(Debug, Default)]
-pub(super) struct Block<'a> {
-    pub whole: Raw<'a>,
-    pub kind: &'a [u8],
-    /// Its prose or its reasoning.
-    pub text: Raw<'a>,
-    /// The id of the tool call that it is, or that it answers.
-    pub tool_id: Raw<'a>,
-    pub name: Raw<'a>,
-    /// A tool call's input, or a result's content.
-    pub body: Raw<'a>,
-    pub is_error: bool,
-}
-
-impl<'a> Block<'a> {
-    /// The blocks of some `content`. A string is one block of text.
-    pub fn all(content: Raw<'a>) -> Vec<Self> {
-        Self::read_all(&mut Scanner::new(content.bytes())).unwrap_or_default()
-    }
-
-    fn read_all(scanner: &mut Scanner<'a>) -> Walk<Vec<Self>> {
-        if scanner.peek() == Some(b'"') {
-            return Ok(vec![Self { kind: b"text", text: scanner.value()?, ..Self::default() }]);
-        }
-        let mut blocks = Vec::new();
-        scanner.array(|scanner| Self::read(scanner).map(|block| blocks.push(block)))?;
-        Ok(blocks)
-    }
-
-    fn read(scanner: &mut Scanner<'a>) -> Walk<Self> {
-        let mut block = Self::default();
-        block.whole = scanner.spanned(|scanner| {
-            scanner.object(|key, scanner| scanner.value().map(|value| block.member(key, value)))
-        })?;
-        Ok(block)
-    }
-
-    #[inline(always)]
-    fn member(&mut self, key: &[u8], value: Raw<'a>) {
-        match key {
-            b"type" => self.kind = value.word(),
-            b"text" | b"thinking" => self.text = value,
-            b"id" | b"tool_use_id" => self.tool_id = value,
-            b"name" | b"tool_name" => self.name = value,
-            b"input" | b"content" => self.body = value,
-            b"is_error" => self.is_error = value.is_true(),
-            _ => {}
-        }
-    }
-
-    /// Tools that run on the provider's side have such types as `server_tool_use`.
-    pub fn is_tool_use(&self) -> bool {
-        self.kind.ends_with(b"tool_use")
-    }
-
-    pub fn is_tool_result(&self) -> bool {
-        self.kind.ends_with(b"tool_result")
-    }
-
-    pub fn is_thinking(&self) -> bool {
-        self.kind.ends_with(b"thinking")
-    }
-
-    /// Its text, or else its type in square brackets.
-    pub fn prose(&self) -> Cow<'a, str> {
-        self.text.text().unwrap_or_else(|| {
-            let kind = String::from_utf8_lossy(self.kind);
-            match self.name.text() {
-                Some(name) => format!("[{kind} {name}]").into(),
-                None => format!("[{kind}]").into(),
-            }
-        })
-    }
-}
-
-/// The prose of `blocks`, each on a line of its own.
-pub(super) fn prose<'a: 'b, 'b>(blocks: impl IntoIterator<Item = &'b Block<'a>>) -> Cow<'a, str> {
-    let texts = blocks.into_iter().map(Block::prose);
-    texts.reduce(|all, more| (all.into_owned() + "\n" + &more).into()).unwrap_or_default()
 }

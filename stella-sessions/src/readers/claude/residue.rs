@@ -8,6 +8,7 @@ use super::edits::Finished;
 use super::key::{Key, KeyMap};
 use super::record::Record;
 use crate::Problem;
+use crate::model::title::is_title;
 use crate::model::{PullRequest, Task};
 use crate::records::{json, list_folder, read_json};
 
@@ -28,10 +29,16 @@ impl Labels {
         let field = |key| record.line.get(key);
         match field("type").word() {
             b"custom-title" => self.custom_title = field("customTitle").string(),
-            b"ai-title" => self.generated_title = field("aiTitle").string(),
+            b"ai-title" => {
+                self.generated_title = field("aiTitle")
+                    .string()
+                    .filter(|title| is_title(title))
+                    .or(self.generated_title.take())
+            }
             b"agent-name" => self.agent_name = field("agentName").string(),
             b"summary" => {
-                self.summaries.extend(Key::of(field("leafUuid")).zip(field("summary").string()));
+                let summary = field("summary").string().filter(|summary| is_title(summary));
+                self.summaries.extend(Key::of(field("leafUuid")).zip(summary));
             }
             _ => {
                 let Some(url) = field("prUrl").string() else { return };

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 
 use super::record::{Block, Record, prose};
+use crate::model::markup::Element;
+use crate::records::scan::Raw;
 
 /// What the program writes when a person stops a turn.
 pub(super) const INTERRUPTS: [&str; 2] =
@@ -11,6 +13,25 @@ pub(super) const INTERRUPTS: [&str; 2] =
 /// The tags around what a local command printed.
 const ECHO_TAGS: [&str; 4] =
     ["local-command-stdout", "local-command-stderr", "bash-stdout", "bash-stderr"];
+
+/// The tags of messages that other programs and agents send, each of which starts a turn.
+const NOTIFICATION_TAGS: [&str; 9] = [
+    "task-notification",
+    "bash-notification",
+    "agent-notification",
+    "teammate-message",
+    "cross-session-message",
+    "channel",
+    "ci-monitor-event",
+    "tick",
+    "goal",
+];
+
+/// The tags around what a hook printed.
+const HOOK_TAGS: [&str; 2] = ["session-start-hook", "user-prompt-submit-hook"];
+
+/// The tags around what the program or an editor puts beside a prompt.
+const CONTEXT_TAGS: [&str; 3] = ["system-reminder", "ide_opened_file", "ide_selection"];
 
 /// The brief of the sub-agents that some versions start only to fill the cache.
 pub(super) const WARM_UP: &str = "Warmup";
@@ -29,6 +50,10 @@ pub(super) enum Utterance<'a> {
     Caveat,
     /// Starts a turn that no person typed.
     Notification(Cow<'a, str>),
+    /// No person typed it. It starts a turn only if none runs and a model answers it.
+    Notice(Cow<'a, str>),
+    /// Why a hook refused the prompt before it.
+    HookStop(String),
     Interrupt(Cow<'a, str>),
     CompactionSummary(Cow<'a, str>),
     Injection(Cow<'a, str>),
@@ -42,8 +67,13 @@ impl<'a> Utterance<'a> {
         } else if record.is_meta && text.starts_with("Caveat: ") {
             Self::Caveat
         } else if record.is_meta && !text.starts_with("<local-command-caveat>") {
-            if record.starts_turn { Self::Notification(text) } else { Self::Injection(text) }
-        } else if record.origin.get("kind").word() == b"task-notification" {
+            match Self::of_text(text.clone()) {
+                _ if record.starts_turn => Self::Notification(text),
+                _ if !is_from_person(record.origin) => Self::Notice(text),
+                Self::Notification(_) => Self::Notice(text),
+                _ => Self::Injection(text),
+            }
+        } else if !is_from_person(record.origin) {
             Self::Notification(text)
         } else {
             Self::of_text(text)
@@ -55,9 +85,18 @@ impl<'a> Utterance<'a> {
         if INTERRUPTS.contains(&&*text) {
             return Self::Interrupt(text);
         }
-        let opening = text.strip_prefix('<').and_then(|rest| rest.split_once('>'));
-        match opening.map_or("", |(tag, _)| tag) {
-            "task-notification" => Self::Notification(text),
+        if let Some(reason) = text.strip_prefix("Operation stopped by hook:") {
+            return Self::HookStop(reason.trim().to_owned());
+        }
+        if text.starts_with("Stop hook feedback:") {
+            return Self::Injection(text);
+        }
+        let opening = Element::opening(&text);
+        let is_closed = opening.is_some_and(|element| element.rest.is_some());
+        match opening.map_or("", |element| element.name) {
+            tag if NOTIFICATION_TAGS.contains(&tag) => Self::Notification(text),
+            tag if HOOK_TAGS.contains(&tag) => Self::Notice(text),
+            tag if CONTEXT_TAGS.contains(&tag) && is_closed => Self::Notice(text),
             "local-command-caveat" => Self::Caveat,
             tag if ECHO_TAGS.contains(&tag) => {
                 let streams = ECHO_TAGS.iter().filter_map(|tag| tagged(&text, tag));
@@ -72,17 +111,57 @@ impl<'a> Utterance<'a> {
     }
 }
 
-/// The text of a prompt, without the blocks that the program or an editor put beside it.
+/// Whether a message with this `origin` can be a person's. Older versions record none.
+pub(super) fn is_from_person(origin: Raw<'_>) -> bool {
+    matches!(origin.get("kind").word(), b"" | b"human")
+}
+
+/// The text of a prompt, without what the program or an editor put before it or in a block beside
+/// it. If nothing else is there, it is all of that.
 pub(super) fn typed_text<'a>(blocks: &[Block<'a>]) -> Cow<'a, str> {
-    let is_typed = |block: &&Block<'_>| {
-        let added: [&[u8]; 3] = [b"<system-reminder>", b"<ide_opened_file>", b"<ide_selection>"];
-        !added.iter().any(|tag| block.text.word().starts_with(tag))
-    };
-    if blocks.iter().any(|block| is_typed(&block)) {
-        prose(blocks.iter().filter(is_typed))
-    } else {
-        prose(blocks)
+    let typed = blocks.iter().map(Block::prose).filter_map(|text| match after_context(&text) {
+        rest if rest.len() == text.len() => Some(text),
+        "" => None,
+        rest => Some(rest.to_owned().into()),
+    });
+    let typed = typed.reduce(|all, more| (all.into_owned() + "\n" + &more).into());
+    typed.unwrap_or_else(|| prose(blocks))
+}
+
+fn after_context(mut text: &str) -> &str {
+    while let Some(Element { name, rest: Some(rest), .. }) = Element::opening(text)
+        && CONTEXT_TAGS.contains(&name)
+    {
+        text = rest.trim_start();
     }
+    text
+}
+
+/// What a message that no person typed says, without its markup.
+pub(super) fn plain(mut text: &str) -> String {
+    let mut parts = Vec::new();
+    while let Some(Element { name, attributes, inner, rest }) = Element::opening(text) {
+        if name.ends_with("-notification") {
+            // A task's report can quote any tag, so it is taken as the last part.
+            let heading = text.split("<result>").next().unwrap_or_default();
+            let said = tagged(heading, "summary").or_else(|| tagged(heading, "status"));
+            let report = tagged(text, "result").or_else(|| tagged(heading, "event"));
+            parts.push(match (said, report) {
+                (Some(said), Some(report)) => format!("{said}:\n{report}"),
+                _ => said.or(report).unwrap_or(inner).to_owned(),
+            });
+            return parts.join("\n\n");
+        }
+        let sender = ["teammate_id=\"", "from=\"", "source=\""]
+            .iter()
+            .find_map(|key| attributes.split_once(key)?.1.split('"').next());
+        let notice = Raw::new(inner.as_bytes()).get("type");
+        let inner = if notice.word() == b"idle_notification" { "idle" } else { inner };
+        parts.push(sender.map_or_else(|| inner.into(), |sender| format!("{sender}: {inner}")));
+        text = rest.unwrap_or_default().trim();
+    }
+    parts.extend((!text.is_empty()).then(|| text.to_owned()));
+    parts.join("\n\n")
 }
 
 /// What is between the first `<tag>` and the last `</tag>`.

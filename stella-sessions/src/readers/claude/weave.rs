@@ -16,6 +16,8 @@ use crate::records::{Clocked, clocked, interleave, read_small};
 pub(super) struct Delegate {
     pub id: String,
     pub conversation: Conversation,
+    /// The tool call that started it, if its own records say.
+    pub tool_call: Option<String>,
 }
 
 /// A tool call that started a sub-agent, and whose it is.
@@ -36,44 +38,45 @@ pub(super) fn turn_at(turns: &[Turn], at: Option<Timestamp>) -> Option<usize> {
 /// Adds `delegates` and `side_calls` to the session's own conversation. Its spawns are then those
 /// of which no sub-agent was found.
 pub(super) fn weave(main: &mut Conversation, mut delegates: Vec<Delegate>, side_calls: Vec<Event>) {
-    let mut loom = Loom { main, launches: Launches::default(), strands: BTreeMap::new() };
-    for spawn in std::mem::take(&mut loom.main.spawns) {
-        loom.launches.add(Launch { turn: Some(spawn.turn), spawn, actor: None });
+    let mut merger = Merger { main, launches: Launches::default(), additions: BTreeMap::new() };
+    for spawn in std::mem::take(&mut merger.main.spawns) {
+        merger.launches.add(Launch { turn: Some(spawn.turn), spawn, actor: None });
     }
     // A sub-agent starts after the one that started it.
     delegates.sort_by_key(|delegate| delegate.conversation.turns.first()?.started_at);
     for delegate in delegates {
-        loom.add_delegate(delegate);
+        merger.add_delegate(delegate);
     }
     for event in side_calls {
         let compacts = event.call().is_some_and(|call| call.role == Call::COMPACTION);
-        let turn = turn_at(&loom.main.turns, event.at).filter(|_| compacts);
-        loom.add_strand(turn, event.at, vec![event]);
+        let turn = turn_at(&merger.main.turns, event.at).filter(|_| compacts);
+        merger.add_events(turn, event.at, vec![event]);
     }
-    let Loom { main, launches, strands } = loom;
+    let Merger { main, launches, additions } = merger;
     let unmatched = launches.all.into_iter().flatten().filter(|launch| launch.actor.is_none());
     main.spawns = unmatched.map(|launch| launch.spawn).collect();
-    for (turn, strands) in strands {
-        interleave(&mut main.turns[turn].events, strands);
+    for (turn, additions) in additions {
+        interleave(&mut main.turns[turn].events, additions);
     }
 }
 
-struct Loom<'a> {
+struct Merger<'a> {
     main: &'a mut Conversation,
     launches: Launches,
     /// The events to merge into each turn.
-    strands: BTreeMap<usize, Vec<Clocked>>,
+    additions: BTreeMap<usize, Vec<Clocked>>,
 }
 
-impl Loom<'_> {
+impl Merger<'_> {
     fn add_delegate(&mut self, delegate: Delegate) {
-        let Delegate { id, conversation } = delegate;
-        let Conversation { turns: mut runs, spawns, task_ends, .. } = conversation;
+        let Delegate { id, conversation, tool_call } = delegate;
+        let Conversation { turns: mut runs, spawns, task_ends, limits, .. } = conversation;
         self.main.task_ends.extend(task_ends);
+        self.main.limits.extend(limits);
         // A side question replays its parent's prompts, with none of their work left.
         let first = runs.iter().position(|run| run.calls().next().is_some()).unwrap_or(0);
         let Some(opening) = runs.get(first) else { return };
-        let launch = self.launches.claim(&id, opening);
+        let launch = self.launches.claim(&id, tool_call.as_deref(), opening);
         let role = role(&id, opening).filter(|_| launch.is_none());
         let is_loose = role.is_some_and(|role| role != Call::COMPACTION);
         let mut start =
@@ -95,7 +98,7 @@ impl Loom<'_> {
                 }
                 Event { actor: Some(Arc::clone(&actor)), ..event }
             });
-            self.add_strand(turn, from, start.take().into_iter().chain(events).collect());
+            self.add_events(turn, from, start.take().into_iter().chain(events).collect());
             homes.push(turn);
         }
         for spawn in spawns {
@@ -135,10 +138,10 @@ impl Loom<'_> {
 
     /// Work that this session paid for cannot go into a turn that counts elsewhere, unless it was
     /// copied along with that turn.
-    fn add_strand(&mut self, turn: Option<usize>, from: Option<Timestamp>, events: Vec<Event>) {
+    fn add_events(&mut self, turn: Option<usize>, from: Option<Timestamp>, events: Vec<Event>) {
         let is_copy = events.iter().all(|event| event.inherited || event.call().is_none());
         match turn.filter(|&turn| is_copy || self.main.turns[turn].history != History::Inherited) {
-            Some(turn) => self.strands.entry(turn).or_default().extend(clocked(from, events)),
+            Some(turn) => self.additions.entry(turn).or_default().extend(clocked(from, events)),
             None => self.main.loose_events.extend(events),
         }
     }
@@ -146,11 +149,16 @@ impl Loom<'_> {
 
 /// What the program started a sub-agent for, if it did so for its own ends.
 fn role(id: &str, opening: &Turn) -> Option<&'static str> {
+    purpose(id).or_else(|| (opening.prompt.as_str() == WARM_UP).then_some("warmup"))
+}
+
+/// The role that a sub-agent's id gives it. Such a one is sent the session's own conversation.
+pub(super) fn purpose(id: &str) -> Option<&'static str> {
     match id.split_once('-') {
         Some(("acompact", _)) => Some(Call::COMPACTION),
         Some(("aprompt_suggestion", _)) => Some("suggestion"),
         Some(("aside_question", _)) => Some("side_question"),
-        _ => (opening.prompt.as_str() == WARM_UP).then_some("warmup"),
+        _ => None,
     }
 }
 
@@ -176,7 +184,8 @@ impl Launches {
     }
 
     /// Takes the launch of a sub-agent, by the best evidence that its version recorded.
-    fn claim(&mut self, id: &str, opening: &Turn) -> Option<Launch> {
+    fn claim(&mut self, id: &str, tool_call: Option<&str>, opening: &Turn) -> Option<Launch> {
+        let by_tool_call = || self.by_tool_call.get(tool_call?);
         let by_meta = || {
             let origin = opening.origin.as_ref().filter(|_| role(id, opening).is_none())?;
             let meta = read_small(&origin.path.with_extension("meta.json")).ok()?;
@@ -189,7 +198,8 @@ impl Launches {
                 end.is_some_and(|end| end.is_none_or(|(_, at)| at >= opening.started_at))
             })
         };
-        let index = *self.by_agent.get(id).or_else(by_meta).or_else(by_brief)?;
+        let index =
+            *self.by_agent.get(id).or_else(by_tool_call).or_else(by_meta).or_else(by_brief)?;
         self.all[index].take()
     }
 }

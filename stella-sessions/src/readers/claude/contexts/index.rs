@@ -5,8 +5,10 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::model::Origin;
 use crate::readers::claude::key::{Key, KeyMap};
 use crate::readers::claude::record::{Kind, Reach, Record};
+use crate::readers::claude::reply_keys::ReplyKeys;
 use crate::records::{Excerpts, Lines, Span};
 
 /// What a line of the chain is to a context.
@@ -47,6 +49,7 @@ pub(in crate::readers::claude) struct Index {
     by_step: Vec<usize>,
     /// The reply of each tool call that has no result yet.
     running: KeyMap<Key>,
+    reply_keys: ReplyKeys,
     /// Requests by their ids, and their shapes and messages by their hashes.
     pieces: Vec<(Key, Span)>,
 }
@@ -59,6 +62,7 @@ impl Index {
             by_uuid: Vec::new(),
             by_step: Vec::new(),
             running: KeyMap::default(),
+            reply_keys: ReplyKeys::default(),
             pieces: Vec::new(),
         }
     }
@@ -68,9 +72,8 @@ impl Index {
         let mut lines = Lines::open(path).ok()?;
         let mut index = Self::new(lines.path());
         while let Some(line) = lines.next_line() {
-            if let Some(record) = Record::parse(line.bytes, Reach::Chain) {
-                index.take(&record, line.number, Span::of(&line));
-            }
+            let (number, span) = (line.number, Span::of(&line));
+            Record::read(line, Reach::Chain, |record| index.take(record, number, span));
         }
         Some(index)
     }
@@ -96,7 +99,7 @@ impl Index {
             _ if record.is_system("api_error") => Sort::LateError,
             _ => Sort::Silent,
         };
-        let mut step = Key::of(record.message.id).filter(|_| sort == Sort::Assistant);
+        let mut step = self.reply_keys.take(record, line).filter(|_| sort == Sort::Assistant);
         for block in &record.message.blocks {
             let Some(tool_call) = Key::of(block.tool_id) else { continue };
             if block.is_tool_use() {
@@ -137,6 +140,13 @@ impl Index {
 
     pub(super) fn on_line(&self, line: u64) -> Option<usize> {
         self.nodes.binary_search_by_key(&line, |node| node.line).ok()
+    }
+
+    /// Whether the record at `origin` only repeats a sub-agent's, or is sent to no model.
+    pub fn is_silent(&self, origin: &Origin) -> bool {
+        let node =
+            origin.line.filter(|_| origin.path == self.path).and_then(|line| self.on_line(line));
+        node.is_some_and(|node| self.nodes[node].sort == Sort::Silent)
     }
 
     pub(super) fn with_uuid(&self, uuid: Key) -> Option<usize> {

@@ -41,13 +41,13 @@ impl Rebuilder {
     }
 
     /// A fork has its parent's replies, and not the requests that they answer.
-    fn inherited(&mut self, response_id: &str) -> Option<Context> {
+    fn inherited(&mut self, reply: Key) -> Option<Context> {
         self.ancestors.iter_mut().find_map(|(ancestor, file)| {
             if file.is_none() {
                 *file = Index::of(&ancestor.path).map(File::new);
             }
             let file = file.as_mut()?;
-            let node = *file.index.step(Key::new(response_id.as_bytes())).first()?;
+            let node = *file.index.step(reply).first()?;
             Some(file.before_reply(node))
         })
     }
@@ -79,8 +79,9 @@ impl Contexts for Rebuilder {
         let origin = &call.event.origin;
         let file = self.files.iter().position(|file| file.index.path == origin.path);
         let node = file.and_then(|file| self.files[file].index.on_line(origin.line?));
-        let inherited = call.call.response_id.as_deref().filter(|_| call.event.inherited);
-        let context = inherited.and_then(|id| self.inherited(id)).or_else(|| {
+        let reply = file.zip(node).and_then(|(file, node)| self.files[file].index.nodes[node].step);
+        let inherited = reply.filter(|_| call.event.inherited);
+        let context = inherited.and_then(|reply| self.inherited(reply)).or_else(|| {
             let (file, node) = file.zip(node).filter(|_| call.call.has_context)?;
             match self.files[file].index.nodes[node].sort {
                 Sort::Assistant => Some(self.files[file].before_reply(node)),

@@ -1,8 +1,10 @@
 //! Finding rewinds: prompts whose parent is not the end of the conversation.
 //!
 //! A line with two children is usually a reply with parallel tool calls, so branches are followed
-//! by the turn and not by the line. An attachment is known only as the parent that the next line
-//! names, since its own id comes after its body.
+//! by the turn and not by the line. An attachment's id comes after its body, so it is read only if
+//! the attachment leaves the current turn. Others are known as the parent that a later line names.
+
+use std::collections::BTreeSet;
 
 use crate::model::{Follows, History, Turn};
 use crate::readers::claude::key::{Key, KeyMap};
@@ -19,16 +21,33 @@ pub(super) struct Branches {
     current: Home,
     /// The turn that each turn continues, which is always an earlier one.
     continues: Vec<Home>,
+    /// The turn of the latest message, if that was an old one written again.
+    repeated: Option<Home>,
+    /// The last turn of each earlier copy of the transcript.
+    ends: Vec<usize>,
 }
 
 impl Branches {
     /// Moves to the turn of the line's parent.
     pub fn arrive(&mut self, record: &Record<'_>) {
-        let parent = match Key::of(record.parent) {
+        let mut parent = match Key::of(record.parent) {
             Some(parent) => *self.homes.entry(parent).or_insert(self.current),
             None if record.parent.is_null() && !record.is_system("compact_boundary") => None,
             None => self.current,
         };
+        if record.kind == Kind::Attachment {
+            if parent != self.current
+                && let Some(uuid) = Key::of(record.line.get("uuid"))
+            {
+                self.homes.entry(uuid).or_insert(parent);
+            }
+            return;
+        }
+        // A compaction can write old history again and go on from that copy, which is no rewind.
+        if record.kind.is_message() && self.repeated.take() == Some(parent) {
+            parent = self.current;
+            self.adopt(Key::of(record.parent));
+        }
         // These can be written late, and then point to before the turn that they are in.
         let is_late = record.kind == Kind::Progress
             || record.is_system("api_error")
@@ -36,6 +55,16 @@ impl Branches {
         if !is_late {
             self.current = parent;
         }
+    }
+
+    /// Notes a message that has been read before.
+    pub fn repeat(&mut self, record: &Record<'_>) {
+        self.repeated = Key::of(record.uuid).and_then(|uuid| self.homes.get(&uuid)).copied();
+    }
+
+    /// Notes that the latest turn ends one copy of the transcript, and so was not rewound.
+    pub fn keep_latest(&mut self) {
+        self.ends.extend(self.continues.len().checked_sub(1));
     }
 
     /// Files the line under the turn that it turned out to be in.
@@ -63,12 +92,13 @@ impl Branches {
         }
     }
 
-    /// Marks the turns that the last one does not descend from.
+    /// Marks the turns that the last one of no copy descends from.
     pub fn mark_abandoned(&self, turns: &mut [Turn]) {
-        let mut kept = turns.len().checked_sub(1);
+        let mut kept = BTreeSet::from_iter(turns.len().checked_sub(1));
+        kept.extend(&self.ends);
         for (index, (turn, continued)) in turns.iter_mut().zip(&self.continues).enumerate().rev() {
-            if kept == Some(index) {
-                kept = *continued;
+            if kept.remove(&index) {
+                kept.extend(continued);
             } else {
                 turn.history = History::Abandoned;
             }

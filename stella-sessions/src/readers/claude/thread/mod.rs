@@ -2,7 +2,9 @@
 
 mod branches;
 mod notices;
+mod outcomes;
 mod prompts;
+mod queue;
 mod replies;
 mod retries;
 mod tools;
@@ -15,14 +17,18 @@ use jiff::Timestamp;
 
 use self::branches::Branches;
 pub(super) use self::notices::injected_texts;
+use self::queue::Queue;
 use self::replies::Step;
 use self::retries::Attempts;
 pub(super) use self::tools::Spawn;
 use self::tools::Started;
 use super::key::{Key, KeyMap};
 use super::record::{Kind, Record};
+use super::reply_keys::ReplyKeys;
 use super::residue::Board;
-use crate::model::{Depth, Event, EventKind, Note, Origin, Outcome, Text, Trigger, Turn};
+use crate::model::{
+    Depth, Event, EventKind, LimitReached, Note, Origin, Outcome, Text, Trigger, Turn,
+};
 
 /// A conversation that has been read.
 #[derive(Debug, Default)]
@@ -35,6 +41,8 @@ pub(super) struct Conversation {
     /// How each background task was said to have ended, by its id.
     pub task_ends: HashMap<String, (String, Option<Timestamp>)>,
     pub board: Board,
+    /// The limits that were reached, and where that is recorded.
+    pub limits: Vec<(Origin, LimitReached)>,
     /// How many calls name the record of their request, and how many do not.
     pub calls_with_request: usize,
     pub calls_without_request: usize,
@@ -76,6 +84,12 @@ pub(super) struct Thread {
     /// Events that wait for the turn that they lead into.
     held: Vec<Event>,
     branches: Branches,
+    /// The git branch of the latest turn, which the next can share.
+    git_branch: Option<Arc<str>>,
+    /// Whether the lines so far of this file are those that an earlier copy of it has too.
+    is_in_shared_start: bool,
+    queue: Queue,
+    reply_keys: ReplyKeys,
     steps: KeyMap<Step>,
     /// The step that may still get more lines.
     latest_step: Option<Key>,
@@ -98,6 +112,10 @@ impl Thread {
             command: None,
             held: Vec::new(),
             branches: Branches::default(),
+            git_branch: None,
+            is_in_shared_start: false,
+            queue: Queue::default(),
+            reply_keys: ReplyKeys::default(),
             steps: KeyMap::default(),
             latest_step: None,
             tools: KeyMap::default(),
@@ -106,24 +124,43 @@ impl Thread {
         }
     }
 
+    /// Goes on in the file at `path`. Another than the current one is a copy that went its own way.
+    pub fn move_to(&mut self, path: &Arc<Path>) {
+        if !Arc::ptr_eq(&self.path, path)
+            && std::mem::replace(&mut self.path, Arc::clone(path)) != *path
+        {
+            self.is_in_shared_start = true;
+            self.branches.keep_latest();
+        }
+    }
+
     /// Takes the next record. A line that `is_repeat` of an earlier one can only raise its usage.
     pub fn take(&mut self, record: &Record<'_>, line: u64, is_repeat: bool) {
         if is_repeat {
+            if record.kind.is_message() && !self.is_in_shared_start {
+                self.branches.repeat(record);
+            }
             return self.recount(record);
         }
         (self.line, self.at) = (line, record.at);
         if record.kind.is_message() {
             self.message_at = record.at.or(self.message_at);
+            self.is_in_shared_start = false;
         }
         if record.kind.is_chained() {
             self.branches.arrive(record);
         }
+        if let Some(reply) = self.reply_keys.take(record, line) {
+            self.assistant(record, reply);
+        }
         match record.kind {
             Kind::User => self.user(record),
-            Kind::Assistant => self.assistant(record),
+            Kind::QueueOperation if self.depth.wants_events() && !self.is_in_shared_start => {
+                self.queue_operation(record);
+            }
             Kind::System => self.system(record),
             Kind::Attachment if self.depth.wants_events() => self.attachment(record),
-            Kind::Request if self.depth.wants_events() => self.attempts.sent(record, line),
+            Kind::Request if self.depth.wants_events() => self.attempts.sent(record, self.origin()),
             _ => {}
         }
         if record.kind.is_message() {
@@ -144,13 +181,19 @@ impl Thread {
         let last = self.read.turns.last_mut();
         last.map_or(&mut self.read.loose_events, |turn| &mut turn.events).append(&mut self.held);
         self.branches.mark_abandoned(&mut self.read.turns);
-        self.attempts.add_silent_retries(&mut self.read.turns, &self.path);
+        self.attempts.add_silent_retries(&mut self.read.turns);
         self.read
     }
 
     /// A turn that the current line would start.
-    fn draft(&self, record: &Record<'_>, trigger: Trigger, prompt: &str) -> Turn {
+    fn draft(&mut self, record: &Record<'_>, trigger: Trigger, prompt: &str) -> Turn {
+        // Outside a repository, and with no branch checked out, the program writes `HEAD`.
+        let branch = record.git_branch.text().filter(|name| !matches!(&**name, "" | "HEAD"));
+        if branch.as_deref() != self.git_branch.as_deref() {
+            self.git_branch = branch.map(Arc::from);
+        }
         Turn {
+            branch: self.git_branch.clone(),
             id: record.uuid.string(),
             trigger,
             prompt: self.keep(prompt),
@@ -182,6 +225,11 @@ impl Thread {
         turn.finished_at = turn.outcome.as_ref().and(self.active_at);
     }
 
+    /// Whether a turn is under way.
+    fn is_running(&self) -> bool {
+        !self.read.turns.is_empty() && matches!(self.ending, Ending::Open)
+    }
+
     /// Notes that the current line is work of the current turn, which then stands as `ending` says.
     fn advance(&mut self, ending: Ending) {
         self.ending = ending;
@@ -192,7 +240,8 @@ impl Thread {
     fn ensure_turn(&mut self, record: &Record<'_>) {
         self.answer_command();
         if self.read.turns.is_empty() {
-            self.open_turn(self.draft(record, Trigger::Notification, ""));
+            let turn = self.draft(record, Trigger::Notification, "");
+            self.open_turn(turn);
         }
         self.branches.stay_in(self.read.turns.len() - 1);
     }

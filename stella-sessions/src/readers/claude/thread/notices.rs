@@ -3,10 +3,10 @@
 use serde::Deserialize;
 
 use super::{Ending, Thread};
-use crate::model::{Compaction, EventKind, Incident, Outcome, Retry, Steering, Text};
+use crate::model::{Compaction, EventKind, Fallback, Incident, Outcome, Retry, Text};
 use crate::readers::claude::key::Key;
 use crate::readers::claude::record::{Block, Record};
-use crate::readers::claude::utterance::{Utterance, typed_text};
+use crate::readers::claude::utterance::Utterance;
 use crate::records::scan::Raw;
 
 /// A `compact_boundary`'s `compactMetadata`.
@@ -29,6 +29,17 @@ impl Thread {
             }
             _ if !self.depth.wants_events() => {}
             b"api_error" => self.retry(record),
+            b"model_refusal_fallback" | b"model_fallback" => {
+                let (from, to) =
+                    (record.line.get("originalModel"), record.line.get("fallbackModel"));
+                self.fallback(from, to, &content());
+            }
+            b"stop_hook_summary" => {
+                for error in record.line.get("hookErrors").items().into_iter().filter_map(Raw::text)
+                {
+                    self.hook_error("Stop", &error);
+                }
+            }
             b"microcompact_boundary" => {
                 let before_tokens =
                     record.line.get("microcompactMetadata").get("preTokens").number();
@@ -97,23 +108,44 @@ impl Thread {
         {
             self.emit(EventKind::Disturbance(Incident::new(cause)));
         }
+        if matches!(&*label, "hook_non_blocking_error" | "hook_error_during_execution") {
+            let first = |keys: &[&str]| keys.iter().find_map(|key| attachment.get(key).string());
+            let hook = first(&["hookName", "hookEvent"]).unwrap_or_else(|| "A".into());
+            let error = first(&["stderr", "content", "stdout", "command"]).unwrap_or_default();
+            return self.hook_error(&hook, &error);
+        }
         let texts = injected_texts(record);
         if !texts.is_empty() {
             self.emit_text(EventKind::Injection, &label, &texts.join("\n"));
         }
     }
 
-    /// A message that arrived while the turn ran.
-    fn queued(&mut self, attachment: Raw<'_>) {
-        let text = typed_text(&Block::all(attachment.get("prompt")));
-        let is_notification = text.starts_with("<task-notification>")
-            || attachment.get("origin").get("kind").word() == b"task-notification";
-        let is_prompt = matches!(attachment.get("commandMode").word(), b"" | b"prompt");
-        if is_prompt && !is_notification && !attachment.get("isMeta").is_true() {
-            self.emit(EventKind::Steering(Steering { text: self.keep(&text), by_person: true }));
-        } else {
-            self.note_task_end(&text);
-            self.emit_text(EventKind::Injection, "notification", &text);
+    /// A hook that failed. A `Stop` hook's failure is recorded twice, and is one event.
+    fn hook_error(&mut self, hook: &str, error: &str) {
+        let error = error.strip_prefix("Failed with non-blocking status code:").unwrap_or(error);
+        let reason = self.keep(&format!("{hook} hook failed: {}", error.trim()));
+        let kind = EventKind::Error(Incident::new(reason));
+        let events = self.read.turns.last().into_iter().flat_map(|turn| turn.events.iter().rev());
+        if !events.take_while(|event| event.call().is_none()).any(|event| event.kind == kind) {
+            self.emit(kind);
+        }
+    }
+
+    /// A switch to another model. The reply and then a notice with the reason both record it.
+    pub(super) fn fallback(&mut self, from: Raw<'_>, to: Raw<'_>, reason: &str) {
+        let (from, to) = (from.string().unwrap_or_default(), to.string().unwrap_or_default());
+        let reason = self.keep(reason);
+        let events = self.read.turns.last_mut().into_iter().flat_map(|turn| &mut turn.events);
+        let latest = events.rev().find_map(|event| match &mut event.kind {
+            EventKind::ProviderFallback(known) => Some(known),
+            _ => None,
+        });
+        match latest.filter(|known| known.from == from && known.to == to) {
+            Some(known) if known.reason.is_empty() => known.reason = reason,
+            Some(_) => {}
+            None => {
+                _ = self.emit(EventKind::ProviderFallback(Box::new(Fallback { from, to, reason })))
+            }
         }
     }
 }

@@ -1,11 +1,11 @@
 //! `user` lines: prompts, commands, notifications and interrupts.
 
 use super::{Ending, Thread};
-use crate::model::{Event, EventKind, Incident, Note, Outcome, Trigger, Turn};
+use crate::model::{Event, EventKind, Incident, Note, Outcome, Trigger, Turn, Verdict};
 use crate::readers::claude::record::Record;
-use crate::readers::claude::utterance::{Utterance, tagged};
+use crate::readers::claude::utterance::{Utterance, plain, tagged};
 
-/// A command of which it is not yet known whether it calls a model.
+/// A command or a notice of which it is not yet known whether it calls a model.
 #[derive(Debug)]
 pub(super) struct Command {
     turn: Turn,
@@ -21,12 +21,16 @@ impl Thread {
             return self.tool_results(record);
         }
         match Utterance::of(record) {
-            Utterance::Prompt(text) => self.start(record, Trigger::Prompt, &text),
+            Utterance::Prompt(text) => {
+                self.queue.started(&text);
+                self.start(record, Trigger::Prompt, &text);
+            }
             Utterance::Command(text) if record.starts_turn && !is_compact(&text) => {
                 self.start(record, Trigger::Command, &text);
             }
             Utterance::Notification(text) => {
-                self.start(record, Trigger::Notification, &text);
+                self.queue.started(&text);
+                self.start(record, Trigger::Notification, &plain(&text));
                 self.note_task_end(&text);
             }
             other => self.utterance(record, other),
@@ -39,12 +43,21 @@ impl Thread {
             Utterance::Command(text) => self.hold_command(record, Trigger::Command, &text),
             Utterance::Shell(text) => self.hold_command(record, Trigger::Shell, &text),
             Utterance::Echo(text) => {
-                let is_running = !self.read.turns.is_empty() && matches!(self.ending, Ending::Open);
+                let is_running = self.is_running();
                 if let Some(command) = &mut self.command {
                     command.is_aside = is_running;
                 }
                 self.emit_text(EventKind::Note, "command_output", &text);
             }
+            Utterance::Notice(text) => {
+                self.note_task_end(&text);
+                if self.is_running() || self.command.is_some() {
+                    self.emit_text(EventKind::Injection, "notification", &plain(&text));
+                } else {
+                    self.hold_command(record, Trigger::Notification, &plain(&text));
+                }
+            }
+            Utterance::HookStop(reason) => self.hook_stop(&reason),
             Utterance::Interrupt(text) => self.interrupt(&text),
             Utterance::CompactionSummary(text) => self.summarise(&text),
             Utterance::Injection(text)
@@ -58,7 +71,25 @@ impl Thread {
 
     fn start(&mut self, record: &Record<'_>, trigger: Trigger, prompt: &str) {
         self.drop_command();
-        self.open_turn(self.draft(record, trigger, prompt));
+        let turn = self.draft(record, trigger, prompt);
+        self.open_turn(turn);
+    }
+
+    /// A hook refused the prompt, so no model answers it.
+    fn hook_stop(&mut self, reason: &str) {
+        self.drop_command();
+        if self.is_running() {
+            self.advance(Ending::Recorded(Outcome::Aborted));
+        }
+        if self.depth.wants_events() {
+            let (kind, subject, outcome) = ("blocked".into(), "prompt".into(), self.keep(reason));
+            self.emit(EventKind::Policy(Box::new(Verdict {
+                kind,
+                subject,
+                outcome,
+                routine: false,
+            })));
+        }
     }
 
     pub(super) fn interrupt(&mut self, text: &str) {
@@ -81,6 +112,7 @@ impl Thread {
 
     fn hold_command(&mut self, record: &Record<'_>, trigger: Trigger, typed: &str) {
         self.drop_command();
+        self.queue.started(typed);
         let draft = self.draft(record, trigger, typed);
         // `/compact` is written after the compaction that it asked for.
         let is_unnamed =
@@ -122,7 +154,12 @@ impl Thread {
     pub(super) fn drop_command(&mut self) {
         let Some(Command { turn, held_before, .. }) = self.command.take() else { return };
         if let Some(origin) = turn.origin.filter(|_| self.depth.wants_events()) {
-            let note = EventKind::Note(Note::labelled("command", turn.prompt));
+            let note = match turn.trigger {
+                Trigger::Notification => {
+                    EventKind::Injection(Note::labelled("notification", turn.prompt))
+                }
+                _ => EventKind::Note(Note::labelled("command", turn.prompt)),
+            };
             self.held.insert(held_before, Event::new(turn.started_at, origin, note));
         }
     }

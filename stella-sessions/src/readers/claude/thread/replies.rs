@@ -1,8 +1,9 @@
 //! `assistant` lines: one for each block of a reply, with tool results in between.
 
 use super::{Ending, Place, Thread};
-use crate::model::{Call, Event, EventKind, Incident, Note, Outcome, Retry};
+use crate::model::{CacheMissReason, Call, Event, EventKind, Incident, Note, Outcome, Retry};
 use crate::readers::claude::key::Key;
+use crate::readers::claude::limits;
 use crate::readers::claude::record::{Block, Record, prose};
 use crate::records::elapsed_ms;
 
@@ -14,11 +15,14 @@ pub(super) struct Step {
     has_tool_call: bool,
     /// Whether its writer is a version that always records why a whole reply stopped.
     owes_stop_reason: bool,
-    advisors: usize,
+    /// Whether a line with the reason why it stopped had sound counts.
+    has_final_usage: bool,
+    /// How many calls that were billed within it have their events.
+    inner_calls: usize,
 }
 
 impl Thread {
-    pub(super) fn assistant(&mut self, record: &Record<'_>) {
+    pub(super) fn assistant(&mut self, record: &Record<'_>, key: Key) {
         if record.is_api_error {
             return self.failure(record);
         }
@@ -26,7 +30,6 @@ impl Thread {
             return;
         }
         self.ensure_turn(record);
-        let key = step_key(record).unwrap_or_else(|| Key::new(&self.line.to_le_bytes()));
         if !self.steps.contains_key(&key) {
             self.start_step(record, key);
         }
@@ -50,12 +53,25 @@ impl Thread {
     fn start_step(&mut self, record: &Record<'_>, key: Key) {
         self.end_step(false);
         let message = &record.message;
-        let call = Call {
+        // Without a request id, the reply's id may be one that a relay gives to every reply.
+        let at = record.at.filter(|_| !record.request_id.is_present());
+        let mut call = Call {
             role: Call::WORKER.into(),
             model: message.model.string(),
             response_id: message.id.string(),
+            discriminator: Key::new(&message.input_tokens().to_le_bytes()).with(at).short(),
             ..Call::default()
         };
+        // These came first, and what the reply holds must follow its own call.
+        let mut inner_calls = 0;
+        if let Some(usage) = &message.usage {
+            usage.bill(&mut call);
+            for inner in usage.inner_calls(&call) {
+                inner_calls += 1;
+                self.emit(EventKind::Call(Box::new(inner)));
+            }
+        }
+        self.queue.called();
         let Some(place) = self.emit(EventKind::Call(Box::new(call))) else { return };
         let owes_stop_reason = record.request_ref.is_present();
         if owes_stop_reason {
@@ -63,8 +79,14 @@ impl Thread {
         } else {
             self.read.calls_without_request += 1;
         }
-        let step =
-            Step { place, has_prose: false, has_tool_call: false, owes_stop_reason, advisors: 0 };
+        let step = Step {
+            place,
+            has_prose: false,
+            has_tool_call: false,
+            owes_stop_reason,
+            has_final_usage: false,
+            inner_calls,
+        };
         self.steps.insert(key, step);
         self.latest_step = Some(key);
         if let Some(reason) = message.diagnostics.get("cache_miss_reason").get("type").text() {
@@ -74,7 +96,7 @@ impl Thread {
 
     /// Takes the counts of a line that is written again.
     pub(super) fn recount(&mut self, record: &Record<'_>) {
-        if let Some(key) = step_key(record).filter(|_| record.is_from_model()) {
+        if let Some(key) = self.reply_keys.of_repeat(record).filter(|_| record.is_from_model()) {
             self.count(record, key);
         }
     }
@@ -89,16 +111,19 @@ impl Thread {
         }
         let sent_at = self.attempts.answered(record.request_ref);
         call.duration_ms = call.duration_ms.max(elapsed_ms(sent_at, record.at));
+        call.cache_miss_reason = call.cache_miss_reason.or_else(|| cache_miss_reason(record));
         let Some(usage) = &record.message.usage else { return };
-        if call.usage.is_none_or(|known| known.output_tokens <= usage.output) {
+        let Some(tokens) = usage.tokens() else { return };
+        if call.usage.is_none_or(|known| known.output_tokens <= tokens.output_tokens) {
             usage.bill(call);
             call.cost_usd = record.cost_usd.parse().filter(|cost| *cost >= 0.0).or(call.cost_usd);
         }
-        call.output_is_partial = call.finish_reason.is_none();
-        let advisors: Vec<Call> = usage.advisors().skip(step.advisors).collect();
-        step.advisors += advisors.len();
-        for advisor in advisors {
-            self.emit(EventKind::Call(Box::new(advisor)));
+        step.has_final_usage |= record.message.stop_reason.is_present();
+        call.output_is_partial = !step.has_final_usage;
+        let inner_calls = usage.inner_calls(call).into_iter().skip(step.inner_calls);
+        step.inner_calls += inner_calls.len();
+        for inner in inner_calls {
+            self.emit(EventKind::Call(Box::new(inner)));
         }
     }
 
@@ -111,6 +136,9 @@ impl Thread {
             self.tool_use(block, key);
         } else if block.is_tool_result() {
             self.tool_result(record, block);
+        } else if self.depth.wants_events() && block.kind == b"fallback" {
+            let model = |side| block.whole.get(side).get("model");
+            self.fallback(model("from"), model("to"), "");
         } else if self.depth.wants_events() && !block.text.word().is_empty() {
             let kind = if block.is_thinking() { EventKind::Reasoning } else { EventKind::Reply };
             self.emit(kind(Note::new(self.keep(&block.prose()))));
@@ -145,8 +173,11 @@ impl Thread {
         self.ensure_turn(record);
         self.end_step(false);
         self.advance(Ending::Recorded(Outcome::Failed));
+        let text = prose(&record.message.blocks);
+        if let Some(limit) = record.at.and_then(|at| limits::reached(&text, at)) {
+            self.read.limits.push((self.origin(), limit));
+        }
         if self.depth.wants_events() {
-            let text = prose(&record.message.blocks);
             let in_text = || text.strip_prefix("API Error: ")?.get(..3)?.parse().ok();
             let since = self.read.turns.last().and_then(|turn| turn.started_at);
             let attempt = self.attempts.given_up(since);
@@ -159,6 +190,13 @@ impl Thread {
     }
 }
 
-fn step_key(record: &Record<'_>) -> Option<Key> {
-    Key::of(record.message.id).or_else(|| Key::of(record.line.get("requestId")))
+fn cache_miss_reason(record: &Record<'_>) -> Option<CacheMissReason> {
+    match record.message.diagnostics.get("cache_miss_reason").get("type").word() {
+        b"model_changed" => Some(CacheMissReason::ModelChanged),
+        b"system_changed" => Some(CacheMissReason::SystemChanged),
+        b"tools_changed" => Some(CacheMissReason::ToolsChanged),
+        b"messages_changed" => Some(CacheMissReason::MessagesChanged),
+        b"previous_message_not_found" => Some(CacheMissReason::Expired),
+        _ => None,
+    }
 }

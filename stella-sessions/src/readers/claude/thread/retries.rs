@@ -1,8 +1,5 @@
 //! Failed attempts that left no error behind, only a request that no reply names.
 
-use std::path::Path;
-use std::sync::Arc;
-
 use jiff::Timestamp;
 
 use crate::model::{Event, EventKind, Origin, Retry, Turn};
@@ -20,7 +17,7 @@ pub(super) struct Attempts {
 
 #[derive(Debug)]
 struct Attempt {
-    line: u64,
+    origin: Origin,
     at: Timestamp,
     /// The part of the program that sent it.
     source: Option<Key>,
@@ -29,11 +26,11 @@ struct Attempt {
 }
 
 impl Attempts {
-    pub fn sent(&mut self, request: &Record<'_>, line: u64) {
+    pub fn sent(&mut self, request: &Record<'_>, origin: Origin) {
         let (Some(id), Some(at)) = (Key::of(request.line.get("id")), request.at) else { return };
         self.by_id.entry(id).or_insert_with(|| {
             let source = Key::of(request.line.get("querySource"));
-            self.all.push(Attempt { line, at, source, is_final: false });
+            self.all.push(Attempt { origin, at, source, is_final: false });
             self.all.len() - 1
         });
     }
@@ -58,7 +55,7 @@ impl Attempts {
 
     /// Adds a retry for each request that was sent again in its turn with no error recorded. Lines
     /// of different types are written out of order, so this goes by their times.
-    pub fn add_silent_retries(&self, turns: &mut [Turn], path: &Arc<Path>) {
+    pub fn add_silent_retries(&self, turns: &mut [Turn]) {
         let mut failures = 0;
         for (attempt, next) in self.all.iter().zip(self.all.iter().skip(1)) {
             let is_retried = !attempt.is_final && attempt.source == next.source;
@@ -71,13 +68,13 @@ impl Attempts {
             let events = &mut turns[turn].events;
             let is_its_error = |event: &Event| {
                 matches!(event.kind, EventKind::Retry(_))
-                    && event.origin.line > Some(attempt.line)
+                    && event.origin.line > attempt.origin.line
                     && event.at.is_some_and(|at| (attempt.at..=next.at).contains(&at))
             };
             if !events.iter().any(is_its_error) {
                 let reason = "no reply to it is recorded".into();
                 let retry = Retry { attempt: Some(failures), status: None, reason };
-                let origin = Origin::line(path, attempt.line);
+                let origin = attempt.origin.clone();
                 let place = events.iter().position(|event| event.at > Some(attempt.at));
                 let event = Event::new(Some(attempt.at), origin, EventKind::Retry(retry));
                 events.insert(place.unwrap_or(events.len()), event);

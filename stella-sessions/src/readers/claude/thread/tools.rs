@@ -1,14 +1,14 @@
 //! Tool calls, and their results, which come in any order.
 
-use std::borrow::Cow;
-
 use jiff::Timestamp;
 
+use super::outcomes::{exit_code, has_timed_out, outcome, refusal_reason};
+use super::outcomes::{result_text, without_error_tags};
 use super::{Ending, Place, Thread};
-use crate::model::{EventKind, Text, ToolCall, ToolKind, ToolOutcome};
+use crate::model::{EventKind, Origin, Text, ToolCall, ToolKind, ToolOutcome};
 use crate::readers::claude::edits::Finished;
 use crate::readers::claude::key::Key;
-use crate::readers::claude::record::{Block, Record, prose};
+use crate::readers::claude::record::{Block, Record};
 use crate::readers::claude::utterance::INTERRUPTS;
 use crate::records::scan::Raw;
 use crate::records::{elapsed_ms, json};
@@ -29,7 +29,7 @@ pub(in crate::readers::claude) struct Spawn {
     pub tool_call: String,
     /// The index of its turn in its own conversation.
     pub turn: usize,
-    pub line: u64,
+    pub origin: Origin,
     pub at: Option<Timestamp>,
     pub agent_type: Option<String>,
     /// The [fingerprint](Text::fingerprint) of the brief.
@@ -113,7 +113,7 @@ impl Thread {
         self.read.spawns.push(Spawn {
             tool_call: tool.id.clone(),
             turn: self.read.turns.len().saturating_sub(1),
-            line: self.line,
+            origin: self.origin(),
             at: self.active_at.max(self.at),
             agent_type: input.get("subagent_type").string(),
             brief: Text::from(input.get("prompt").string().unwrap_or_default()).fingerprint(),
@@ -136,12 +136,13 @@ impl Thread {
     }
 
     pub(super) fn tool_result(&mut self, record: &Record<'_>, block: &Block<'_>) {
-        let outcome = outcome(record, block);
+        let Some(started) = self.tools.get_mut(&Key::new(block.tool_id.word())) else { return };
+        let event = &self.read.turns[started.place.turn].events[started.place.event];
+        let Some(outcome) = event.tool().map(|tool| outcome(tool, record, block)) else { return };
         // The result that a resume makes up for a killed call says nothing of how it went.
         if outcome == ToolOutcome::Unfinished {
             return;
         }
-        let Some(started) = self.tools.get_mut(&Key::new(block.tool_id.word())) else { return };
         let (place, input) = (started.place, std::mem::take(&mut started.input));
         if let Some(spawn) = started.spawn.and_then(|spawn| self.read.spawns.get_mut(spawn)) {
             let result = record.tool_use_result;
@@ -169,9 +170,17 @@ impl Thread {
         tool.output = depth.keep(record.at, without_error_tags(&output));
         tool.left_running = tool.kind == ToolKind::Shell
             && (record.tool_use_result.get("backgroundTaskId").is_present()
-                || output.starts_with("Command running in background"));
+                || output.starts_with("Command running in background")
+                || output.starts_with("Command did not complete within "));
         tool.exit_code = exit_code(tool, &output, record.tool_use_result);
         tool.error_class = record.file_refusal.get("reason").string();
+        match outcome {
+            ToolOutcome::Denied => tool.refusal_reason = refusal_reason(&output).map(Box::from),
+            ToolOutcome::Failed if has_timed_out(&output, record.tool_use_result) => {
+                tool.error_class = Some("timeout".into());
+            }
+            _ => {}
+        }
         if outcome == ToolOutcome::Ok {
             let (input, result) = (Raw::new(&input), record.tool_use_result);
             let finished = Finished { tool, input, result, output: &output, depth };
@@ -180,69 +189,5 @@ impl Thread {
                 self.emit(kind);
             }
         }
-    }
-}
-
-fn result_text<'a>(result: &Block<'a>) -> Cow<'a, str> {
-    result.body.text().unwrap_or_else(|| prose(&Block::all(result.body)))
-}
-
-fn without_error_tags(output: &str) -> &str {
-    let inner = output.strip_prefix("<tool_use_error>");
-    inner.and_then(|inner| inner.strip_suffix("</tool_use_error>")).unwrap_or(output)
-}
-
-fn outcome(record: &Record<'_>, result: &Block<'_>) -> ToolOutcome {
-    match record.tool_call_ended.word() {
-        b"end_unknown" => return ToolOutcome::Unfinished,
-        b"stopped_during_run" => return ToolOutcome::Abandoned,
-        _ if !result.is_error => return ToolOutcome::Ok,
-        _ => {}
-    }
-    let decision = record.permission_decision.get("decision");
-    if decision.word() == b"reject" {
-        return ToolOutcome::Denied;
-    }
-    let text = result_text(result);
-    let text = without_error_tags(&text);
-    let after_status = split_exit_code(text).map_or(text, |(_, rest)| rest);
-    if INTERRUPTS.iter().any(|mark| after_status.starts_with(mark)) {
-        ToolOutcome::Abandoned
-    } else if !decision.is_present() && is_refusal(text) {
-        ToolOutcome::Denied
-    } else {
-        ToolOutcome::Failed
-    }
-}
-
-/// The words with which versions that record no decision refuse a call.
-fn is_refusal(text: &str) -> bool {
-    const OPENINGS: [&str; 5] = [
-        "This command requires approval",
-        "This Bash command contains multiple operations. The following part",
-        "The user doesn't want to proceed with this tool use",
-        "The user doesn't want to take this action",
-        "Claude requested permissions to",
-    ];
-    OPENINGS.iter().any(|opening| text.starts_with(opening))
-        || text.starts_with("Permission to use ") && text.contains(" denied")
-        || text.starts_with("PreToolUse:") && text.contains(" hook ")
-}
-
-fn split_exit_code(output: &str) -> Option<(i32, &str)> {
-    let rest = output.strip_prefix("Exit code ")?;
-    let (code, rest) = rest.split_once('\n').unwrap_or((rest, ""));
-    Some((code.trim().parse().ok()?, rest))
-}
-
-fn exit_code(tool: &ToolCall, output: &str, result: Raw<'_>) -> Option<i32> {
-    match (tool.kind, tool.outcome) {
-        // The program lets some statuses pass, such as that of a search with no match.
-        (ToolKind::Shell, ToolOutcome::Ok) => {
-            let is_let_pass = result.get("returnCodeInterpretation").is_present();
-            (!is_let_pass && !tool.left_running).then_some(0)
-        }
-        (ToolKind::Shell, _) => Some(split_exit_code(output)?.0),
-        _ => None,
     }
 }
