@@ -94,3 +94,16 @@ fn another_agents_file_is_not_claimed() {
         assert!(catalog.claim(&home.write("file.jsonl", record.to_string())).is_err(), "{record}");
     }
 }
+
+#[test]
+fn a_folder_that_is_gone_is_known_by_its_branch_to_have_been_a_repository() {
+    let checkout = |branch| {
+        let home =
+            Home::with([&*Script::new("s").exchange("a").set_all(json!({"gitBranch": branch}))]);
+        home.find("s").checkout.map(|checkout| checkout.branch)
+    };
+    assert_eq!(
+        [Some("tax"), Some("HEAD"), None].map(checkout),
+        [Some(Some("tax".into())), Some(None), None]
+    );
+}

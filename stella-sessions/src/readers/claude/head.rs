@@ -19,6 +19,8 @@ use crate::records::{Lines, last_lines};
 pub(super) struct Head {
     pub session_id: Option<String>,
     pub cwd: Option<PathBuf>,
+    /// The `gitBranch` of its first message that has one, which can be empty.
+    pub git_branch: Option<String>,
     /// Whether it has a message with the fields that only Claude Code writes.
     pub is_unmistakable: bool,
     /// Whether it has any message.
@@ -83,6 +85,8 @@ impl Head {
             && (record.message.role.is_present() || record.is_system("compact_boundary"))
             && !record.message.has_parts;
         self.session_id = self.session_id.take().or_else(|| record.session_id.string());
+        self.git_branch =
+            self.git_branch.take().or_else(|| record.git_branch.text().map(String::from));
         self.cwd = self.cwd.take().or_else(|| record.cwd.string().map(PathBuf::from));
     }
 }

@@ -11,6 +11,11 @@ pub(super) use super::message::{Block, prose};
 use crate::records::Line;
 use crate::records::scan::{Raw, Scanner, Stop, Walk};
 
+/// Whether a `gitBranch` names one. Outside a repository the program writes nothing, or `HEAD`.
+pub(super) fn is_branch(name: &str) -> bool {
+    !matches!(name, "" | "HEAD")
+}
+
 /// A record's `type`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Kind {

@@ -9,8 +9,10 @@ use jiff::Timestamp;
 use super::head::{Head, last_folder, last_message_at, moved_to, sub_agent_id};
 use super::key::Key;
 use super::lineage::{Member, Project};
+use super::record::is_branch;
 use super::transcript::{Installation, Transcript};
 use super::{AGENT, side_calls};
+use crate::model::Checkout;
 use crate::records::{Entry, is_safe_id, list_folder};
 use crate::{Problem, Scope, SessionRef};
 
@@ -24,6 +26,7 @@ struct Group {
     is_listed: bool,
     first: Option<Key>,
     cwd: Option<PathBuf>,
+    git_branch: Option<String>,
     files: Vec<(PathBuf, Option<Timestamp>)>,
 }
 
@@ -37,6 +40,8 @@ pub(super) struct Part {
     first: Option<Key>,
     cwd: Option<PathBuf>,
     moved_to: Option<PathBuf>,
+    /// Its branch, if its folder is gone and so cannot show whether it was a repository.
+    checkout: Option<Box<Checkout>>,
 }
 
 impl Part {
@@ -54,8 +59,12 @@ impl Part {
         if rank(&other) > rank(self) {
             std::mem::swap(self, &mut other);
         }
-        self.is_in_scope |= other.is_in_scope;
-        self.moved_to = self.moved_to.take().or(other.moved_to);
+        // A copy can have been written on another machine, and the session belongs to both folders.
+        if other.transcript.member.is_some() || self.transcript.member.is_none() {
+            self.is_in_scope |= other.is_in_scope;
+            let elsewhere = other.cwd.filter(|cwd| self.cwd.as_ref() != Some(cwd));
+            self.moved_to = self.moved_to.take().or(other.moved_to).or(elsewhere);
+        }
         let (mut copies, mut rest) = (Vec::new(), Vec::new());
         for transcript in [&mut self.transcript, &mut other.transcript] {
             let count = transcript.copies();
@@ -71,6 +80,7 @@ impl Part {
         let id = self.transcript.id.clone();
         let mut session = SessionRef::new(&AGENT, id, self.cwd, self.transcript);
         (session.listed, session.moved_to) = (self.is_listed, self.moved_to);
+        session.checkout = self.checkout;
         session
     }
 }
@@ -107,17 +117,39 @@ impl Survey {
             }
         }
         let project = Arc::new(project);
-        for (id, Group { member, is_listed, first, cwd, files }) in groups {
+        let mut known = BTreeMap::new();
+        let mut is_gone = |cwd: &PathBuf| {
+            *known
+                .entry(cwd.clone())
+                .or_insert_with(|| !installation.environment.locate(cwd).exists())
+        };
+        for (id, Group { member, is_listed, first, cwd, git_branch, files }) in groups {
             let (project, installation) = (Arc::clone(&project), Arc::clone(installation));
             let (files, ended_at): (Vec<_>, _) = files.into_iter().unzip();
             let started_here = cwd.as_ref().is_none_or(|cwd| scope.contains(cwd));
             let moved_to = member.and_then(|_| new_home(&files[0], cwd.as_ref()?, started_here));
             let is_in_scope =
                 started_here || moved_to.as_ref().is_some_and(|to| scope.contains(to));
+            let checkout = git_branch
+                .filter(|_| is_in_scope && cwd.as_ref().is_some_and(&mut is_gone))
+                .map(|name| {
+                    Box::new(Checkout {
+                        branch: is_branch(&name).then_some(name),
+                        ..Checkout::default()
+                    })
+                });
             let is_all_sidechain = false;
             let transcript =
                 Transcript { id, files, ended_at, member, is_all_sidechain, project, installation };
-            survey.parts.push(Part { transcript, is_in_scope, is_listed, first, cwd, moved_to });
+            survey.parts.push(Part {
+                transcript,
+                is_in_scope,
+                is_listed,
+                first,
+                cwd,
+                moved_to,
+                checkout,
+            });
         }
         survey
     }
@@ -149,6 +181,7 @@ impl Survey {
         group.member = Some(project.add(Member::new(file.path.clone(), stem.to_owned(), &head)));
         (group.is_listed, group.first) = (head.has_conversation, head.first);
         group.cwd = head.cwd.or(group.cwd.take());
+        group.git_branch = head.git_branch;
         group.files.insert(0, (file.path, None));
     }
 }

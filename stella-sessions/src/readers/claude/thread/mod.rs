@@ -23,7 +23,7 @@ use self::retries::Attempts;
 pub(super) use self::tools::Spawn;
 use self::tools::Started;
 use super::key::{Key, KeyMap};
-use super::record::{Kind, Record};
+use super::record::{Kind, Record, is_branch};
 use super::reply_keys::ReplyKeys;
 use super::residue::Board;
 use crate::model::{
@@ -187,8 +187,7 @@ impl Thread {
 
     /// A turn that the current line would start.
     fn draft(&mut self, record: &Record<'_>, trigger: Trigger, prompt: &str) -> Turn {
-        // Outside a repository, and with no branch checked out, the program writes `HEAD`.
-        let branch = record.git_branch.text().filter(|name| !matches!(&**name, "" | "HEAD"));
+        let branch = record.git_branch.text().filter(|name| is_branch(name));
         if branch.as_deref() != self.git_branch.as_deref() {
             self.git_branch = branch.map(Arc::from);
         }
