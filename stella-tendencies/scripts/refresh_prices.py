@@ -5,7 +5,8 @@
     stella-tendencies/scripts/refresh_prices.py litellm-*.whl
 
 LiteLLM drops a model once it is retired, but old sessions still name it. So a model that the
-wheel lacks keeps the rates that the table had for it.
+wheel lacks keeps the rates that the table had for it. It drops retired tiers and long-context rates
+too, and these are kept while the model's standard rates stay the same.
 """
 
 import argparse
@@ -18,7 +19,12 @@ from typing import Any
 
 TABLE = Path(__file__).resolve().parent.parent / "data" / "prices.json"
 SOURCE = "litellm/model_prices_and_context_window_backup.json"
-PROVIDERS = {"anthropic", "openai", "gemini", "vertex_ai-language-models"}
+# The providers whose models are listed under their bare names.
+BARE = {"anthropic", "openai", "gemini", "vertex_ai-language-models"}
+BEDROCK = {"bedrock", "bedrock_converse"}
+# The makers whose models are listed under a prefix, as in src/prices/names.rs.
+MAKERS = {"zai", "moonshot", "minimax", "deepseek", "xai", "dashscope", "mistral"}
+RESELLERS = {"openrouter", "vertex_ai-anthropic_models"}
 TIERS = {"batch": "_batches", "flex": "_flex", "priority": "_priority", "ultrafast": "_ultrafast"}
 KINDS = {
     "input": "input_cost_per_token",
@@ -27,9 +33,10 @@ KINDS = {
     "cache_write_1h": "cache_creation_input_token_cost_above_1hr",
     "output": "output_cost_per_token",
 }
-NOT_FOR_CODE = re.compile(r"audio|tts|image|live|realtime|robotics|lyria|^ft:|/")
-# LiteLLM no longer lists these models' long-context rates, at which their long calls were billed.
-KEEPS_LONG_CONTEXT = ("claude-sonnet-4-5",)
+NOT_FOR_CODE = re.compile(r"audio|tts|image|live|realtime|robotics|lyria|voxtral|^ft:")
+CODING_ON_BEDROCK = re.compile(r"anthropic\.claude|openai|qwen|deepseek|minimax|moonshot|zai|xai")
+# Anthropic has one fee for every model, which LiteLLM lists for only some.
+ANTHROPIC_SEARCH_USD = 0.01
 
 Entry = dict[str, Any]
 
@@ -39,7 +46,7 @@ def rates(entry: Entry, suffix: str, factor: float) -> Entry | None:
     found = {
         kind: round(entry[key + suffix] * factor * 1e6, 6)
         for kind, key in KINDS.items()
-        if entry.get(key + suffix)
+        if entry.get(key + suffix, 0) > 0
     }
     if not {"input", "output"} <= found.keys():
         return None
@@ -53,34 +60,81 @@ def rates(entry: Entry, suffix: str, factor: float) -> Entry | None:
 def card(entry: Entry, tier: str = "", factor: float = 1) -> Entry | None:
     """One tier's rates, with its long-context rates."""
     found = rates(entry, tier, factor)
+    bands: list[tuple[int, Entry | None]] = []
     for key in entry:
-        band = re.fullmatch(r"input_cost_per_token(_above_(\d+)k_tokens)", key)
-        if found and band and (long := rates(entry, band[1] + tier, factor)):
-            found["long_context"] = {"above": int(band[2]) * 1000, **long}
+        if band := re.fullmatch(r"input_cost_per_token(_above_(\d+)k_tokens)", key):
+            bands.append((int(band[2]) * 1000, rates(entry, band[1] + tier, factor)))
+    if ranges := entry.get("tiered_pricing"):
+        (_, found), *bands = [(int(it["range"][0]), rates(it, tier, factor)) for it in ranges]
+    last = found
+    for above, long in sorted(bands, key=lambda band: band[0]):
+        if last and long:
+            last["long_context"] = {"above": above, **long}
+            last = last["long_context"]
     return found
 
 
 def model(entry: Entry) -> Entry | None:
-    """A model's standard rates, with its other tiers."""
+    """A model's standard rates, with its other tiers, its fees and its context window."""
     standard = card(entry)
+    # Elsewhere a rate of 0 means that LiteLLM does not know it.
+    if entry["litellm_provider"] == "zai" and entry.get("output_cost_per_token") == 0:
+        standard = {"input": 0, "output": 0}
+    if not standard:
+        return None
+    specific = entry.get("provider_specific_entry", {})
     tiers = {name: found for name, suffix in TIERS.items() if (found := card(entry, suffix))}
-    factor = entry.get("provider_specific_entry", {}).get("fast")
-    if factor and (fast := card(entry, factor=factor)):
+    if "fast" in specific and (fast := card(entry, factor=specific["fast"])):
         tiers["fast"] = fast
-    return {**standard, "tiers": tiers} if standard and tiers else standard
+    uplift = "regional_processing_uplift_multiplier_"
+    factors = {name: specific.get(name, entry.get(uplift + name)) for name in ("us", "eu")}
+    fees = entry.get("search_context_cost_per_query", {})
+    extras = {
+        "tiers": tiers,
+        "regions": {name: factor for name, factor in factors.items() if factor},
+        "web_search": fees.get("search_context_size_medium"),
+        "context_window": int(entry.get("max_input_tokens", 0)),
+    }
+    return standard | {key: value for key, value in extras.items() if value}
+
+
+def name_of(key: str, entry: Entry) -> str | None:
+    """The name under which the table lists one of LiteLLM's entries, if it does."""
+    provider, name = entry.get("litellm_provider"), key.removeprefix("gemini/")
+    if entry.get("mode") not in ("chat", "responses") or NOT_FOR_CODE.search(name):
+        return None
+    if provider in MAKERS:
+        return name.lower()
+    is_bare = provider in BARE or (provider in BEDROCK and CODING_ON_BEDROCK.search(name))
+    return name if provider in RESELLERS or (is_bare and "/" not in name) else None
+
+
+def with_retired(new: Entry, old: Entry) -> Entry:
+    """`new`, with what only `old` has, unless the model's price has changed since."""
+    if any(new[kind] != old.get(kind) for kind in ("input", "output")):
+        return new
+    kept = {key: old[key] for key in ("long_context", "web_search") if key in old}
+    if tiers := old.get("tiers", {}) | new.get("tiers", {}):
+        new = new | {"tiers": tiers}
+    return new | {key: value for key, value in kept.items() if key not in new}
 
 
 def refresh(table: dict[str, Entry], entries: dict[str, Entry]) -> None:
     """Replaces the rates in `table` with those of LiteLLM's `entries`."""
     # Google's own API is listed under `gemini/`. It comes last, and so wins over Vertex.
+    fresh: dict[str, Entry] = {}
     for key, entry in sorted(entries.items(), key=lambda item: "/" in item[0]):
-        name = key.removeprefix("gemini/")
-        wanted = entry.get("litellm_provider") in PROVIDERS and not NOT_FOR_CODE.search(name)
-        if wanted and entry.get("mode") in ("chat", "responses") and (new := model(entry)):
-            long = table.get(name, {}).get("long_context")
-            if long and name.startswith(KEEPS_LONG_CONTEXT):
-                new.setdefault("long_context", long)
-            table[name] = new
+        if (name := name_of(key, entry)) and (new := model(entry)):
+            fresh[name] = new
+    for name, new in fresh.items():
+        table[name] = with_retired(new, table.get(name, {}))
+    for name in list(table):
+        if "claude" in name:
+            table[name].setdefault("web_search", ANTHROPIC_SEARCH_USD)
+        # OpenRouter passes these makers' prices on, and LiteLLM's copies often lack cache rates.
+        routed = re.fullmatch(r"openrouter/(anthropic|openai|google)/(.*)", name)
+        if routed and {routed[2], routed[2].replace(".", "-")} & table.keys():
+            del table[name]
 
 
 def main() -> None:

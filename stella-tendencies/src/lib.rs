@@ -57,7 +57,7 @@ mod totals;
 pub mod usage;
 
 pub use money::Usd;
-pub use prices::{Prices, PricesError};
+pub use prices::{Bill, Prices, PricesError, context_window};
 pub use spend::{CostSource, Spend};
 pub use tendencies::{Gap, Tendencies, Tendency};
 pub use totals::Totals;

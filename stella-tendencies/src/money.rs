@@ -37,7 +37,13 @@ impl Usd {
         Self(self.0.saturating_mul(count.into()))
     }
 
-    pub(crate) fn saturating_sub(self, other: Self) -> Self {
+    pub(crate) fn fraction(self, numerator: u64, denominator: u64) -> Self {
+        Self(self.times(numerator).0 / u128::from(denominator))
+    }
+
+    /// The difference, or nothing if `other` is more.
+    #[must_use]
+    pub fn saturating_sub(self, other: Self) -> Self {
         Self(self.0.saturating_sub(other.0))
     }
 }

@@ -1,7 +1,8 @@
 //! The tokens and the cost of calls.
 
 use serde::{Serialize, Serializer};
-use stella_sessions::model::{Call, Usage};
+use stella_sessions::model::{Call, Coverage, Session, Usage};
+use stella_sessions::{Problem, ProblemKind};
 
 use crate::{Prices, Usd};
 
@@ -35,7 +36,8 @@ impl CostSource {
 /// The tokens and the cost of any number of calls.
 ///
 /// [Merging](Self::merge) is exact, so every grouping of the same calls adds up to the same total.
-/// It serialises as its fields, with those of the usage in line, and `cost_usd`.
+/// It serialises as its fields, with those of the usage in line, `cost_usd` and
+/// `cost_is_lower_bound`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Spend {
@@ -51,21 +53,34 @@ pub struct Spend {
     pub calls_without_usage: u64,
     /// The calls whose output was counted before their reply ended, and so may be too low.
     pub calls_with_partial_output: u64,
+    /// How many of [`calls`](Self::calls) are sums of calls that are not recorded one by one.
+    pub aggregate_calls: u32,
+    /// Whether records that may have held more calls could not be read, or hold no usage. Every
+    /// figure is then a lower bound.
+    pub records_incomplete: bool,
     cost: Option<Usd>,
+    /// Whether some call cost, or may have cost, more than it adds to `cost`.
+    lacks_cost: bool,
 }
 
 impl Spend {
     /// What one call spent. Its cost is the agent's own figure, or else comes from `prices`.
+    /// Agents write 0 for a model that they have no price for, so 0 beside tokens is no figure.
     pub fn of_call(call: &Call, prices: &Prices) -> Self {
         let usage = call.usage.unwrap_or_default();
-        let recorded = call.cost_usd.and_then(Usd::new);
-        let cost = recorded.or_else(|| prices.cost(call));
+        let tokens = usage.input_tokens.saturating_add(usage.output_tokens);
+        let recorded = call.cost_usd.filter(|&cost| cost > 0.0 || tokens == 0).and_then(Usd::new);
+        let bill = if recorded.is_some() { None } else { prices.bill(call) };
+        let cost = recorded.or(bill.map(|bill| bill.total()));
+        let lacks_cost = match bill {
+            Some(bill) => bill.is_lower_bound || call.output_is_partial,
+            None => recorded.is_none() && (tokens > 0 || call.usage.is_none()),
+        };
         let cost_source = match (recorded, cost) {
             (Some(_), _) => Some(CostSource::Recorded),
             (None, Some(_)) => Some(CostSource::Priced),
             (None, None) => call.usage.map(|_| CostSource::Unpriced),
         };
-        let tokens = usage.input_tokens.saturating_add(usage.output_tokens);
         Self {
             calls: call.usage.is_some().into(),
             usage,
@@ -73,8 +88,17 @@ impl Spend {
             unpriced_tokens: if cost.is_some() { 0 } else { tokens },
             calls_without_usage: call.usage.is_none().into(),
             calls_with_partial_output: (call.usage.is_some() && call.output_is_partial).into(),
+            aggregate_calls: (call.usage.is_some() && call.is_aggregate).into(),
+            records_incomplete: false,
             cost,
+            lacks_cost,
         }
+    }
+
+    /// Whether the true cost is, or may be, above [`cost_usd`](Self::cost_usd): a call has no price
+    /// or no usage, its output was counted early, a fee is not known, or records are incomplete.
+    pub fn cost_is_lower_bound(&self) -> bool {
+        self.cost_usd().is_some() && (self.lacks_cost || self.records_incomplete)
     }
 
     /// The cost of the calls that have one; `None` if there are calls and none has.
@@ -93,8 +117,24 @@ impl Spend {
         self.unpriced_tokens = self.unpriced_tokens.saturating_add(other.unpriced_tokens);
         self.calls_without_usage += other.calls_without_usage;
         self.calls_with_partial_output += other.calls_with_partial_output;
+        self.aggregate_calls = self.aggregate_calls.saturating_add(other.aggregate_calls);
+        self.records_incomplete |= other.records_incomplete;
+        self.lacks_cost |= other.lacks_cost;
         self.cost = self.cost.into_iter().chain(other.cost).reduce(|one, other| one + other);
     }
+}
+
+/// Whether `problem` can have cost a call.
+pub(crate) fn may_lose_calls(problem: &Problem) -> bool {
+    problem.kind != ProblemKind::Unsafe
+}
+
+/// Whether `session` may have made calls that are not among its events.
+pub(crate) fn is_incomplete(session: &Session) -> bool {
+    let has_gaps = |coverage: &Coverage| {
+        coverage.conflicting_calls > 0 || coverage.dropped_events > 0 || coverage.join_failed
+    };
+    session.problems.iter().any(may_lose_calls) || session.coverage.as_ref().is_some_and(has_gaps)
 }
 
 impl Serialize for Spend {
@@ -113,10 +153,13 @@ pub(crate) struct SpendKeys {
     cache_write_1h_tokens: Option<u64>,
     output_tokens: Option<u64>,
     pub cost_usd: Option<Usd>,
+    pub cost_is_lower_bound: bool,
     pub cost_source: Option<CostSource>,
     pub unpriced_tokens: Option<u64>,
     calls_without_usage: Option<u64>,
     calls_with_partial_output: Option<u64>,
+    aggregate_calls: Option<u32>,
+    records_incomplete: Option<bool>,
 }
 
 impl SpendKeys {
@@ -129,10 +172,13 @@ impl SpendKeys {
             cache_write_1h_tokens: spend.map(|spend| spend.usage.cache_write_1h_tokens),
             output_tokens: spend.map(|spend| spend.usage.output_tokens),
             cost_usd: spend.and_then(Spend::cost_usd),
+            cost_is_lower_bound: spend.is_some_and(Spend::cost_is_lower_bound),
             cost_source: spend.and_then(|spend| spend.cost_source),
             unpriced_tokens: spend.map(|spend| spend.unpriced_tokens),
             calls_without_usage: spend.map(|spend| spend.calls_without_usage),
             calls_with_partial_output: spend.map(|spend| spend.calls_with_partial_output),
+            aggregate_calls: spend.map(|spend| spend.aggregate_calls),
+            records_incomplete: spend.map(|spend| spend.records_incomplete),
         }
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Serialize, Serializer};
 use stella_sessions::model::{Call, Event, EventKind, Fact, History, Session, Turn};
 
-use crate::spend::SpendKeys;
+use crate::spend::{SpendKeys, is_incomplete};
 use crate::{CostSource, Prices, Spend, Usd};
 
 /// What a turn or a session spent and did, at any depth of reading. Inherited work is left out.
@@ -56,13 +56,22 @@ impl Totals {
     pub fn of_session(session: &Session, prices: &Prices) -> Self {
         let turns_cost = session.turns.iter().map(own_cost).sum::<Option<Usd>>();
         let turns_cost = turns_cost.filter(|_| !session.turns.is_empty());
-        Self { turns_cost, ..Self::fold(session, session.own_events(), prices) }
+        let mut totals = Self { turns_cost, ..Self::fold(session, session.own_events(), prices) };
+        if let Some(spend) = &mut totals.spend {
+            spend.records_incomplete = is_incomplete(session);
+        }
+        totals
     }
 
     /// The cost of the calls that have one. If none has, or their usage is not recorded, it is the
     /// agent's own total for the turns, where there is one.
     pub fn cost_usd(&self) -> Option<Usd> {
         self.spend.and_then(|spend| spend.cost_usd()).or(self.turns_cost)
+    }
+
+    /// Whether the true cost is, or may be, above [`cost_usd`](Self::cost_usd).
+    pub fn cost_is_lower_bound(&self) -> bool {
+        self.spend.is_some_and(|spend| spend.cost_is_lower_bound())
     }
 
     /// Adds the totals of other work.

@@ -1,6 +1,8 @@
 //! What tokens cost.
 
+mod built_in;
 mod litellm;
+mod names;
 mod rates;
 mod table;
 
@@ -9,13 +11,16 @@ use std::collections::BTreeMap;
 use stella_sessions::model::Call;
 
 use crate::Usd;
+pub use rates::Bill;
 use rates::ModelPrice;
 pub(crate) use rates::Rates;
 
 /// A table of models' rates.
 ///
-/// A model is looked up by its exact name, so an unknown one is unpriced: never free, and never
-/// priced as one with a similar name.
+/// A model is looked up as `provider/model`, then by its exact name, then by the known spellings of
+/// routers and clouds: `anthropic/claude-opus-4.5`, `claude-opus-4-5@20251101`, a Bedrock ARN, or
+/// `glm-4.7` for `zai/glm-4.7`. Any other is unpriced: never free, and never priced as one with a
+/// similar name.
 ///
 /// ```
 /// use stella_sessions::model::{Call, Usage};
@@ -36,8 +41,36 @@ pub(crate) use rates::Rates;
 pub struct Prices {
     date: Option<String>,
     source: Option<String>,
+    /// Each overrides those before it.
+    tables: Vec<Table>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Table {
+    BuiltIn,
     /// `None` says that a model has no price, which overrides one that it had.
-    models: BTreeMap<String, Option<ModelPrice>>,
+    Given(BTreeMap<String, Option<ModelPrice>>),
+}
+
+/// The most tokens that the model of `call` takes: as recorded, or else by the built-in table.
+///
+/// Some models have a larger window that must be asked for. So the table's figure is not given for
+/// a prompt that exceeds it, and may be too small for one that does not.
+pub fn context_window(call: &Call) -> Option<u64> {
+    if let Some(recorded) = call.context_window {
+        return Some(recorded.get());
+    }
+    let size = crate::prompt::prompt_size(call).unwrap_or(0);
+    listed_window(call).filter(|&window| size <= window)
+}
+
+/// The context window that the built-in table has for the model of `call`.
+pub(crate) fn listed_window(call: &Call) -> Option<u64> {
+    let model = call.model.as_deref()?;
+    if model.ends_with("[1m]") {
+        return Some(1_000_000);
+    }
+    Some(names::look_up(call.provider.as_deref(), model, &built_in::get)?.context_window?.get())
 }
 
 /// Why a text is not a table of prices.
@@ -73,10 +106,11 @@ pub enum PricesError {
 }
 
 impl Prices {
-    /// The list prices of Anthropic's, OpenAI's and Google's models as of its [date](Self::date),
-    /// from LiteLLM's table (MIT licence, copyright Berri AI).
+    /// The list prices of the main makers' models as of its [date](Self::date), from LiteLLM's
+    /// table (MIT licence, copyright Berri AI). It is cheap to make and to clone.
     pub fn embedded() -> Self {
-        Self::parse(include_str!("../../data/prices.json")).expect("a test parses the same table")
+        let built_in::Head { date, source } = built_in::head();
+        Self { date, source, tables: vec![Table::BuiltIn] }
     }
 
     /// Reads a JSON table: either LiteLLM's `model_prices_and_context_window.json`, or an object
@@ -90,8 +124,9 @@ impl Prices {
     /// | `cache_write_1h` | cache writes kept for an hour | twice `input` |
     ///
     /// `long_context` holds the same keys and `above`: a call with more input tokens than that is
-    /// billed wholly at those rates. `tiers` maps a service tier to rates of its own; a call on
-    /// any other tier is unpriced.
+    /// billed wholly at those rates, and it can hold a `long_context` of its own. `tiers` maps a
+    /// service tier to rates of its own; a call on any other tier is unpriced. `regions` maps a
+    /// region to a factor on every rate, and `web_search` is the fee for one search.
     ///
     /// # Errors
     ///
@@ -103,7 +138,7 @@ impl Prices {
     /// These prices, with each model that `other` names priced wholly as it is there.
     #[must_use]
     pub fn overridden_by(mut self, other: Self) -> Self {
-        self.models.extend(other.models);
+        self.tables.extend(other.tables);
         self
     }
 
@@ -117,15 +152,29 @@ impl Prices {
         self.source.as_deref()
     }
 
-    /// What the tokens of `call` cost at these rates; `None` without its usage or a price.
+    /// What `call` costs at these rates; `None` without its usage or a price.
     /// [`Spend::of_call`](crate::Spend::of_call) prefers the agent's own figure.
     pub fn cost(&self, call: &Call) -> Option<Usd> {
-        Some(self.rates(call)?.cost(&call.usage?))
+        Some(self.bill(call)?.total())
     }
 
-    /// The rates for this call's model, tier and size.
-    pub(crate) fn rates(&self, call: &Call) -> Option<&Rates> {
-        let price = self.models.get(call.model.as_deref()?)?.as_ref()?;
-        price.rates(call.tier.as_deref(), call.usage?.input_tokens)
+    /// The same [cost](Self::cost), part by part.
+    pub fn bill(&self, call: &Call) -> Option<Bill> {
+        self.price(call)?.bill(call)
+    }
+
+    /// The rates for this call's model, tier, size and region.
+    pub(crate) fn rates(&self, call: &Call) -> Option<Rates> {
+        self.price(call)?.rates(call)
+    }
+
+    fn price(&self, call: &Call) -> Option<&ModelPrice> {
+        let (provider, model) = (call.provider.as_deref(), call.model.as_deref()?);
+        self.tables.iter().rev().find_map(|table| match table {
+            Table::BuiltIn => names::look_up(provider, model, &built_in::get).map(Some),
+            Table::Given(models) => {
+                names::look_up(provider, model, &|name| models.get(name)).map(Option::as_ref)
+            }
+        })?
     }
 }

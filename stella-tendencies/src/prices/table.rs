@@ -1,12 +1,14 @@
 //! Reading a table of prices.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU64;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::rates::{Card, Listed, ModelPrice};
-use super::{Prices, PricesError, litellm};
+use super::rates::{Card, Factor, Listed, ModelPrice};
+use super::{Prices, PricesError, Table, litellm};
+use crate::Usd;
 
 /// A JSON object whose values are yet to be parsed.
 pub(super) type Object<'a> = BTreeMap<String, &'a RawValue>;
@@ -22,7 +24,7 @@ pub(super) fn parse(json: &str) -> Result<Prices, PricesError> {
     match text("unit") {
         Some(unit) if is_another_unit(&unit) => Err(PricesError::Unit { unit }),
         _ if models.is_empty() && !top.contains_key("rates") => Err(PricesError::NoRates),
-        _ => Ok(Prices { date: text("date"), source: text("source"), models }),
+        _ => Ok(Prices { date: text("date"), source: text("source"), tables: vec![Table::Given(models)] }),
     }
 }
 
@@ -39,47 +41,62 @@ fn is_another_unit(unit: &str) -> bool {
 }
 
 fn models(rates: &Object<'_>) -> Result<BTreeMap<String, Option<ModelPrice>>, PricesError> {
-    let model = |(name, raw): (&String, &&RawValue)| match price(raw) {
+    let model = |(name, raw): (&String, &&RawValue)| match price(raw.get()) {
         Ok(price) => Ok((name.clone(), price)),
         Err(why) => Err(PricesError::BadRates { model: name.clone(), why }),
     };
     rates.iter().map(model).collect()
 }
 
-fn price(raw: &RawValue) -> Result<Option<ModelPrice>, String> {
-    let entry: Option<Entry> = serde_json::from_str(raw.get()).map_err(|error| {
+pub(super) fn price(json: &str) -> Result<Option<ModelPrice>, String> {
+    let entry: Option<Entry> = serde_json::from_str(json).map_err(|error| {
         // The position is within this entry, and would mislead.
         let message = error.to_string();
         message.rsplit_once(" at line ").map_or(message.as_str(), |(why, _)| why).to_owned()
     })?;
     let Some(entry) = entry else { return Ok(None) };
     let tiers = entry.tiers.iter().map(|(name, tier)| Ok((name.clone(), tier.card()?)));
-    Ok(Some(ModelPrice { standard: entry.card()?, tiers: tiers.collect::<Result<_, String>>()? }))
+    let regions = entry.regions.iter().map(|(name, Number(factor))| {
+        Ok((name.clone(), Factor::new(*factor).ok_or("a region's factor is negative")?))
+    });
+    let fee = entry.web_search.map(|Number(fee)| Usd::new(fee).ok_or("`web_search` is negative"));
+    Ok(Some(ModelPrice {
+        standard: entry.card()?,
+        tiers: tiers.collect::<Result<_, String>>()?,
+        regions: regions.collect::<Result<_, String>>()?,
+        web_search: fee.transpose()?,
+        context_window: entry.context_window,
+    }))
 }
 
 /// The rates of a model, a tier or a long context, in dollars per million tokens.
 #[derive(Deserialize)]
 #[serde(expecting = "an object with `input` and `output`")]
 struct Entry {
-    input: PerMillion,
-    cache_read: Option<PerMillion>,
+    input: Number,
+    cache_read: Option<Number>,
     #[serde(alias = "cache_write_5m")]
-    cache_write: Option<PerMillion>,
-    cache_write_1h: Option<PerMillion>,
-    output: PerMillion,
+    cache_write: Option<Number>,
+    cache_write_1h: Option<Number>,
+    output: Number,
     above: Option<u64>,
     long_context: Option<Box<Entry>>,
     #[serde(default)]
     tiers: BTreeMap<String, Entry>,
+    #[serde(default)]
+    regions: BTreeMap<String, Number>,
+    /// In dollars for one search.
+    web_search: Option<Number>,
+    context_window: Option<NonZeroU64>,
     /// Remarks are welcome, but a number under another key is a misspelt rate.
     #[serde(flatten)]
     other: BTreeMap<String, Loose>,
 }
 
-/// A rate: a number, which a spreadsheet's export may have put in quotes.
+/// A number, which a spreadsheet's export may have put in quotes.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "Loose")]
-struct PerMillion(f64);
+struct Number(f64);
 
 #[derive(Deserialize)]
 #[serde(untagged)]
@@ -99,7 +116,7 @@ impl Loose {
     }
 }
 
-impl TryFrom<Loose> for PerMillion {
+impl TryFrom<Loose> for Number {
     type Error = String;
 
     fn try_from(value: Loose) -> Result<Self, String> {
@@ -112,10 +129,15 @@ impl TryFrom<Loose> for PerMillion {
 
 impl Entry {
     fn card(&self) -> Result<Card, String> {
-        let long = self.long_context.as_deref().map(|long| {
-            Ok::<_, String>((long.above.ok_or("`long_context` needs `above`")?, long.rates()?))
+        let bands = std::iter::successors(self.long_context.as_deref(), |band| {
+            band.long_context.as_deref()
         });
-        Ok(Card { short: self.rates()?, long: long.transpose()? })
+        let mut long = Vec::new();
+        for band in bands {
+            long.push((band.above.ok_or("`long_context` needs `above`")?, band.rates()?));
+        }
+        long.sort_by_key(|(above, _)| *above);
+        Ok(Card { short: self.rates()?, long })
     }
 
     fn rates(&self) -> Result<super::Rates, String> {
@@ -127,7 +149,7 @@ impl Entry {
                 ));
             }
         }
-        let per_token = |PerMillion(dollars)| dollars / 1e6;
+        let per_token = |Number(dollars)| dollars / 1e6;
         let listed = Listed {
             input: per_token(self.input),
             cache_read: self.cache_read.map(per_token),
