@@ -95,9 +95,11 @@ fn request(tool: &ToolCall) -> u64 {
     if tool.signature == 0 { tool.input.fingerprint() } else { tool.signature }
 }
 
-/// Whether anything is known of what `tool` asked for or gave.
+/// Whether the records hold enough of `tool` to say that another call repeats it.
 fn is_comparable(tool: &ToolCall) -> bool {
-    tool.signature != 0 || !tool.input.is_empty() || !tool.output.is_empty()
+    let has_request = tool.signature != 0 || !tool.input.is_empty();
+    let has_result = tool.exit_code.is_some() || tool.output_bytes.is_some();
+    !tool.output.is_empty() || has_request && (has_result || tool.outcome.is_error())
 }
 
 /// One tool call, or a short cycle of them, that one actor made again and again with the same
@@ -109,7 +111,7 @@ pub struct Stall<'a> {
 }
 
 impl<'a> Stall<'a> {
-    /// The stalls of `turn`, actor by actor. Tool calls with neither arguments nor a result, as at
+    /// The stalls of `turn`, actor by actor. Tool calls whose results are not recorded, as at
     /// `Depth::Totals`, are in none.
     pub fn in_turn(turn: &'a Turn, options: &Options) -> Vec<Self> {
         let mut stalls = Vec::new();

@@ -47,6 +47,8 @@ pub struct PeakContext {
     pub input_tokens: u64,
     /// The most that its model takes.
     pub context_window: Option<u64>,
+    /// Whether the agent recorded that window. If not, it is the one listed for the model.
+    pub context_window_is_recorded: bool,
 }
 
 /// A tool's result, by its size.
@@ -79,11 +81,12 @@ impl Evidence {
         let retries = extent.events().filter(|seen| matches!(seen.event.kind, EventKind::Retry(_)));
         let known = |fact, count: u64| extent.session.records.has(fact).then_some(count);
         let has_events = extent.session.depth.wants_events();
+        let records_sub_agents = has_events && extent.session.records.has(Fact::SubAgents);
         let totals = &digest.aggregates;
 
         let prompts = extent.events().filter_map(|seen| {
             let call = seen.event.call()?;
-            Some((seen, prompt_size(call)?, call.context_window.map(u64::from)))
+            Some((seen, prompt_size(call)?, call))
         });
         let peak = prompts.min_by_key(|(_, size, _)| Reverse(*size));
         let results = tools().filter_map(|(seen, tool)| {
@@ -103,15 +106,12 @@ impl Evidence {
             tool_denials: known(Fact::Denials, denials),
             retries: known(Fact::Retries, retries.count() as u64).filter(|_| has_events),
             compactions: totals.compact_count,
-            sub_agents: Some(totals.subrun_count).filter(|&count| count > 0).or(known(
-                Fact::SubAgents,
-                0,
-            )
-            .filter(|_| has_events)),
-            peak_context: peak.map(|(seen, input_tokens, context_window)| PeakContext {
+            sub_agents: (totals.subrun_count > 0 || records_sub_agents).then_some(totals.subrun_count),
+            peak_context: peak.map(|(seen, input_tokens, call)| PeakContext {
                 address: extent.address_of(&seen),
                 input_tokens,
-                context_window,
+                context_window: extent.windows.get(call),
+                context_window_is_recorded: call.context_window.is_some(),
             }),
             largest_results: largest.collect(),
         }

@@ -5,7 +5,7 @@ use serde::{Serialize, Serializer};
 use stella_sessions::Address;
 use stella_sessions::model::{Event, Text};
 
-use super::Focus;
+use super::{Focus, output};
 
 /// One thing that went wrong, and where its evidence is.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -13,6 +13,8 @@ use super::Focus;
 pub struct Finding {
     /// What sort of thing it is.
     pub kind: FindingKind,
+    /// Whether it is routine: a failure that the turn got past, or an ordinary large read.
+    pub minor: bool,
     /// Where it starts: the call if there is one, else the turn or the session.
     pub address: Address,
     /// When that was recorded.
@@ -25,6 +27,8 @@ pub struct Finding {
     pub tool: Option<String>,
     /// The facts, in a line. It quotes recorded text, which is untrusted.
     pub message: String,
+    /// The recorded line that the message ends with, such as the one that states the error.
+    pub quote: Option<String>,
     /// Every place where it shows, in order.
     pub evidence: Vec<Address>,
 }
@@ -38,6 +42,8 @@ impl Finding {
     ) -> Self {
         Self {
             kind,
+            minor: false,
+            quote: None,
             evidence: vec![address.clone()],
             address,
             at: event.and_then(|event| event.at),
@@ -46,6 +52,30 @@ impl Finding {
             tool: None,
             message,
         }
+    }
+
+    /// The message without its [`quote`](Self::quote).
+    pub fn facts(&self) -> &str {
+        let facts = self.quote.as_ref().and_then(|quote| self.message.strip_suffix(quote));
+        facts.map_or(&self.message, |facts| facts.trim_end_matches(": "))
+    }
+
+    /// The same finding, with `quote` at the end of its message.
+    pub(super) fn quoting(mut self, quote: Option<String>) -> Self {
+        if let Some(quote) = &quote {
+            let gap = if self.message.is_empty() { "" } else { ": " };
+            self.message.extend([gap, quote]);
+        }
+        Self { quote, ..self }
+    }
+
+    /// The same finding, with the start of `text` at the end of its message.
+    pub(super) fn citing(self, text: &Text) -> Self {
+        self.quoting(output::opening(text))
+    }
+
+    pub(super) fn minor_if(self, minor: bool) -> Self {
+        Self { minor, ..self }
     }
 
     /// The same finding, seen once at each of these places.
@@ -89,6 +119,8 @@ pub enum FindingKind {
     TurnError,
     /// The turn has no recorded end, and is not known to be running.
     UnfinishedTurn,
+    /// The agent switched to another model or provider by itself.
+    Fallback,
 }
 
 impl FindingKind {
@@ -118,6 +150,7 @@ impl FindingKind {
             Self::Interruption => ("interruption", &[Flow]),
             Self::TurnError => ("turn_error", &[Errors, Flow]),
             Self::UnfinishedTurn => ("unfinished_turn", &[Errors, Flow]),
+            Self::Fallback => ("fallback", &[Errors, Flow]),
         }
     }
 }
@@ -126,11 +159,4 @@ impl Serialize for FindingKind {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.as_str())
     }
-}
-
-/// `facts`, and then the start of `text` if there is any.
-pub(super) fn quoting(facts: impl Into<String>, text: &Text) -> String {
-    let (facts, quote) = (facts.into(), text.headline(160));
-    let gap = if facts.is_empty() || quote.is_empty() { "" } else { ": " };
-    format!("{facts}{gap}{quote}")
 }

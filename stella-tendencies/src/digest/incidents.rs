@@ -1,4 +1,4 @@
-//! Findings about calls, the context, sub-agents and how turns ended.
+//! Findings about calls, compactions, sub-agents and how turns ended.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -7,13 +7,13 @@ use stella_sessions::model::{Call, Event, EventKind, Liveness, Outcome, SubAgent
 use stella_sessions::model::{ToolOutcome, Trigger, Turn};
 
 use super::attempts::{error_of, fatal_error, has_failed};
-use super::finding::{Finding, FindingKind, quoting};
-use super::tool_trouble::label;
-use super::{Extent, Options, Seen, counted};
+use super::finding::{Finding, FindingKind};
+use super::tool_trouble::{label, stopping_denial};
+use super::{Extent, Seen, counted, output};
 use crate::prompt::prompt_size;
 
-pub(super) fn findings(extent: &Extent<'_>, options: &Options) -> Vec<Finding> {
-    let mut findings = Vec::new();
+pub(super) fn findings(extent: &Extent<'_>) -> Vec<Finding> {
+    let (mut findings, mut lone) = (Vec::new(), Vec::new());
     for (turn, _) in &extent.turns {
         let view = View::new(extent, turn);
         let fatal = fatal_error(turn);
@@ -21,40 +21,67 @@ pub(super) fn findings(extent: &Extent<'_>, options: &Options) -> Vec<Finding> {
             .events
             .iter()
             .filter(|seen| !fatal.is_some_and(|fatal| std::ptr::eq(fatal, seen.event)));
-        findings.extend(others.filter_map(|seen| lone_event(extent, seen)));
-        findings.extend(
-            [view.retries(), view.compactions(), view.pressure(options), view.ending()]
-                .into_iter()
-                .flatten(),
-        );
+        lone.extend(others.filter_map(|seen| lone_event(extent, seen)));
+        findings.extend([view.retries(), view.compactions(), view.ending()].into_iter().flatten());
         findings.extend(view.cut_replies().chain(view.sub_agents()));
     }
-    findings.extend(extent.loose().filter_map(|seen| lone_event(extent, &seen)));
+    lone.extend(extent.loose().filter_map(|seen| lone_event(extent, &seen)));
+    findings.extend(join_repeats(lone));
     findings
 }
 
 /// The finding that one event is by itself.
 fn lone_event(extent: &Extent<'_>, seen: &Seen<'_>) -> Option<Finding> {
-    let (kind, message) = match &seen.event.kind {
-        EventKind::Error(incident) => (FindingKind::Error, quoting("", &incident.reason)),
+    let finding = |kind, facts| Finding::new(kind, extent.address_of(seen), Some(seen.event), facts);
+    Some(match &seen.event.kind {
+        EventKind::Error(error) => finding(FindingKind::Error, String::new()).citing(&error.reason),
+        EventKind::ProviderFallback(switch) => {
+            let facts = format!("switched from {} to {}", switch.from, switch.to);
+            finding(FindingKind::Fallback, facts).citing(&switch.reason)
+        }
+        EventKind::Policy(verdict) if verdict.kind == "blocked" && verdict.subject == "prompt" => {
+            finding(FindingKind::Denial, "the prompt was blocked".into()).citing(&verdict.outcome)
+        }
         EventKind::BudgetDenied(denial) => {
-            let figures = denial.spent_usd.zip(denial.limit_usd);
-            let figures = figures.map(|(spent, limit)| format!("${spent:.4} spent of ${limit:.4}"));
-            (
-                FindingKind::BudgetDenial,
-                figures.unwrap_or_else(|| "the budget was spent".to_owned()),
-            )
+            let facts = match denial.spent_usd.zip(denial.limit_usd) {
+                Some((spent, limit)) => format!("${spent:.4} spent of ${limit:.4}"),
+                None => "the budget was spent".to_owned(),
+            };
+            finding(FindingKind::BudgetDenial, facts)
         }
         // In a turn, these are told together with what they belong to.
         EventKind::Loop(found) if seen.turn.is_none() => {
-            (FindingKind::Stall, quoting(&found.kind, &found.evidence))
+            finding(FindingKind::Stall, found.kind.clone()).citing(&found.evidence)
         }
         EventKind::Interrupt(incident) if seen.turn.is_none() => {
-            (FindingKind::Interruption, quoting("stopped", &incident.reason))
+            finding(FindingKind::Interruption, "stopped".into()).citing(&incident.reason)
         }
         _ => return None,
-    };
-    Some(Finding::new(kind, extent.address_of(seen), Some(seen.event), message))
+    })
+}
+
+/// Makes one finding of errors or fallbacks that say the same, as a broken hook does in each turn.
+fn join_repeats(findings: Vec<Finding>) -> Vec<Finding> {
+    let (mut joined, mut places) = (Vec::<Finding>::new(), HashMap::new());
+    for finding in findings {
+        let mut place = joined.len();
+        if matches!(finding.kind, FindingKind::Error | FindingKind::Fallback) {
+            place = *places.entry((finding.kind, finding.message.clone())).or_insert(place);
+        }
+        let Some(first) = joined.get_mut(place) else {
+            joined.push(finding);
+            continue;
+        };
+        first.count += 1;
+        if first.evidence.last() != Some(&finding.address) {
+            first.evidence.push(finding.address);
+        }
+    }
+    for finding in joined.iter_mut().filter(|finding| finding.count > 1) {
+        let gap = if finding.facts().is_empty() { ": " } else { ", " };
+        finding.message = format!("{} times{gap}{}", finding.count, finding.message);
+    }
+    joined
 }
 
 struct View<'a> {
@@ -110,11 +137,11 @@ impl<'a> View<'a> {
         let statuses = Vec::from_iter(statuses).join(", ");
         let is_said = first_reason?.as_str().contains(&statuses);
         let after = if is_said { String::new() } else { format!(" (HTTP {statuses})") };
-        let message = quoting(
-            format!("{} sent again{after}", counted(retried.len(), "request")),
-            first_reason?,
-        );
-        self.leading_to(FindingKind::Retries, &retried, message)
+        let facts = format!("{} sent again{after}", counted(retried.len(), "request"));
+        let went_through = retried.iter().all(|(_, next)| next.is_some());
+        let finding = self.leading_to(FindingKind::Retries, &retried, facts)?;
+        // Retries that did not go through are told by the turn's error.
+        Some(finding.citing(first_reason?).minor_if(went_through || has_failed(self.turn)))
     }
 
     /// Compactions with work before and after them, each at the first call to see the result.
@@ -144,42 +171,14 @@ impl<'a> View<'a> {
         self.leading_to(FindingKind::MidTurnCompaction, &compacted, message)
     }
 
-    /// The call that came nearest to its window, or else the agent's own measure.
-    fn pressure(&self, options: &Options) -> Option<Finding> {
-        let shares = self.events.iter().filter_map(|seen| {
-            let call = seen.event.call()?;
-            let (size, window) = (prompt_size(call)?, call.context_window?.get());
-            Some((seen, size, window, size as f64 / window as f64))
-        });
-        let pressed: Vec<_> =
-            shares.filter(|(.., share)| *share >= options.context_share).collect();
-        if let Some((seen, size, window, share)) = pressed.iter().max_by(|a, b| a.3.total_cmp(&b.3))
-        {
-            let message = format!("{:.0}% of the window: {size} of {window} tokens", share * 100.0);
-            let finding = self.finding(FindingKind::ContextPressure, Some(seen), message);
-            return Some(
-                finding.across(pressed.iter().map(|(seen, ..)| self.extent.address_of(seen))),
-            );
-        }
-        let pressure =
-            self.turn.report.as_ref()?.budget_pressure.filter(|&p| p >= options.budget_pressure)?;
-        let message = format!("the agent's budget pressure was {pressure}");
-        Some(self.finding(FindingKind::ContextPressure, None, message))
-    }
-
-    /// Replies that ended early, other than the one that a person stopped.
+    /// Replies that ended early. The last one is left to how the turn ended, if that is a finding.
     fn cut_replies(&self) -> impl Iterator<Item = Finding> {
         let last = self.turn.calls().next_back().map(|(_, call)| call.number);
-        let stopped = last.filter(|_| self.turn.outcome == Some(Outcome::Cancelled));
-        let is_cut = move |seen: &&Seen<'_>| {
-            seen.event.call().is_some_and(|call| call.cut) && seen.call != stopped
-        };
-        self.events.iter().filter(is_cut).map(|seen| {
-            self.finding(
-                FindingKind::CutReply,
-                Some(seen),
-                "the reply ended before it was complete".to_owned(),
-            )
+        let ran_to_end = self.turn.outcome.as_ref().is_some_and(Outcome::is_resolved);
+        let cut = self.events.iter().filter(|seen| seen.event.call().is_some_and(|call| call.cut));
+        cut.filter(move |seen| seen.call != last || ran_to_end).map(move |seen| {
+            let message = "the reply ended before it was complete".to_owned();
+            self.finding(FindingKind::CutReply, Some(seen), message).minor_if(seen.call != last)
         })
     }
 
@@ -203,9 +202,9 @@ impl<'a> View<'a> {
                 }
                 None => return None,
             };
-            let message = quoting(format!("{} {facts}", name.as_ref().unwrap_or(id)), &sub.brief);
+            let message = format!("{} {facts}", name.as_ref().unwrap_or(id));
             let finding = self.finding(FindingKind::UnfinishedSubAgent, Some(seen), message);
-            Some(Finding { actor: Some(id.clone()), ..finding })
+            Some(Finding { actor: Some(id.clone()), ..finding.citing(&sub.brief) })
         })
     }
 
@@ -230,14 +229,21 @@ impl<'a> View<'a> {
             });
             let after =
                 attempts.map(|count| format!(" after {count} attempts")).unwrap_or_default();
-            let message =
-                quoting(format!("{word}{after}"), &Text::from(error_of(turn).unwrap_or_default()));
-            return Some(self.finding(FindingKind::TurnError, None, message));
+            let finding = self.finding(FindingKind::TurnError, None, format!("{word}{after}"));
+            return Some(finding.citing(&Text::from(error_of(turn).unwrap_or_default())));
+        }
+        if stopping_denial(turn).is_some() {
+            return None;
         }
         if interrupt.is_some() || turn.outcome == Some(Outcome::Cancelled) {
             let stopped = with_tool(ToolOutcome::Abandoned);
             let message = format!("a person stopped it{}", during(stopped).unwrap_or_default());
-            return Some(self.finding(FindingKind::Interruption, stopped.or(interrupt), message));
+            let next = extent.session.turn(turn.number + 1);
+            let said = next.filter(|next| next.trigger == Trigger::Prompt);
+            let said = said.and_then(|next| output::opening(&next.prompt));
+            let message = if said.is_some() { message + ", then said" } else { message };
+            let finding = self.finding(FindingKind::Interruption, stopped.or(interrupt), message);
+            return Some(finding.quoting(said));
         }
         let is_last = extent.session.turns.last().is_some_and(|last| last.number == turn.number);
         let may_run =

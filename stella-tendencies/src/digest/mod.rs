@@ -3,10 +3,13 @@
 //! ```
 //! use stella_sessions::SessionRef;
 //! use stella_sessions::model::Depth;
-//! use stella_tendencies::digest::{Diagnosis, Options};
+//! use stella_tendencies::digest::{Diagnosis, Options, depth_needed};
 //!
 //! fn print_findings(found: &SessionRef) {
-//!     let session = found.read(Depth::Outline);
+//!     let mut session = found.read(Depth::Outline);
+//!     if let Some(depth) = depth_needed(&session, None) {
+//!         session = found.read(depth);
+//!     }
 //!     for finding in Diagnosis::of_session(&session, &Options::default()).findings {
 //!         println!("{} {}: {}", finding.address, finding.kind.as_str(), finding.message);
 //!     }
@@ -15,9 +18,14 @@
 
 mod assemble;
 mod attempts;
+mod commands;
+mod depth;
 mod evidence;
+mod failures;
 mod finding;
 mod incidents;
+mod output;
+mod pressure;
 mod side;
 mod tool_trouble;
 mod unknown;
@@ -30,8 +38,10 @@ use serde::Serialize;
 use stella_sessions::Address;
 use stella_sessions::model::{Event, History, Session, Turn};
 
+pub use self::depth::depth_needed;
 pub use self::evidence::{Evidence, LargeResult, PeakContext};
 pub use self::finding::{Finding, FindingKind};
+use self::pressure::Windows;
 pub use self::unknown::Unknown;
 pub use self::v2::Digest;
 use crate::stalls::{self, Stall};
@@ -117,7 +127,8 @@ impl Diagnosis {
         let mut findings = Vec::new();
         if session.depth.wants_events() {
             findings.extend(tool_trouble::findings(&extent, options));
-            findings.extend(incidents::findings(&extent, options));
+            findings.extend(incidents::findings(&extent));
+            findings.extend(pressure::findings(&extent, options));
         }
         // What has no call of its own ends its turn, and what has no turn ends the session.
         findings.sort_by_key(|finding| {
@@ -141,14 +152,14 @@ impl Diagnosis {
         self
     }
 
-    /// The `most` findings that say most, in the order they happened. The first of each kind is
-    /// taken before the second of any, so that a hundred failed commands hide no stall; after that,
-    /// longer runs win.
+    /// The `most` findings that say most, in the order they happened. Minor ones are taken last.
+    /// The first of each kind is taken before the second of any, so that a hundred failed commands
+    /// hide no stall; after that, longer runs win.
     pub fn foremost(&self, most: usize) -> Vec<&Finding> {
         let mut kinds = HashSet::new();
         let ranks = self.findings.iter().enumerate().map(|(place, finding)| {
-            let is_repeat = !kinds.insert(finding.kind);
-            (is_repeat, Reverse(if is_repeat { finding.count } else { 0 }), place)
+            let is_repeat = !kinds.insert((finding.minor, finding.kind));
+            (finding.minor, is_repeat, Reverse(if is_repeat { finding.count } else { 0 }), place)
         });
         let mut ranks: Vec<_> = ranks.collect();
         ranks.sort_unstable();
@@ -165,6 +176,7 @@ struct Extent<'a> {
     only: Option<&'a Turn>,
     /// The turns, each with its stalls.
     turns: Vec<(&'a Turn, Vec<Stall<'a>>)>,
+    windows: Windows<'a>,
 }
 
 /// An event and where it stands.
@@ -181,7 +193,7 @@ impl<'a> Extent<'a> {
         let turns = only.map_or(&session.turns[..], std::slice::from_ref).iter();
         let own = turns.filter(|turn| turn.history != History::Inherited);
         let turns = own.map(|turn| (turn, Stall::in_turn(turn, &options.stalls))).collect();
-        Self { session, only, turns }
+        Self { session, only, turns, windows: Windows::of(session) }
     }
 
     fn events(&self) -> impl Iterator<Item = Seen<'a>> {

@@ -2,28 +2,47 @@
 
 use std::collections::HashSet;
 
-use stella_sessions::model::{EventKind, Loop, ToolCall, ToolOutcome, Turn};
+use stella_sessions::edits::only_reads;
+use stella_sessions::model::{Event, EventKind, Loop, Outcome, Text, Turn};
+use stella_sessions::model::{ToolCall, ToolKind, ToolOutcome};
+use stella_sessions::shell::{Command, Script};
 
-use super::finding::{Finding, FindingKind, quoting};
-use super::{Extent, Options, Seen, counted};
+use super::finding::{Finding, FindingKind};
+use super::{Extent, Options, Seen, counted, failures, output};
 use crate::stalls::{Stall, Step};
+
+/// The most characters of a tool call's subject that a finding shows.
+const SUBJECT_CHARS: usize = 60;
 
 pub(super) fn findings(extent: &Extent<'_>, options: &Options) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (turn, stalls) in &extent.turns {
-        let mut turn = Trouble { extent, turn, findings: &mut findings };
-        turn.stalls(stalls);
-        turn.failures(stalls);
-        turn.large_results(options);
+        let trouble = Trouble { extent, turn };
+        findings.extend(trouble.stalls(stalls));
+        findings.extend(trouble.errors(stalls));
+        findings.extend(trouble.large_results(options));
     }
     findings
 }
 
-/// A tool call in a few words.
+/// A tool call in a few words. A path loses its start, and a command its end.
 pub(super) fn label(tool: &ToolCall) -> String {
-    match tool.subject.headline(60) {
-        subject if subject.is_empty() => tool.name.clone(),
-        subject => format!("{} `{subject}`", tool.name),
+    let whole = tool.subject.as_str().trim();
+    let is_path = matches!(tool.kind, ToolKind::Read | ToolKind::Edit)
+        && whole.contains(['/', '\\'])
+        && !whole.contains(['\n', '|']);
+    let subject = match whole.char_indices().rev().nth(SUBJECT_CHARS - 1) {
+        Some((cut @ 1.., first)) if is_path => format!("…{}", &whole[cut + first.len_utf8()..]),
+        _ => Text::from(without_cd(whole)).headline(SUBJECT_CHARS),
+    };
+    if subject.is_empty() { tool.name.clone() } else { format!("{} `{subject}`", tool.name) }
+}
+
+/// `command` without a leading `cd FOLDER &&`, which would fill a label.
+fn without_cd(command: &str) -> &str {
+    match command.split_once(" && ") {
+        Some((first, rest)) if first.starts_with("cd ") && !first.contains([';', '\n']) => rest,
+        _ => command,
     }
 }
 
@@ -38,15 +57,15 @@ pub(super) fn describe(stall: &Stall<'_>) -> String {
     format!("{} times with the same result: {}", stall.repeats(), cycle.join(" → "))
 }
 
-struct Trouble<'a> {
+/// One turn of an extent.
+pub(super) struct Trouble<'a> {
     extent: &'a Extent<'a>,
     turn: &'a Turn,
-    findings: &'a mut Vec<Finding>,
 }
 
 impl Trouble<'_> {
     /// A finding that starts at the first of `steps`.
-    fn about(&self, kind: FindingKind, steps: &[Step<'_>], message: String) -> Finding {
+    pub(super) fn about(&self, kind: FindingKind, steps: &[Step<'_>], message: String) -> Finding {
         let place = |step: &Step<'_>| self.extent.address(Some(self.turn), step.call);
         let first = &steps[0];
         let finding = Finding::new(kind, place(first), Some(first.event), message);
@@ -54,7 +73,8 @@ impl Trouble<'_> {
     }
 
     /// The stalls, and the loops that the agent recorded and that are none of them.
-    fn stalls(&mut self, stalls: &[Stall<'_>]) {
+    fn stalls(&self, stalls: &[Stall<'_>]) -> Vec<Finding> {
+        let mut findings = Vec::new();
         let recorded = Seen::in_turn(self.turn).filter_map(|seen| match &seen.event.kind {
             EventKind::Loop(found) => Some((seen, &**found)),
             _ => None,
@@ -69,14 +89,19 @@ impl Trouble<'_> {
             let noticed = recorded.extract_if(.., is_it).count() > 0;
             let note = if noticed { " (the agent noticed)" } else { "" };
             let finding = self.about(FindingKind::Stall, stall.steps(), describe(stall) + note);
-            self.findings.push(Finding { count: stall.repeats() as u64, ..finding });
+            let finding = match stall.steps().iter().find(|step| step.tool.outcome.is_error()) {
+                Some(failed) => finding.quoting(output::command_error(&failed.tool.output)),
+                None => finding,
+            };
+            let is_polling = !noticed && stall.steps().iter().take(tools.len()).any(sleeps);
+            findings.push(Finding { count: stall.repeats() as u64, ..finding.minor_if(is_polling) });
         }
         for same in
             recorded.chunk_by(|(_, a), (_, b)| (&a.kind, &a.pattern) == (&b.kind, &b.pattern))
         {
             let (seen, found) = &same[0];
             let message =
-                quoting(format!("the agent recorded {}", found.kind).trim_end(), &found.evidence);
+                format!("the agent recorded {}", found.kind).trim_end().to_owned();
             let finding = Finding::new(
                 FindingKind::Stall,
                 self.extent.address_of(seen),
@@ -84,61 +109,91 @@ impl Trouble<'_> {
                 message,
             );
             let finding = finding.across(same.iter().map(|(seen, _)| self.extent.address_of(seen)));
-            self.findings.push(Finding { tool: found.pattern.first().cloned(), ..finding });
+            let finding = finding.citing(&found.evidence);
+            findings.push(Finding { tool: found.pattern.first().cloned(), ..finding });
         }
+        findings
     }
 
-    /// Each denial, and the first failure of each cascade. A stall stands for its own failures.
-    fn failures(&mut self, stalls: &[Stall<'_>]) {
-        let stalled =
-            stalls.iter().flat_map(Stall::steps).map(|step| std::ptr::from_ref(step.event));
-        let stalled: HashSet<_> = stalled.collect();
-        let mut found = Vec::new();
-        for steps in Step::by_actor(self.turn) {
-            let denials = steps.iter().filter(|step| step.tool.outcome == ToolOutcome::Denied);
-            let denials: Vec<_> = denials.copied().collect();
-            let asks = |step: &Step<'_>| (step.tool.signature, step.tool.subject.fingerprint());
-            for same in denials.chunk_by(|a, b| a.tool.name == b.tool.name && asks(a) == asks(b)) {
-                let times =
-                    if same.len() > 1 { format!(" ({} times)", same.len()) } else { String::new() };
-                let message = quoting(label(same[0].tool) + &times, &same[0].tool.output);
-                found.push((same[0].event, self.about(FindingKind::Denial, same, message)));
-            }
-            for run in steps.split(|step| step.tool.outcome == ToolOutcome::Ok) {
-                let failed = run.iter().filter(|step| step.tool.outcome == ToolOutcome::Failed);
-                let cascade: Vec<_> = failed
-                    .filter(|step| !stalled.contains(&std::ptr::from_ref(step.event)))
-                    .copied()
-                    .collect();
-                let Some(&Step { event, tool, .. }) = cascade.first() else { continue };
-                let exit = tool.exit_code.map(|code| format!(" exited {code}")).unwrap_or_default();
-                let lead = if cascade.len() > 1 {
-                    format!("first of {}: ", cascade.len())
-                } else {
-                    String::new()
-                };
-                let message = quoting(format!("{lead}{}{exit}", label(tool)), &tool.output);
-                found.push((event, self.about(FindingKind::ToolFailure, &cascade, message)));
+    /// The denials and the failures, in order. A stall stands for its own.
+    fn errors(&self, stalls: &[Stall<'_>]) -> Vec<Finding> {
+        let stalled = stalls.iter().flat_map(Stall::steps);
+        let stalled: HashSet<*const Event> = stalled.map(|step| step.event as _).collect();
+        let actors: Vec<_> = Step::by_actor(self.turn).collect();
+        let mut found = failures::cascades(self, &actors, &stalled);
+        let stopped = stopping_denial(self.turn);
+        for steps in &actors {
+            let mut denials = steps.clone();
+            denials.retain(|step| step.tool.outcome == ToolOutcome::Denied);
+            for same in denials.chunk_by(is_one_refusal) {
+                let has_stopped = same.iter().any(|step| Some(step.event as *const _) == stopped);
+                if has_stopped || !same.iter().all(|step| stalled.contains(&(step.event as _))) {
+                    found.push((same[0].event, self.denial(same, has_stopped)));
+                }
             }
         }
         // A turn's events lie in order in one list.
         found.sort_by_key(|(event, _)| std::ptr::from_ref(*event));
-        self.findings.extend(found.into_iter().map(|(_, finding)| finding));
+        found.into_iter().map(|(_, finding)| finding).collect()
     }
 
-    fn large_results(&mut self, options: &Options) {
-        for Seen { call, event, .. } in Seen::in_turn(self.turn) {
-            if let Some(tool) = event.tool()
-                && let Some(bytes) =
-                    result_bytes(tool).filter(|&bytes| bytes >= options.large_result_bytes.max(1))
-            {
-                let message = format!("{} from {}", counted(bytes, "byte"), label(tool));
-                self.findings.push(self.about(
-                    FindingKind::LargeResult,
-                    &[Step { call, event, tool }],
-                    message,
-                ));
-            }
+    fn denial(&self, same: &[Step<'_>], has_stopped: bool) -> Finding {
+        let tool = same[0].tool;
+        let mut facts = label(tool);
+        if same.len() > 1 {
+            facts += &format!(" ({} times)", same.len());
         }
+        let reason = same.iter().find_map(|step| output::opening(&step.tool.refusal_reason));
+        let quote = if reason.is_some() {
+            facts += " was refused by a person";
+            reason
+        } else if has_stopped {
+            facts += " was refused, which stopped the turn";
+            None
+        } else {
+            output::opening(&tool.output)
+        };
+        self.about(FindingKind::Denial, same, facts).quoting(quote)
     }
+
+    fn large_results(&self, options: &Options) -> impl Iterator<Item = Finding> {
+        let least = options.large_result_bytes.max(1);
+        Seen::in_turn(self.turn).filter_map(move |Seen { call, event, .. }| {
+            let tool = event.tool()?;
+            let bytes = result_bytes(tool).filter(|&bytes| bytes >= least)?;
+            let reads = tool.kind == ToolKind::Read
+                || tool.kind == ToolKind::Shell && only_reads(tool.subject.as_str());
+            let ordinary = if reads { least.saturating_mul(5) } else { least.saturating_mul(3) / 2 };
+            let message = format!("{} from {}", counted(bytes, "byte"), label(tool));
+            let step = Step { call, event, tool };
+            Some(self.about(FindingKind::LargeResult, &[step], message).minor_if(bytes < ordinary))
+        })
+    }
+}
+
+/// Whether two denials in a row are of the same request, or are one answer to one reply.
+fn is_one_refusal(a: &Step<'_>, b: &Step<'_>) -> bool {
+    let asks = |tool: &ToolCall| (tool.signature, tool.subject.fingerprint());
+    let is_same_request = a.tool.name == b.tool.name && asks(a.tool) == asks(b.tool);
+    let has_new_reason = !b.tool.refusal_reason.is_empty() && a.tool.output != b.tool.output;
+    let is_same_answer = a.call == b.call && a.tool.output == b.tool.output;
+    is_same_request && !has_new_reason || is_same_answer
+}
+
+fn sleeps(step: &Step<'_>) -> bool {
+    let is_sleep = |command: &Command| command.program() == "sleep";
+    step.tool.kind == ToolKind::Shell
+        && Script::parse(step.tool.subject.as_str()).commands().iter().any(is_sleep)
+}
+
+/// The refusal with which a person stopped `turn`: a denial in its last reply.
+pub(super) fn stopping_denial(turn: &Turn) -> Option<*const Event> {
+    let is_interrupt = |event: &Event| matches!(event.kind, EventKind::Interrupt(_));
+    if turn.outcome != Some(Outcome::Cancelled) && !turn.own_events().any(is_interrupt) {
+        return None;
+    }
+    let own = turn.own_events().rev().filter(|event| event.actor.is_none());
+    let mut last_reply = own.take_while(|event| event.call().is_none());
+    let is_denied = |tool: &ToolCall| tool.outcome == ToolOutcome::Denied;
+    last_reply.find(|event| event.tool().is_some_and(is_denied)).map(std::ptr::from_ref)
 }
