@@ -61,6 +61,7 @@ pub struct Spend {
     cost: Option<Usd>,
     /// Whether some call cost, or may have cost, more than it adds to `cost`.
     lacks_cost: bool,
+    has_recorded_cost: bool,
 }
 
 impl Spend {
@@ -92,7 +93,13 @@ impl Spend {
             records_incomplete: false,
             cost,
             lacks_cost,
+            has_recorded_cost: recorded.is_some(),
         }
+    }
+
+    /// Whether any of the cost is an agent's own figure, which a mixed source does not tell.
+    pub fn has_recorded_cost(&self) -> bool {
+        self.has_recorded_cost
     }
 
     /// Whether the true cost is, or may be, above [`cost_usd`](Self::cost_usd): a call has no price
@@ -119,6 +126,7 @@ impl Spend {
         self.calls_with_partial_output += other.calls_with_partial_output;
         self.aggregate_calls = self.aggregate_calls.saturating_add(other.aggregate_calls);
         self.records_incomplete |= other.records_incomplete;
+        self.has_recorded_cost |= other.has_recorded_cost;
         self.lacks_cost |= other.lacks_cost;
         self.cost = self.cost.into_iter().chain(other.cost).reduce(|one, other| one + other);
     }

@@ -1,17 +1,18 @@
 //! Which calls missed the prompt cache, why, at what cost?
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use stella_diff::Op;
 use stella_sessions::context::{Baseline, Contexts};
 use stella_sessions::model::{Depth, Fidelity};
-use stella_sessions::{Address, Selection};
-use stella_tendencies::cache::{Cause, Change, Loss, Miss, Options, Section};
-use stella_tendencies::{Prices, Usd};
+use stella_sessions::{Address, Selection, SessionRef};
+use stella_tendencies::cache::{Cause, Change, Loss, Miss, Options, Section, Sum, explain_all};
+use stella_tendencies::{Prices, Usd, once};
 
 use super::Command;
+use super::digest::indented;
+use super::usage::Reading;
 use crate::error::Result;
 use crate::query::prices::{PricesOption, PricesUsed};
 use crate::query::{Query, Request};
@@ -54,6 +55,8 @@ pub struct Misses {
     /// The calls that follow another, and so could have read from the cache.
     pub calls_compared: usize,
     pub min_lost: u64,
+    /// What a call with no cache write may lose as rounding; 0 once `--min-lost` is given.
+    pub block_tokens: u64,
     pub expiry_seconds: i64,
     pub prices: PricesUsed,
 }
@@ -76,16 +79,6 @@ pub struct CauseSum {
     pub sum: Sum,
 }
 
-#[derive(Debug, Serialize)]
-pub struct Sum {
-    pub misses: usize,
-    pub lost_tokens: u64,
-    /// The cost of the misses that have one; null if there are some and none has.
-    pub cost_usd: Option<Usd>,
-    /// The lost tokens that the cost leaves out.
-    pub unpriced_tokens: u64,
-}
-
 impl Query for CacheQuery {
     type Answer = Misses;
 
@@ -93,27 +86,23 @@ impl Query for CacheQuery {
         let options = self.options()?;
         let (prices, prices_used) = self.prices.load(request)?;
         let finder = Finder { request, options, prices };
-        let found = request.each_opened(
-            self.target.as_deref(),
-            Depth::Outline,
-            |selection, contexts| {
-                request.hint_if_inherited(selection);
-                finder.misses(selection, contexts)
-            },
-        )?;
+        let found = finder.in_scope(self.target.as_deref())?;
         let calls_compared = found.iter().map(|(compared, _)| compared).sum();
         let mut rows: Vec<_> = found.into_iter().flat_map(|(_, rows)| rows).collect();
-        rows.sort_by_key(|Row { miss, .. }| Reverse((miss.cost_usd, miss.lost_tokens, miss.at)));
+        rows.sort_by_key(|row| row.miss.rank());
         let unpriced = rows.iter().filter(|row| row.miss.cost_usd.is_none());
         let unpriced: BTreeSet<_> = unpriced.filter_map(|row| row.miss.model.clone()).collect();
+        let misses = || rows.iter().map(|row| &row.miss);
+        let causes = Sum::by_cause(misses()).into_iter().map(|(cause, sum)| CauseSum { cause, sum });
         Ok(Misses {
             unpriced_models: unpriced.into_iter().collect(),
-            causes: by_cause(&rows),
-            totals: Sum::of(&Vec::from_iter(rows.iter().map(|row| &row.miss))),
+            causes: causes.collect(),
+            totals: Sum::of(misses()),
             omitted: request.cut(&mut rows, DEFAULT_LIMIT),
             rows,
             calls_compared,
             min_lost: options.min_lost,
+            block_tokens: options.block_tokens,
             expiry_seconds: options.expiry.as_secs(),
             prices: prices_used,
         })
@@ -123,7 +112,9 @@ impl Query for CacheQuery {
 impl CacheQuery {
     fn options(&self) -> Result<Options> {
         let mut options = Options::default();
-        options.min_lost = self.min_lost.unwrap_or(options.min_lost);
+        if let Some(min_lost) = self.min_lost {
+            (options.min_lost, options.block_tokens) = (min_lost, 0);
+        }
         if let Some(text) = &self.expiry {
             options.expiry = crate::query::window::duration(text)?;
         }
@@ -138,6 +129,24 @@ struct Finder<'a> {
 }
 
 impl Finder<'_> {
+    /// The [misses](Self::misses) of `target`, or else of each session in scope.
+    fn in_scope(&self, target: Option<&str>) -> Result<Vec<(usize, Vec<Row>)>> {
+        let request = self.request;
+        if target.is_some() {
+            return request.each_opened(target, Depth::Outline, |selection, contexts| {
+                request.hint_if_inherited(selection);
+                self.misses(selection, contexts)
+            });
+        }
+        request.hint_at_scope();
+        let (sessions, reading) = (&request.found().sessions, Reading::of(request));
+        let open = |found: &SessionRef| reading.done(request.open(found, Depth::Outline));
+        let folded = once::fold_opened(sessions, request.window, open, |found, session, mut contexts| {
+            self.misses(Selection::whole(found, session), &mut *contexts)
+        });
+        Ok(folded.results)
+    }
+
     /// How many calls in `selection` were compared, and those that missed.
     fn misses(&self, selection: Selection<'_>, contexts: &mut dyn Contexts) -> (usize, Vec<Row>) {
         let is_wanted = |Loss { at, .. }: &Loss<'_>| {
@@ -145,16 +154,19 @@ impl Finder<'_> {
                 && selection.call.is_none_or(|named| named.call.number == at.call.number)
                 && self.request.window.contains(at.event.at.or(at.turn.started_at))
         };
-        let losses: Vec<_> = Loss::in_session(selection.session).filter(is_wanted).collect();
-        let rows = losses.iter().filter(|loss| loss.is_miss(&self.options)).map(|loss| {
-            let mut miss = loss.explain(contexts, &self.prices, &self.options);
+        let mut compared = 0;
+        let losses = Loss::in_session(selection.session).filter(is_wanted).inspect(|_| compared += 1);
+        let losses: Vec<_> = losses.filter(|loss| loss.is_miss(&self.options)).collect();
+        let misses = explain_all(&losses, contexts, &self.prices, &self.options);
+        let rows = losses.iter().zip(misses).map(|(loss, mut miss)| {
             self.request.report(std::mem::take(&mut miss.problems));
-            let baseline = Baseline::Prev.resolve(loss.at).map(|call| call.address());
-            let needs_against = baseline.as_ref() != Some(&miss.previous);
+            let baseline = || Baseline::Prev.resolve(loss.at).map(|call| call.address());
+            let needs_against =
+                miss.first_change.is_some() && baseline().as_ref() != Some(&miss.previous);
             let row = Row { miss, command: None, needs_against };
             Row { command: row.command(Address::to_string), ..row }
         });
-        (losses.len(), rows.collect())
+        (compared, rows.collect())
     }
 }
 
@@ -173,30 +185,6 @@ impl Row {
     }
 }
 
-impl Sum {
-    fn of(misses: &[&Miss]) -> Self {
-        let tokens = |misses: &mut dyn Iterator<Item = &&Miss>| {
-            misses.map(|miss| miss.lost_tokens).fold(0, u64::saturating_add)
-        };
-        let costs = || misses.iter().filter_map(|miss| miss.cost_usd);
-        Self {
-            misses: misses.len(),
-            lost_tokens: tokens(&mut misses.iter()),
-            cost_usd: (misses.is_empty() || costs().next().is_some()).then(|| costs().sum()),
-            unpriced_tokens: tokens(&mut misses.iter().filter(|miss| miss.cost_usd.is_none())),
-        }
-    }
-}
-
-fn by_cause(rows: &[Row]) -> Vec<CauseSum> {
-    let mut groups = BTreeMap::<_, Vec<_>>::new();
-    rows.iter().for_each(|row| groups.entry(row.miss.cause).or_default().push(&row.miss));
-    let sums = groups.into_iter().map(|(cause, misses)| CauseSum { cause, sum: Sum::of(&misses) });
-    let mut sums: Vec<_> = sums.collect();
-    sums.sort_by_key(|CauseSum { sum, .. }| Reverse((sum.cost_usd, sum.lost_tokens)));
-    sums
-}
-
 const MARGIN: &str = "  ";
 
 impl Render for Misses {
@@ -211,7 +199,7 @@ impl Render for Misses {
         let headline = format!(
             "{missed} of {compared} paid again for {least} or more that the call before had sent."
         );
-        screen.line(style::STRONG, headline);
+        screen.wrapped(style::STRONG, &headline);
         if self.rows.is_empty() {
             return;
         }
@@ -224,6 +212,9 @@ impl Render for Misses {
         if self.omitted > 0 {
             screen.newline();
             screen.omitted(self.omitted, "call");
+        }
+        if self.causes.iter().any(|row| row.cause == Cause::NotCompared) {
+            screen.note("a very long session has only its costliest misses compared; name a turn or a call for the rest");
         }
         if self.totals.unpriced_tokens > 0 {
             screen.note(super::usage::unpriced(self.totals.unpriced_tokens, &self.unpriced_models));
@@ -262,7 +253,7 @@ impl Misses {
             Column::right("EXTRA COST", ""),
         ]);
         let cells = |label: &str, sum: &Sum| {
-            let cost = heads::cost(sum.cost_usd, sum.unpriced_tokens);
+            let cost = heads::cost(sum.cost_usd, sum.cost_is_lower_bound);
             [Cell::text(label), Cell::count(sum.misses as u64), Cell::count(sum.lost_tokens), cost]
         };
         self.causes.iter().for_each(|row| table.row(cells(row.cause.as_str(), &row.sum)));
@@ -278,18 +269,24 @@ fn show(screen: &mut Screen<'_>, row: &Row) {
     screen.cells(&[
         Cell::address(&miss.address),
         Cell::text(miss.cause.as_str()).styled(style::STRONG),
-        Cell::text(format!(
-            "lost {} of {}",
-            format::grouped(miss.lost_tokens),
-            format::counted(miss.input_tokens, "token")
-        )),
+        Cell::text(if screen.width().is_some() {
+            let [lost, input] = [miss.lost_tokens, miss.input_tokens].map(format::compact);
+            format!("lost {lost} of {input}")
+        } else {
+            let input = format::counted(miss.input_tokens, "token");
+            format!("lost {} of {input}", format::grouped(miss.lost_tokens))
+        }),
         miss.cost_usd.map_or(Cell::text("unpriced"), |cost| Cell::money(cost.dollars())),
         Cell::time(miss.at).styled(style::FAINT),
     ]);
     let previous = screen.address(&miss.previous);
     let causes = [miss.cause].into_iter().chain(miss.also.iter().copied());
-    let reasons: Vec<_> = causes.map(|cause| reason(miss, cause)).collect();
-    screen.line(style::PLAIN, format!("{MARGIN}Since {previous}, {}.", reasons.join(", and ")));
+    let mut reasons: Vec<_> = causes.map(|cause| reason(miss, cause)).collect();
+    if miss.cause_is_stated {
+        reasons[0] += " (says the provider)";
+    }
+    let since = format!("Since {previous}, {}.", reasons.join(", and "));
+    indented(screen, style::PLAIN, &since);
     let Some(change) = &miss.first_change else { return };
     let doubt = if miss.fidelity == Fidelity::Exact { "" } else { " (approximate)" };
     screen.line(style::PLAIN, format!("{MARGIN}First change{doubt}: {}", place(change)));
@@ -319,9 +316,14 @@ fn reason(miss: &Miss, cause: Cause) -> String {
         Cause::Compaction => "the context was compacted".into(),
         Cause::MessageChanged => "an earlier message changed".into(),
         Cause::Expired => {
-            let idle_ms = miss.idle_seconds.unwrap_or_default().saturating_mul(1000);
-            format!("{} passed", format::duration(idle_ms))
+            let idle = miss.idle_seconds.map(|seconds| format::duration(seconds.saturating_mul(1000)));
+            match (idle, miss.cause_is_stated && miss.cause == cause) {
+                (Some(idle), false) => format!("{idle} passed"),
+                (Some(idle), true) => format!("{idle} passed and the cache was gone"),
+                (None, _) => "the cache expired".into(),
+            }
         }
+        Cause::NotCompared => "nothing shows in the usage, and the contexts were not compared".into(),
         Cause::PrefixUnchanged => "nothing that had been sent changed".into(),
         _ if miss.not_recorded.is_empty() => {
             "no change shows, but the records cannot prove it".into()

@@ -1,10 +1,14 @@
 //! What went wrong, and where first?
 
+use std::collections::BTreeMap;
+
+use anstyle::Style;
 use serde::{Deserialize, Serialize};
 use stella_sessions::Address;
 use stella_sessions::model::{Depth, History};
 use stella_tendencies::Totals;
 use stella_tendencies::digest::{self, Diagnosis, Finding, FindingKind, Options};
+use unicode_width::UnicodeWidthStr;
 
 use super::Command;
 use crate::error::{Error, Result};
@@ -110,7 +114,11 @@ impl Query for DigestQuery {
     fn answer(&self, request: &Request<'_>) -> Result<Digested> {
         let options = self.options()?;
         let located = request.locate(self.target.as_deref().unwrap_or("last"))?;
-        let session = request.read(located.found, Depth::Outline);
+        let mut session = request.read(located.found, Depth::Outline);
+        if let Some(depth) = digest::depth_needed(&session, located.select(&session)?.turn) {
+            drop(session);
+            session = request.read(located.found, depth);
+        }
         let selection = located.select(&session)?;
         let turn = selection.turn;
         if turn.is_some_and(|turn| turn.history == History::Inherited) {
@@ -179,7 +187,7 @@ impl Render for Digested {
         screen.newline();
         self.evidence(screen);
         self.unknown(screen);
-        if let Some(first) = self.diagnosis.findings.first() {
+        if let Some(first) = self.diagnosis.findings.iter().find(|finding| !finding.minor) {
             let mut turn = first.address.clone();
             turn.call = None;
             screen.suggest(format!("replay: inspect {}", screen.address(&turn)));
@@ -201,9 +209,21 @@ impl Digested {
                 if narrowed { "No findings in this focus." } else { "No findings." },
             );
         }
-        let shown = self.diagnosis.foremost(self.on_screen);
-        screen.table(&rows(shown.iter().copied()));
-        screen.omitted(self.omitted + all.len() - shown.len(), "finding");
+        let mut shown = self.diagnosis.foremost(self.on_screen);
+        let folds_minor = !screen.shows_all();
+        shown.retain(|finding| !(finding.minor && folds_minor));
+        if screen.width().is_some() {
+            shown.iter().for_each(|finding| show(screen, finding));
+        } else {
+            screen.table(&rows(shown.iter().copied()));
+        }
+        let minor: Vec<_> = all.iter().filter(|finding| finding.minor && folds_minor).collect();
+        screen.omitted(self.omitted + all.len() - shown.len() - minor.len(), "finding");
+        if !minor.is_empty() {
+            let lead = if shown.is_empty() { "Only minor findings" } else { "Also minor" };
+            let line = format!("{lead}: {} (--full lists them)", by_kind(&minor));
+            screen.wrapped(style::FAINT, &line);
+        }
     }
 
     fn evidence(&self, screen: &mut Screen<'_>) {
@@ -237,15 +257,15 @@ impl Digested {
                 some(evidence.sub_agents, "sub-agent"),
             ]));
         }
-        for line in lines.into_iter().filter(|line| !line.is_empty()) {
-            screen.cells_after(MARGIN, &[Cell::text(line)]);
-        }
+        lines.iter().for_each(|line| indented(screen, style::PLAIN, line));
 
         if let Some(peak) = evidence.peak_context.as_ref().filter(|_| shows(&[Context, Tokens])) {
             let window =
                 peak.context_window.map(|window| format!(" of {}", format::compact(window)));
+            let is_listed = window.is_some() && !peak.context_window_is_recorded;
+            let listed = if is_listed { " (as listed)" } else { "" };
             let size = format!(
-                "{}{} tokens",
+                "{}{} tokens{listed}",
                 format::compact(peak.input_tokens),
                 window.unwrap_or_default()
             );
@@ -275,9 +295,60 @@ impl Digested {
         let lacking =
             (!lacking.is_empty()).then(|| format!("not reliably recorded: {}", lacking.join(", ")));
         for line in lacking.into_iter().chain(gaps.iter().map(|gap| gap.what.clone())) {
-            screen.cells_after(MARGIN, &[Cell::text(line)]);
+            indented(screen, style::PLAIN, &line);
         }
     }
+}
+
+/// Adds `text` after a margin, broken between words at the width.
+pub(super) fn indented(screen: &mut Screen<'_>, style: Style, text: &str) {
+    let room = screen.width().map_or(usize::MAX, |width| width.saturating_sub(MARGIN.len()));
+    for line in wrap(text, room) {
+        screen.line(style, format!("{MARGIN}{line}"));
+    }
+}
+
+fn wrap(text: &str, room: usize) -> Vec<String> {
+    let mut lines = Vec::<String>::new();
+    for word in text.split_ascii_whitespace() {
+        match lines.last_mut().filter(|line| line.width() + 1 + word.width() <= room) {
+            Some(line) => line.extend([" ", word]),
+            None => lines.push(word.to_owned()),
+        }
+    }
+    lines
+}
+
+/// One finding on a terminal, where a row of a table would cut it before its error.
+fn show(screen: &mut Screen<'_>, finding: &Finding) {
+    let head = [Cell::address(&finding.address), kind(finding), Cell::text(finding.facts())];
+    let width = head.iter().map(|cell| cell.shown(screen).width() + 2).sum::<usize>() - 2;
+    if screen.width().is_none_or(|room| width <= room) {
+        screen.cells(&head);
+    } else {
+        screen.cells(&head[..2]);
+        indented(screen, style::PLAIN, finding.facts());
+    }
+    if let Some(quote) = &finding.quote {
+        indented(screen, style::STRONG, quote);
+    }
+}
+
+fn kind(finding: &Finding) -> Cell {
+    let style = match finding.kind {
+        _ if finding.minor => style::FAINT,
+        FindingKind::ToolFailure | FindingKind::Error | FindingKind::TurnError => style::BAD,
+        _ => style::WARNING,
+    };
+    Cell::text(finding.kind.as_str()).styled(style)
+}
+
+/// `3 tool_failure, 1 large_result`.
+fn by_kind(findings: &[&Finding]) -> String {
+    let mut counts = BTreeMap::<_, usize>::new();
+    findings.iter().for_each(|finding| *counts.entry(finding.kind).or_default() += 1);
+    let counts = counts.iter().map(|(kind, count)| format!("{count} {}", kind.as_str()));
+    Vec::from_iter(counts).join(", ")
 }
 
 fn rows<'a>(findings: impl Iterator<Item = &'a Finding>) -> Table {
@@ -287,22 +358,16 @@ fn rows<'a>(findings: impl Iterator<Item = &'a Finding>) -> Table {
         Column::csv("count"),
         Column::csv("tool"),
         Column::prose("FACTS", "message"),
+        Column::csv("minor"),
     ]);
     for finding in findings {
-        let is_failure = matches!(
-            finding.kind,
-            FindingKind::ToolFailure | FindingKind::Error | FindingKind::TurnError
-        );
         table.row([
             Cell::address(&finding.address),
-            Cell::text(finding.kind.as_str()).styled(if is_failure {
-                style::BAD
-            } else {
-                style::WARNING
-            }),
+            kind(finding),
             Cell::count(finding.count),
             Cell::known(finding.tool.as_deref()),
             Cell::text(&finding.message),
+            Cell::text(finding.minor.to_string()),
         ]);
     }
     table

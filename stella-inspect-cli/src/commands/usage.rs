@@ -160,7 +160,9 @@ impl UsageQuery {
         let Some(target) = &self.target else {
             request.hint_at_scope();
             let (sessions, reading) = (&request.found().sessions, Reading::of(request));
-            return Ok(counter.count(sessions, |found| reading.done(read(found))));
+            let mut ledger = counter.count(sessions, |found| reading.done(read(found)));
+            ledger.allow_for(&request.found().problems);
+            return Ok(ledger);
         };
         let located = request.locate(target)?;
         let session = read(located.found);
@@ -313,9 +315,9 @@ impl Render for Usage {
             screen
                 .line(style::PLAIN, if is_sure { "No calls." } else { "No calls can be counted." });
         } else {
-            let mut table =
-                self.rows_table(if screen.width().is_some() { Form::Fitted } else { Form::Text });
-            table.summary([Cell::text("total")].into_iter().chain(figures(&self.totals)));
+            let form = if screen.width().is_some() { Form::Fitted } else { Form::Text };
+            let mut table = self.rows_table(form);
+            table.summary([Cell::text("total")].into_iter().chain(figures(&self.totals, form)));
             screen.table(&table);
             screen.omitted(self.omitted, "row");
         }
@@ -330,12 +332,16 @@ impl Render for Usage {
 impl Usage {
     fn rows_table(&self, form: Form) -> Table {
         let (key, details) = columns(self.by);
-        let mut table = Table::new([&[key], &FIGURES[..], &details].concat());
+        let last = [Column::csv("cost_is_lower_bound")];
+        let mut table = Table::new([&[key], &FIGURES[..], &details, &last].concat());
         for row in &self.rows {
             let mut cells = Vec::with_capacity(1 + FIGURES.len() + details.len());
             cells.push(key_cell(&row.key, form));
-            cells.extend(figures(&row.spend));
+            cells.extend(figures(&row.spend, form));
             cells.extend(detail_cells(row, form));
+            if form == Form::Csv {
+                cells.push(Cell::text(row.spend.cost_is_lower_bound().to_string()));
+            }
             table.row(cells);
         }
         table
@@ -350,6 +356,9 @@ impl Usage {
             let file = prices.file.as_ref().map(|file| format!("the rates in {file}, or else "));
             let file = file.unwrap_or_default();
             caveats.push(format!("priced at {file}list prices of {date}, not by any subscription"));
+        }
+        if totals.has_recorded_cost() && totals.cost_source == Some(CostSource::Mixed) {
+            caveats.push("where an agent recorded a call's cost, its own figure is used".into());
         }
         if !self.unpriced_models.is_empty() {
             caveats.push(unpriced(totals.unpriced_tokens, &self.unpriced_models));
@@ -367,17 +376,21 @@ impl Usage {
                 "call",
                 "recorded before the reply ended, so output and cost are lower bounds",
             ),
+            (totals.aggregate_calls.into(), "call", "standing for several that are recorded only as a sum"),
         ];
         let counts = counts.into_iter().filter(|(count, ..)| *count > 0);
         caveats
             .extend(counts.map(|(n, noun, what)| format!("{} {what}", format::counted(n, noun))));
+        if totals.records_incomplete && self.sessions_without_usage == 0 {
+            caveats.push("some records are missing or unreadable, so totals are lower bounds".into());
+        }
         caveats
     }
 }
 
 /// Says which tokens a cost leaves out, and how to price them.
 pub(super) fn unpriced(tokens: u64, models: &[String]) -> String {
-    let (tokens, models) = (format::counted(tokens, "token"), models.join(", "));
+    let (tokens, models) = (format::counted(tokens, "token"), format::some_of(models));
     format!(
         "the cost leaves out {tokens} for want of a price for {models}; --prices FILE gives one"
     )
@@ -426,16 +439,25 @@ fn key_cell(key: &Key, form: Form) -> Cell {
     }
 }
 
-fn figures(spend: &Spend) -> [Cell; FIGURES.len()] {
+fn figures(spend: &Spend, form: Form) -> [Cell; FIGURES.len()] {
     let is_known = spend.calls > 0 || spend.calls_without_usage == 0;
-    let tokens = |count| Cell::count(is_known.then_some(count));
+    let lacks_calls = spend.records_incomplete || spend.calls_without_usage > 0;
+    let tokens = |count, is_lower_bound| {
+        let show: fn(u64) -> String = match (form == Form::Fitted, is_lower_bound) {
+            (true, true) => |count| format!("≥{}", format::compact(count)),
+            (true, false) => format::compact,
+            (false, true) => |count| format!("≥{}", format::grouped(count)),
+            (false, false) => format::grouped,
+        };
+        Cell::integer(is_known.then_some(count), show)
+    };
     [
         Cell::count(spend.calls),
-        tokens(spend.usage.input_tokens),
-        tokens(spend.usage.cache_read_tokens),
-        tokens(spend.usage.cache_write_tokens),
-        tokens(spend.usage.output_tokens),
-        heads::cost(spend.cost_usd(), spend.unpriced_tokens),
+        tokens(spend.usage.input_tokens, lacks_calls),
+        tokens(spend.usage.cache_read_tokens, lacks_calls),
+        tokens(spend.usage.cache_write_tokens, lacks_calls),
+        tokens(spend.usage.output_tokens, lacks_calls || spend.calls_with_partial_output > 0),
+        heads::cost(spend.cost_usd(), spend.cost_is_lower_bound()),
         Cell::known(spend.cost_source.map(CostSource::as_str)),
         Cell::count(spend.unpriced_tokens),
     ]

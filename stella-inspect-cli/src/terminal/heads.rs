@@ -67,14 +67,14 @@ pub fn spend(totals: &Totals) -> [Cell; 4] {
         Cell::count(totals.spend.map(|spend| spend.calls)),
         Cell::integer(usage.map(|usage| usage.input_tokens), format::compact),
         Cell::integer(usage.map(|usage| usage.output_tokens), format::compact),
-        cost(totals.cost_usd(), totals.spend.map_or(0, |spend| spend.unpriced_tokens)),
+        cost(totals.cost_usd(), totals.cost_is_lower_bound()),
     ]
 }
 
-/// A cost, marked as a lower bound if it leaves out tokens that have no price.
-pub fn cost(usd: Option<Usd>, unpriced_tokens: u64) -> Cell {
+/// A cost, marked if it is a lower bound.
+pub fn cost(usd: Option<Usd>, is_lower_bound: bool) -> Cell {
     let at_least = |usd| format!("≥{}", format::money(usd));
-    Cell::real(usd.map(Usd::dollars), if unpriced_tokens > 0 { at_least } else { format::money })
+    Cell::real(usd.map(Usd::dollars), if is_lower_bound { at_least } else { format::money })
 }
 
 /// What was spent, as a sentence's worth of figures.
@@ -88,10 +88,11 @@ pub fn spend_line(totals: &Totals) -> String {
     });
     let cost = spend.map(|spend| match (spend.cost_usd(), spend.unpriced_tokens) {
         (None, _) => "unpriced".to_owned(),
+        (Some(cost), 0) if spend.cost_is_lower_bound() => format!("≥{}", format::money(cost.dollars())),
         (Some(cost), 0) => format::money(cost.dollars()),
         (Some(cost), left) => {
             format!(
-                "{} and {} tokens unpriced",
+                "≥{} ({} tokens unpriced)",
                 format::money(cost.dollars()),
                 format::compact(left)
             )

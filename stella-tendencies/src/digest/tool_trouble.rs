@@ -143,10 +143,10 @@ impl Trouble<'_> {
         if same.len() > 1 {
             facts += &format!(" ({} times)", same.len());
         }
-        let reason = same.iter().find_map(|step| output::opening(&step.tool.refusal_reason));
-        let quote = if reason.is_some() {
+        let reason = same.iter().find_map(|step| step.tool.refusal_reason.as_deref());
+        let quote = if let Some(reason) = reason {
             facts += " was refused by a person";
-            reason
+            output::opening(&reason.into())
         } else if has_stopped {
             facts += " was refused, which stopped the turn";
             None
@@ -175,7 +175,7 @@ impl Trouble<'_> {
 fn is_one_refusal(a: &Step<'_>, b: &Step<'_>) -> bool {
     let asks = |tool: &ToolCall| (tool.signature, tool.subject.fingerprint());
     let is_same_request = a.tool.name == b.tool.name && asks(a.tool) == asks(b.tool);
-    let has_new_reason = !b.tool.refusal_reason.is_empty() && a.tool.output != b.tool.output;
+    let has_new_reason = b.tool.refusal_reason.is_some() && a.tool.output != b.tool.output;
     let is_same_answer = a.call == b.call && a.tool.output == b.tool.output;
     is_same_request && !has_new_reason || is_same_answer
 }

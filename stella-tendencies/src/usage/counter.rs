@@ -5,6 +5,7 @@ use stella_sessions::model::{Fact, Session};
 use stella_sessions::{Selection, SessionRef, Window};
 
 use super::{By, Ledger, Paid};
+use crate::spend::is_incomplete;
 use crate::{Prices, once};
 
 /// Counts the calls of many sessions into one [`Ledger`], [each once](crate::once).
@@ -72,7 +73,12 @@ impl<'a> Counter<'a> {
                 (false, _) => {}
             }
         }
-        Ledger { duplicate_calls, ..self.ledger(found, session, calls) }
+        let mut ledger = Ledger { duplicate_calls, ..self.ledger(found, session, calls) };
+        if call.is_some() {
+            ledger.records_incomplete = false;
+            ledger.rows.iter_mut().for_each(|row| row.spend.records_incomplete = false);
+        }
+        ledger
     }
 
     fn ledger<'s>(
@@ -83,9 +89,14 @@ impl<'a> Counter<'a> {
     ) -> Ledger {
         let calls = calls.into_iter().filter(|paid| self.window.contains(paid.at()));
         let calls = calls.map(|paid| Paid { addressable: found.listed, ..paid });
-        Ledger {
-            sessions_without_usage: usize::from(!session.records.has(Fact::Usage)),
-            ..Ledger::of(calls, self.by, &self.zone, self.prices)
+        let mut ledger = Ledger::of(calls, self.by, &self.zone, self.prices);
+        let has_usage = session.records.has(Fact::Usage);
+        ledger.sessions_without_usage = usize::from(!has_usage);
+        ledger.records_incomplete = is_incomplete(session) || !has_usage && !session.turns.is_empty();
+        // A lost call can belong to any day or model of its session, but it is no other call.
+        if ledger.records_incomplete && !matches!(self.by, By::Turn | By::Call) {
+            ledger.rows.iter_mut().for_each(|row| row.spend.records_incomplete = true);
         }
+        ledger
     }
 }

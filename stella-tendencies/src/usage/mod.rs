@@ -22,10 +22,11 @@ use std::path::PathBuf;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
-use stella_sessions::Address;
+use stella_sessions::{Address, Problem};
 use stella_sessions::model::{Call, Event, Origin, Session, Trigger, Turn};
 
 pub use self::counter::Counter;
+use crate::spend::may_lose_calls;
 use crate::{CostSource, Prices, Spend};
 
 /// The most characters of a title or a prompt that a row keeps.
@@ -198,6 +199,8 @@ pub struct Ledger {
     unpriced: BTreeSet<String>,
     duplicate_calls: usize,
     sessions_without_usage: usize,
+    /// Whether calls may be missing that belong in no row that it has.
+    records_incomplete: bool,
 }
 
 impl Ledger {
@@ -209,6 +212,7 @@ impl Ledger {
             unpriced: BTreeSet::new(),
             duplicate_calls: 0,
             sessions_without_usage: 0,
+records_incomplete: false,
         }
     }
 
@@ -242,6 +246,13 @@ impl Ledger {
         self.unpriced.extend(other.unpriced);
         self.duplicate_calls += other.duplicate_calls;
         self.sessions_without_usage += other.sessions_without_usage;
+        self.records_incomplete |= other.records_incomplete;
+    }
+
+    /// Makes the total a lower bound if one of `problems`, such as those of
+    /// [discovery](stella_sessions::Found::problems), can have hidden a call.
+    pub fn allow_for(&mut self, problems: &[Problem]) {
+        self.records_incomplete |= problems.iter().any(may_lose_calls);
     }
 
     /// How many calls a [`Counter`] left out because another has the same response id.
@@ -258,6 +269,7 @@ impl Ledger {
     pub fn total(&self) -> Spend {
         let mut total = Spend::default();
         self.rows.iter().for_each(|row| total.merge(&row.spend));
+        total.records_incomplete |= self.records_incomplete;
         total
     }
 
