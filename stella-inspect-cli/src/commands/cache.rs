@@ -93,7 +93,8 @@ impl Query for CacheQuery {
         let unpriced = rows.iter().filter(|row| row.miss.cost_usd.is_none());
         let unpriced: BTreeSet<_> = unpriced.filter_map(|row| row.miss.model.clone()).collect();
         let misses = || rows.iter().map(|row| &row.miss);
-        let causes = Sum::by_cause(misses()).into_iter().map(|(cause, sum)| CauseSum { cause, sum });
+        let causes =
+            Sum::by_cause(misses()).into_iter().map(|(cause, sum)| CauseSum { cause, sum });
         Ok(Misses {
             unpriced_models: unpriced.into_iter().collect(),
             causes: causes.collect(),
@@ -141,9 +142,10 @@ impl Finder<'_> {
         request.hint_at_scope();
         let (sessions, reading) = (&request.found().sessions, Reading::of(request));
         let open = |found: &SessionRef| reading.done(request.open(found, Depth::Outline));
-        let folded = once::fold_opened(sessions, request.window, open, |found, session, mut contexts| {
-            self.misses(Selection::whole(found, session), &mut *contexts)
-        });
+        let folded =
+            once::fold_opened(sessions, request.window, open, |found, session, mut contexts| {
+                self.misses(Selection::whole(found, session), &mut *contexts)
+            });
         Ok(folded.results)
     }
 
@@ -155,7 +157,8 @@ impl Finder<'_> {
                 && self.request.window.contains(at.event.at.or(at.turn.started_at))
         };
         let mut compared = 0;
-        let losses = Loss::in_session(selection.session).filter(is_wanted).inspect(|_| compared += 1);
+        let losses =
+            Loss::in_session(selection.session).filter(is_wanted).inspect(|_| compared += 1);
         let losses: Vec<_> = losses.filter(|loss| loss.is_miss(&self.options)).collect();
         let misses = explain_all(&losses, contexts, &self.prices, &self.options);
         let rows = losses.iter().zip(misses).map(|(loss, mut miss)| {
@@ -316,14 +319,17 @@ fn reason(miss: &Miss, cause: Cause) -> String {
         Cause::Compaction => "the context was compacted".into(),
         Cause::MessageChanged => "an earlier message changed".into(),
         Cause::Expired => {
-            let idle = miss.idle_seconds.map(|seconds| format::duration(seconds.saturating_mul(1000)));
+            let idle =
+                miss.idle_seconds.map(|seconds| format::duration(seconds.saturating_mul(1000)));
             match (idle, miss.cause_is_stated && miss.cause == cause) {
                 (Some(idle), false) => format!("{idle} passed"),
                 (Some(idle), true) => format!("{idle} passed and the cache was gone"),
                 (None, _) => "the cache expired".into(),
             }
         }
-        Cause::NotCompared => "nothing shows in the usage, and the contexts were not compared".into(),
+        Cause::NotCompared => {
+            "nothing shows in the usage, and the contexts were not compared".into()
+        }
         Cause::PrefixUnchanged => "nothing that had been sent changed".into(),
         _ if miss.not_recorded.is_empty() => {
             "no change shows, but the records cannot prove it".into()

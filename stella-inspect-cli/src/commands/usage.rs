@@ -376,13 +376,18 @@ impl Usage {
                 "call",
                 "recorded before the reply ended, so output and cost are lower bounds",
             ),
-            (totals.aggregate_calls.into(), "call", "standing for several that are recorded only as a sum"),
+            (
+                totals.aggregate_calls.into(),
+                "call",
+                "standing for several that are recorded only as a sum",
+            ),
         ];
         let counts = counts.into_iter().filter(|(count, ..)| *count > 0);
         caveats
             .extend(counts.map(|(n, noun, what)| format!("{} {what}", format::counted(n, noun))));
         if totals.records_incomplete && self.sessions_without_usage == 0 {
-            caveats.push("some records are missing or unreadable, so totals are lower bounds".into());
+            caveats
+                .push("some records are missing or unreadable, so totals are lower bounds".into());
         }
         caveats
     }

@@ -88,7 +88,9 @@ pub fn spend_line(totals: &Totals) -> String {
     });
     let cost = spend.map(|spend| match (spend.cost_usd(), spend.unpriced_tokens) {
         (None, _) => "unpriced".to_owned(),
-        (Some(cost), 0) if spend.cost_is_lower_bound() => format!("≥{}", format::money(cost.dollars())),
+        (Some(cost), 0) if spend.cost_is_lower_bound() => {
+            format!("≥{}", format::money(cost.dollars()))
+        }
         (Some(cost), 0) => format::money(cost.dollars()),
         (Some(cost), left) => {
             format!(

@@ -87,7 +87,7 @@ impl<'a> Loss<'a> {
         let is_last_block = self.usage.cache_write_tokens == 0
             && self.at.call.cache_miss_reason.is_none()
             && self.lost_tokens <= options.block_tokens
-            && self.lost_tokens <= self.usage.cache_read_tokens / 3;
+            && self.lost_tokens <= self.usage.cache_read_tokens / 8;
         self.lost_tokens >= options.min_lost.max(1) && !is_last_block
     }
 

@@ -45,7 +45,7 @@ pub struct Options {
     /// The fewest lost tokens that are a miss. Caches work in blocks, so fewer are rounding.
     pub min_lost: u64,
     /// A provider that caches without being asked, and bills no writes, often lacks the last block
-    /// of a prompt. Such a call can lose this many tokens, up to a quarter of the prefix, and it is
+    /// of a prompt. Such a call can lose this many tokens, up to an eighth of what it read, and it is
     /// still rounding.
     pub block_tokens: u64,
     /// How long an unused prefix is taken to stay cached. One that was written to the one-hour

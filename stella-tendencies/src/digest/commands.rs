@@ -12,8 +12,9 @@ pub(super) enum Job {
     Push,
 }
 
-const TESTERS: &[&str] =
-    &["ava", "bats", "ctest", "jest", "mocha", "nox", "phpunit", "pytest", "rspec", "tox", "vitest"];
+const TESTERS: &[&str] = &[
+    "ava", "bats", "ctest", "jest", "mocha", "nox", "phpunit", "pytest", "rspec", "tox", "vitest",
+];
 const BUILDERS: &[&str] = &["javac", "msbuild", "ninja", "rustc", "tsc", "xcodebuild"];
 const LINTERS: &[&str] = &["biome", "flake8", "mypy", "pyright", "rubocop", "ruff", "shellcheck"];
 /// The programs whose arguments name the job.
@@ -71,8 +72,9 @@ fn named_job(word: &str) -> Option<Job> {
 /// Whether `script` runs tests or a build whose exit status a pipe or a later command discards.
 pub(super) fn hides_status(script: &Script) -> bool {
     let Some((_, before_last)) = script.commands().split_last() else { return false };
-    let mut from_check =
-        before_last.iter().skip_while(|it| !matches!(job(it), Some(Job::Test | Job::Build | Job::Lint)));
+    let mut from_check = before_last
+        .iter()
+        .skip_while(|it| !matches!(job(it), Some(Job::Test | Job::Build | Job::Lint)));
     from_check.any(|command| command.join() != Join::And)
 }
 

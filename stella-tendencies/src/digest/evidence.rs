@@ -106,7 +106,8 @@ impl Evidence {
             tool_denials: known(Fact::Denials, denials),
             retries: known(Fact::Retries, retries.count() as u64).filter(|_| has_events),
             compactions: totals.compact_count,
-            sub_agents: (totals.subrun_count > 0 || records_sub_agents).then_some(totals.subrun_count),
+            sub_agents: (totals.subrun_count > 0 || records_sub_agents)
+                .then_some(totals.subrun_count),
             peak_context: peak.map(|(seen, input_tokens, call)| PeakContext {
                 address: extent.address_of(&seen),
                 input_tokens,

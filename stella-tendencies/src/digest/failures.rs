@@ -91,7 +91,11 @@ fn verdict(tool: &ToolCall, command: &ToolCall) -> Verdict {
         ToolOutcome::Failed => {
             let answers_no = |script| commands::answers_no(&script, output::is_blank(&tool.output));
             let is_answer = tool.exit_code == Some(1) && script(command).is_some_and(answers_no);
-            if is_answer { unseen(tool, command).unwrap_or(Verdict::Neither) } else { Verdict::Failed }
+            if is_answer {
+                unseen(tool, command).unwrap_or(Verdict::Neither)
+            } else {
+                Verdict::Failed
+            }
         }
         ToolOutcome::Ok if tool.left_running && tool.exit_code != Some(0) => Verdict::Neither,
         ToolOutcome::Ok => unseen(tool, command).unwrap_or(Verdict::Succeeded),
@@ -104,7 +108,11 @@ fn unseen(tool: &ToolCall, command: &ToolCall) -> Option<Verdict> {
         return None;
     }
     let line = output::reported_failure(&tool.output)?;
-    Some(if tool.outcome == ToolOutcome::Ok { Verdict::FailedUnseen(line) } else { Verdict::Failed })
+    Some(if tool.outcome == ToolOutcome::Ok {
+        Verdict::FailedUnseen(line)
+    } else {
+        Verdict::Failed
+    })
 }
 
 /// The failures that the turn did not get past: a job's last run, and any other of the session's

@@ -8,7 +8,7 @@ use stella_sessions::model::{ToolOutcome, Trigger, Turn};
 
 use super::attempts::{error_of, fatal_error, has_failed};
 use super::finding::{Finding, FindingKind};
-use super::tool_trouble::{label, stopping_denial};
+use super::tool_trouble::{label, recorded_loop, stopping_denial};
 use super::{Extent, Seen, counted, output};
 use crate::prompt::prompt_size;
 
@@ -32,7 +32,8 @@ pub(super) fn findings(extent: &Extent<'_>) -> Vec<Finding> {
 
 /// The finding that one event is by itself.
 fn lone_event(extent: &Extent<'_>, seen: &Seen<'_>) -> Option<Finding> {
-    let finding = |kind, facts| Finding::new(kind, extent.address_of(seen), Some(seen.event), facts);
+    let finding =
+        |kind, facts| Finding::new(kind, extent.address_of(seen), Some(seen.event), facts);
     Some(match &seen.event.kind {
         EventKind::Error(error) => finding(FindingKind::Error, String::new()).citing(&error.reason),
         EventKind::ProviderFallback(switch) => {
@@ -51,7 +52,7 @@ fn lone_event(extent: &Extent<'_>, seen: &Seen<'_>) -> Option<Finding> {
         }
         // In a turn, these are told together with what they belong to.
         EventKind::Loop(found) if seen.turn.is_none() => {
-            finding(FindingKind::Stall, found.kind.clone()).citing(&found.evidence)
+            finding(FindingKind::Stall, recorded_loop(found)).citing(&found.evidence)
         }
         EventKind::Interrupt(incident) if seen.turn.is_none() => {
             finding(FindingKind::Interruption, "stopped".into()).citing(&incident.reason)

@@ -7,14 +7,43 @@ const QUOTE_CHARS: usize = 240;
 
 /// What announces an error, in lower case.
 const LABELS: &[&str] = &[
-    "error: ", "error[", "error ts", "err! ", "exception: ", "fatal: ", "panic: ", "panicked at",
-    "conflict (", "[rejected]", ": no such file", "command not found", ": permission denied", "× ",
+    "error: ",
+    "error[",
+    "error ts",
+    "err! ",
+    "exception: ",
+    "fatal: ",
+    "panic: ",
+    "panicked at",
+    "conflict (",
+    "[rejected]",
+    ": no such file",
+    "command not found",
+    ": permission denied",
+    "× ",
 ];
 /// What an error's sentence often holds, in lower case.
 const WORDS: &[&str] = &[
-    "error", "fail", "not found", "no such", "cannot", "can't", "could not", "couldn't", "unable",
-    "denied", "refused", "rejected", "blocked", "invalid", "unknown", "undefined", "timed out",
-    "timeout", "does not exist", "not recognized",
+    "error",
+    "fail",
+    "not found",
+    "no such",
+    "cannot",
+    "can't",
+    "could not",
+    "couldn't",
+    "unable",
+    "denied",
+    "refused",
+    "rejected",
+    "blocked",
+    "invalid",
+    "unknown",
+    "undefined",
+    "timed out",
+    "timeout",
+    "does not exist",
+    "not recognized",
 ];
 /// How the lines start that tell of no error, whatever words they hold. In lower case.
 const HARMLESS: &[&str] = &[
@@ -23,8 +52,18 @@ const HARMLESS: &[&str] = &[
 ];
 /// How test runners and compilers start the line that names a failure.
 const FAILED: &[&str] = &[
-    "--- FAIL", "FAIL ", "FAIL: ", "FAILED ", "(fail) ", "not ok ", "test result: FAILED",
-    "BUILD FAILED", "[INFO] BUILD FAILURE", "Failed! ", "error[E", "error: could not compile",
+    "--- FAIL",
+    "FAIL ",
+    "FAIL: ",
+    "FAILED ",
+    "(fail) ",
+    "not ok ",
+    "test result: FAILED",
+    "BUILD FAILED",
+    "[INFO] BUILD FAILURE",
+    "Failed! ",
+    "error[E",
+    "error: could not compile",
 ];
 
 /// One line of output, without colour codes.
@@ -122,9 +161,9 @@ fn clarity(line: &Line) -> u8 {
     let lower = line.text.to_lowercase();
     let first_word = lower.split(' ').next().unwrap_or_default();
     let is_listing = first_word.starts_with(|c: char| c.is_ascii_digit());
-    let counts_none = ["0 fail", "0 error"].iter().any(|none| {
-        lower.starts_with(none) || lower.contains(&format!(" {none}"))
-    });
+    let counts_none = ["0 fail", "0 error"]
+        .iter()
+        .any(|none| lower.starts_with(none) || lower.contains(&format!(" {none}")));
     if names_failure(&line.text) {
         5
     } else if is_harmless(&lower) || counts_none || lower.contains(" warning") {

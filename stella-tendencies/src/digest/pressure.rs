@@ -74,7 +74,8 @@ pub(super) fn findings(extent: &Extent<'_>, options: &Options) -> Vec<Finding> {
             }
         }
         let reported = turn.report.as_ref().and_then(|report| report.budget_pressure);
-        if let Some(pressure) = reported.filter(|&it| !is_pressed && it >= options.budget_pressure) {
+        if let Some(pressure) = reported.filter(|&it| !is_pressed && it >= options.budget_pressure)
+        {
             let message = format!("the agent's budget pressure was {pressure}");
             let address = extent.address(Some(turn), None);
             let finding = Finding::new(FindingKind::ContextPressure, address, None, message);

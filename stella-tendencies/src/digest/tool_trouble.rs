@@ -51,6 +51,10 @@ pub(super) fn result_bytes(tool: &ToolCall) -> Option<u64> {
     tool.output_bytes.filter(|_| tool.parent.is_none())
 }
 
+pub(super) fn recorded_loop(found: &Loop) -> String {
+    format!("the agent recorded {}", if found.kind.is_empty() { "a stall" } else { &found.kind })
+}
+
 pub(super) fn describe(stall: &Stall<'_>) -> String {
     let cycle = stall.steps().iter().take(stall.tools().len());
     let cycle: Vec<_> = cycle.map(|step| label(step.tool)).collect();
@@ -94,14 +98,14 @@ impl Trouble<'_> {
                 None => finding,
             };
             let is_polling = !noticed && stall.steps().iter().take(tools.len()).any(sleeps);
-            findings.push(Finding { count: stall.repeats() as u64, ..finding.minor_if(is_polling) });
+            findings
+                .push(Finding { count: stall.repeats() as u64, ..finding.minor_if(is_polling) });
         }
         for same in
             recorded.chunk_by(|(_, a), (_, b)| (&a.kind, &a.pattern) == (&b.kind, &b.pattern))
         {
             let (seen, found) = &same[0];
-            let message =
-                format!("the agent recorded {}", found.kind).trim_end().to_owned();
+            let message = recorded_loop(found);
             let finding = Finding::new(
                 FindingKind::Stall,
                 self.extent.address_of(seen),
@@ -163,7 +167,8 @@ impl Trouble<'_> {
             let bytes = result_bytes(tool).filter(|&bytes| bytes >= least)?;
             let reads = tool.kind == ToolKind::Read
                 || tool.kind == ToolKind::Shell && only_reads(tool.subject.as_str());
-            let ordinary = if reads { least.saturating_mul(5) } else { least.saturating_mul(3) / 2 };
+            let ordinary =
+                if reads { least.saturating_mul(5) } else { least.saturating_mul(3) / 2 };
             let message = format!("{} from {}", counted(bytes, "byte"), label(tool));
             let step = Step { call, event, tool };
             Some(self.about(FindingKind::LargeResult, &[step], message).minor_if(bytes < ordinary))

@@ -168,6 +168,13 @@ impl Prices {
         self.price(call)?.rates(call)
     }
 
+    /// The rate and the tokens of each part of this call's input, in the order that its prompt
+    /// holds them: read from the cache, written for an hour, written, and uncached.
+    #[allow(dead_code)]
+    pub(crate) fn input_rates(&self, call: &Call) -> Option<[(Usd, u64); 4]> {
+        Some(self.rates(call)?.of_input(&call.usage?))
+    }
+
     fn price(&self, call: &Call) -> Option<&ModelPrice> {
         let (provider, model) = (call.provider.as_deref(), call.model.as_deref()?);
         self.tables.iter().rev().find_map(|table| match table {

@@ -83,6 +83,11 @@ impl Rates {
         premiums.into_iter().sum()
     }
 
+    pub(super) fn of_input(&self, usage: &Usage) -> [(Usd, u64); 4] {
+        let [for_an_hour, written, uncached] = self.unread(usage);
+        [(self.cache_read, usage.cache_read_tokens), for_an_hour, written, uncached]
+    }
+
     /// The input that was not read from the cache, by rate, in the order that a prompt holds it:
     /// what is cached longer comes first.
     fn unread(&self, usage: &Usage) -> [(Usd, u64); 3] {

@@ -24,7 +24,11 @@ pub(super) fn parse(json: &str) -> Result<Prices, PricesError> {
     match text("unit") {
         Some(unit) if is_another_unit(&unit) => Err(PricesError::Unit { unit }),
         _ if models.is_empty() && !top.contains_key("rates") => Err(PricesError::NoRates),
-        _ => Ok(Prices { date: text("date"), source: text("source"), tables: vec![Table::Given(models)] }),
+        _ => Ok(Prices {
+            date: text("date"),
+            source: text("source"),
+            tables: vec![Table::Given(models)],
+        }),
     }
 }
 

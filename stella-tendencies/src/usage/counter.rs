@@ -92,7 +92,8 @@ impl<'a> Counter<'a> {
         let mut ledger = Ledger::of(calls, self.by, &self.zone, self.prices);
         let has_usage = session.records.has(Fact::Usage);
         ledger.sessions_without_usage = usize::from(!has_usage);
-        ledger.records_incomplete = is_incomplete(session) || !has_usage && !session.turns.is_empty();
+        ledger.records_incomplete =
+            is_incomplete(session) || !has_usage && !session.turns.is_empty();
         // A lost call can belong to any day or model of its session, but it is no other call.
         if ledger.records_incomplete && !matches!(self.by, By::Turn | By::Call) {
             ledger.rows.iter_mut().for_each(|row| row.spend.records_incomplete = true);

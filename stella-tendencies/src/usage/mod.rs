@@ -22,8 +22,8 @@ use std::path::PathBuf;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
-use stella_sessions::{Address, Problem};
 use stella_sessions::model::{Call, Event, Origin, Session, Trigger, Turn};
+use stella_sessions::{Address, Problem};
 
 pub use self::counter::Counter;
 use crate::spend::may_lose_calls;
@@ -212,7 +212,7 @@ impl Ledger {
             unpriced: BTreeSet::new(),
             duplicate_calls: 0,
             sessions_without_usage: 0,
-records_incomplete: false,
+            records_incomplete: false,
         }
     }
 

@@ -1,8 +1,8 @@
 use stella_diff::Op;
 use stella_sessions::context::{Context, Contexts, Message, Role, ToolDefinition};
-use stella_sessions::model::{CallRef, Event, Fidelity, History, Session};
+use stella_sessions::model::{CacheMissReason, CallRef, Event, Fidelity, History, Session};
 use stella_tendencies::Usd;
-use stella_tendencies::cache::{Cause, Loss, Miss, Options, Section};
+use stella_tendencies::cache::{Cause, Loss, Miss, Options, Section, explain_all};
 
 use crate::build::*;
 
@@ -208,4 +208,50 @@ fn a_small_first_change_does_not_hide_the_next() {
     let lines: Vec<_> = change.lines.iter().map(|line| (line.op, line.line)).collect();
     use Op::*;
     assert_eq!(lines, [(Equal, 1), (Remove, 2), (Equal, 5), (Add, 5)]);
+}
+
+#[test]
+fn the_last_block_is_rounding_unless_the_provider_bills_writes() {
+    let after = |second| losses(&session("s", vec![vec![call(70_000, 0), second]])).len();
+    let written = call(71_000, 69_000).with_usage(|usage| usage.cache_write_tokens = 2_000);
+    assert_eq!([call(71_000, 69_000), call(71_000, 67_000), written].map(after), [0, 1, 1]);
+}
+
+#[test]
+fn a_prefix_that_was_mostly_read_has_not_expired() {
+    let cause = |read| miss(vec![call(2000, read).second(9000)], grown()).cause;
+    assert_eq!([cause(400), cause(600)], [Cause::Expired, Cause::PrefixUnchanged]);
+}
+
+#[test]
+fn the_providers_reason_comes_first() {
+    let reason = Some(CacheMissReason::SystemChanged);
+    let stated = call(2000, 0).second(9000).with_call(|call| call.cache_miss_reason = reason);
+    let miss = miss(vec![stated], grown());
+    assert_eq!((miss.cause, miss.cause_is_stated), (Cause::SystemChanged, true));
+    assert_eq!(miss.also, [Cause::Expired]);
+}
+
+#[test]
+fn the_work_of_explaining_follows_the_length_of_the_session() {
+    /// Adds up the lengths that the contexts would have.
+    struct Work(usize);
+    impl Contexts for Work {
+        fn rebuild(&mut self, call: CallRef<'_>) -> Context {
+            self.0 += call.call.number as usize;
+            first()
+        }
+    }
+    let explain = |count| {
+        let mut calls = vec![call(1000, 500); count];
+        calls[9] = call(1000, 0);
+        let (session, mut work) = (session("s", vec![calls]), Work(0));
+        let losses = Vec::from_iter(Loss::in_session(&session));
+        let misses = explain_all(&losses, &mut work, &prices(), &Options::default());
+        (work.0, [misses[0].cause, misses[8].cause])
+    };
+    assert_eq!(explain(100).1, [Cause::PrefixUnchanged; 2]);
+    let ((short, _), (long, causes)) = (explain(2_000), explain(20_000));
+    assert!(long < 10 * short, "{short} and {long}");
+    assert_eq!(causes, [Cause::NotCompared, Cause::PrefixUnchanged]);
 }

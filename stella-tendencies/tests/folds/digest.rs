@@ -7,7 +7,7 @@ use stella_tendencies::digest::{Diagnosis, Focus, Options};
 use crate::build::*;
 
 /// A session whose turns all ran to their end, at the tenth second.
-fn ended(turns: Vec<Vec<Event>>) -> Session {
+pub fn ended(turns: Vec<Vec<Event>>) -> Session {
     let mut session = session("s", turns);
     for turn in &mut session.turns {
         (turn.outcome, turn.finished_at) =
@@ -16,7 +16,7 @@ fn ended(turns: Vec<Vec<Event>>) -> Session {
     session
 }
 
-fn diagnose(session: &Session) -> Diagnosis {
+pub fn diagnose(session: &Session) -> Diagnosis {
     Diagnosis::of_session(session, &Options::default())
 }
 

@@ -4,6 +4,7 @@
 mod build;
 mod cache;
 mod digest;
+mod findings;
 mod laws;
 mod once;
 mod prices;

@@ -64,7 +64,10 @@ fn scripts_that_differ_stall_on_the_call_that_they_make() {
     let run = |n: u64| {
         let script =
             tool("exec", ToolOutcome::Ok).with_tool(|t| (t.id, t.signature) = (n.to_string(), n));
-        [script, ran("ls", ToolOutcome::Ok, "").with_tool(|tool| tool.parent = Some(n.to_string()))]
+        [
+            script,
+            ran("ls", ToolOutcome::Ok, "a").with_tool(|tool| tool.parent = Some(n.to_string())),
+        ]
     };
     assert_eq!(stalls((0..3).flat_map(run).collect()), [("sh".to_owned(), 3)]);
 }
@@ -82,4 +85,10 @@ proptest! {
         prop_assert_eq!(!found.is_empty(), exists);
         prop_assert!(found.iter().all(|(cycle, repeats)| letters.contains(&cycle.repeat(*repeats))));
     }
+}
+
+#[test]
+fn calls_whose_results_are_not_recorded_are_no_stall() {
+    let page = || tool("web", ToolOutcome::Ok).with_tool(|tool| tool.signature = 7);
+    assert_eq!(stalls(vec![page(), page(), page()]), []);
 }

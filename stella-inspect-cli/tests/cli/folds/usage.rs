@@ -157,3 +157,20 @@ fn every_command_counts_a_copied_transcript_in_its_original() {
     assert_eq!([cost(&["aaaaaaaa"]), cost(&["usage", "aaaaaaaa"])], [0.1775; 2]);
     assert_eq!([cost(&["bbbbbbbb"]), cost(&["usage", "bbbbbbbb"])], [0.3765; 2]);
 }
+
+#[test]
+fn a_lost_record_makes_its_sessions_rows_and_the_total_lower_bounds() {
+    let home = Home::new();
+    let day = |letter, start| Transcript::new(letter, start).prompt("Hi");
+    day('a', "2026-03-01T08:00:00Z").reply("1", SONNET, (0, 100_000)).save(&home);
+    let whole = day('b', "2026-03-02T08:00:00Z").reply("2", SONNET, (0, 100_000)).text();
+    let torn = r#"{"type":"assistant","message":{"id":"msg_3","usage":{"input_tok"#;
+    home.write(
+        ".claude/projects/-home-dev-shop/bbbbbbbb-0000-4000-8000-000000000000.jsonl",
+        whole + torn,
+    );
+    let reply = home.json(&["usage"]);
+    assert_eq!(column(&reply, "cost_is_lower_bound"), json!([false, true]));
+    assert_eq!(reply["totals"]["cost_is_lower_bound"], true);
+    assert!(home.run(&["usage"]).stdout.contains("≥$0.7530"));
+}
