@@ -1,7 +1,7 @@
 //! The tokens and the cost of calls.
 
 use serde::{Serialize, Serializer};
-use stella_sessions::model::{Call, Coverage, Session, Usage};
+use stella_sessions::model::{Call, Coverage, History, Session, Turn, Usage};
 use stella_sessions::{Problem, ProblemKind};
 
 use crate::{Prices, Usd};
@@ -143,6 +143,23 @@ pub(crate) fn is_incomplete(session: &Session) -> bool {
         coverage.conflicting_calls > 0 || coverage.dropped_events > 0 || coverage.join_failed
     };
     session.problems.iter().any(may_lose_calls) || session.coverage.as_ref().is_some_and(has_gaps)
+}
+
+/// Whether a record that could not be read lies in `turn`, or in a file of one of its sub-agents.
+pub(crate) fn is_turn_incomplete(session: &Session, turn: &Turn) -> bool {
+    let Some(start) = turn.origin.as_ref().filter(|_| turn.history != History::Inherited) else {
+        return false;
+    };
+    let next = session.turn(turn.number + 1).and_then(|next| next.origin.as_ref());
+    let end = next.filter(|next| next.path == start.path).and_then(|next| next.line);
+    session.problems.iter().filter(|problem| may_lose_calls(problem)).any(|problem| {
+        if *problem.path != *start.path {
+            return turn.own_events().any(|event| *event.origin.path == *problem.path);
+        }
+        problem.line.is_some()
+            && problem.line >= start.line
+            && (end.is_none() || problem.line < end)
+    })
 }
 
 impl Serialize for Spend {

@@ -3,7 +3,7 @@
 use serde::{Serialize, Serializer};
 use stella_sessions::model::{Call, Event, EventKind, Fact, History, Session, Turn};
 
-use crate::spend::{SpendKeys, is_incomplete};
+use crate::spend::{SpendKeys, is_incomplete, is_turn_incomplete};
 use crate::{CostSource, Prices, Spend, Usd};
 
 /// What a turn or a session spent and did, at any depth of reading. Inherited work is left out.
@@ -49,18 +49,19 @@ impl Default for Totals {
 impl Totals {
     /// The totals of one turn of `session`.
     pub fn of_turn(session: &Session, turn: &Turn, prices: &Prices) -> Self {
-        Self { turns_cost: own_cost(turn), ..Self::fold(session, turn.own_events(), prices) }
+        let totals = Self::fold(session, turn.own_events(), prices);
+        Self {
+            turns_cost: own_cost(turn),
+            ..totals.incomplete_if(is_turn_incomplete(session, turn))
+        }
     }
 
     /// The totals of all of `session`, calls outside any turn included.
     pub fn of_session(session: &Session, prices: &Prices) -> Self {
         let turns_cost = session.turns.iter().map(own_cost).sum::<Option<Usd>>();
         let turns_cost = turns_cost.filter(|_| !session.turns.is_empty());
-        let mut totals = Self { turns_cost, ..Self::fold(session, session.own_events(), prices) };
-        if let Some(spend) = &mut totals.spend {
-            spend.records_incomplete = is_incomplete(session);
-        }
-        totals
+        let totals = Self::fold(session, session.own_events(), prices);
+        Self { turns_cost, ..totals.incomplete_if(is_incomplete(session)) }
     }
 
     /// The cost of the calls that have one. If none has, or their usage is not recorded, it is the
@@ -85,6 +86,13 @@ impl Totals {
         add(&mut self.model_ms, other.model_ms);
         add(&mut self.tool_calls, other.tool_calls);
         add(&mut self.tool_errors, other.tool_errors);
+    }
+
+    fn incomplete_if(mut self, records_incomplete: bool) -> Self {
+        if let Some(spend) = &mut self.spend {
+            spend.records_incomplete = records_incomplete;
+        }
+        self
     }
 
     fn fold<'a>(

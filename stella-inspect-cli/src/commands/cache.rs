@@ -272,7 +272,7 @@ fn show(screen: &mut Screen<'_>, row: &Row) {
     screen.cells(&[
         Cell::address(&miss.address),
         Cell::text(miss.cause.as_str()).styled(style::STRONG),
-        Cell::text(if screen.width().is_some() {
+        Cell::text(if screen.width().is_some_and(|width| width < 100) {
             let [lost, input] = [miss.lost_tokens, miss.input_tokens].map(format::compact);
             format!("lost {lost} of {input}")
         } else {

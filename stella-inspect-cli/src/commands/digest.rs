@@ -209,19 +209,20 @@ impl Digested {
                 if narrowed { "No findings in this focus." } else { "No findings." },
             );
         }
-        let mut shown = self.diagnosis.foremost(self.on_screen);
-        let folds_minor = !screen.shows_all();
+        let folds_minor = !screen.shows_all() && self.on_screen != usize::MAX;
+        let mut shown =
+            self.diagnosis.foremost(if folds_minor { self.on_screen } else { all.len() });
         shown.retain(|finding| !(finding.minor && folds_minor));
-        if screen.width().is_some() {
-            shown.iter().for_each(|finding| show(screen, finding));
-        } else {
+        if fit_in_rows(screen, &shown) {
             screen.table(&rows(shown.iter().copied()));
+        } else {
+            shown.iter().for_each(|finding| show(screen, finding));
         }
         let minor: Vec<_> = all.iter().filter(|finding| finding.minor && folds_minor).collect();
         screen.omitted(self.omitted + all.len() - shown.len() - minor.len(), "finding");
         if !minor.is_empty() {
-            let lead = if shown.is_empty() { "Only minor findings" } else { "Also minor" };
-            let line = format!("{lead}: {} (--full lists them)", by_kind(&minor));
+            let count = format::counted(minor.len(), "minor finding");
+            let line = format!("{count}: {} (--full lists them)", by_kind(&minor));
             screen.wrapped(style::FAINT, &line);
         }
     }
@@ -319,6 +320,16 @@ fn wrap(text: &str, room: usize) -> Vec<String> {
     lines
 }
 
+fn fit_in_rows(screen: &Screen<'_>, findings: &[&Finding]) -> bool {
+    let widest = |width: &dyn Fn(&Finding) -> usize| findings.iter().map(|it| width(it)).max();
+    let columns = [
+        widest(&|finding| screen.address(&finding.address).width().max("WHERE".len())),
+        widest(&|finding| finding.kind.as_str().len().max("FINDING".len())),
+        widest(&|finding| finding.message.width()),
+    ];
+    screen.width().is_none_or(|room| columns.into_iter().flatten().sum::<usize>() + 4 <= room)
+}
+
 /// One finding on a terminal, where a row of a table would cut it before its error.
 fn show(screen: &mut Screen<'_>, finding: &Finding) {
     let head = [Cell::address(&finding.address), kind(finding), Cell::text(finding.facts())];
@@ -343,11 +354,11 @@ fn kind(finding: &Finding) -> Cell {
     Cell::text(finding.kind.as_str()).styled(style)
 }
 
-/// `3 tool_failure, 1 large_result`.
+/// `tool_failure ×3, large_result ×1`.
 fn by_kind(findings: &[&Finding]) -> String {
     let mut counts = BTreeMap::<_, usize>::new();
     findings.iter().for_each(|finding| *counts.entry(finding.kind).or_default() += 1);
-    let counts = counts.iter().map(|(kind, count)| format!("{count} {}", kind.as_str()));
+    let counts = counts.iter().map(|(kind, count)| format!("{} ×{count}", kind.as_str()));
     Vec::from_iter(counts).join(", ")
 }
 

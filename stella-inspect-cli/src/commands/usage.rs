@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use stella_sessions::model::Depth;
-use stella_sessions::{Address, SessionRef};
+use stella_sessions::{Address, Projects, SessionRef};
 use stella_tendencies::usage::{self, By, Counter, Group, Ledger};
-use stella_tendencies::{CostSource, Spend};
+use stella_tendencies::{CostSource, Prices, Spend};
 
 use super::Command;
 use crate::error::Result;
@@ -28,7 +28,7 @@ Examples:
 pub struct UsageQuery {
     /// A session, turn or call; by default the whole workspace
     pub target: Option<String>,
-    /// What a row stands for
+    /// What a row stands for. A workspace is a project with its sub-folders and worktrees
     #[arg(long, value_enum, default_value_t)]
     pub by: Grouping,
     #[command(flatten)]
@@ -57,6 +57,7 @@ pub enum Grouping {
     Model,
     Agent,
     Workspace,
+    Folder,
     Session,
     Turn,
     Call,
@@ -101,6 +102,7 @@ pub enum Key {
     Model(Option<String>),
     Agent(Option<String>),
     Workspace(Option<String>),
+    Folder(Option<String>),
     Address(Option<Address>),
 }
 
@@ -131,10 +133,7 @@ impl Query for UsageQuery {
 
     fn answer(&self, request: &Request<'_>) -> Result<Usage> {
         let (prices, prices_used) = self.prices.load(request)?;
-        let counter = Counter::new(self.by.into(), &prices)
-            .zone(request.machine.zone.clone())
-            .window(request.window);
-        let ledger = self.count(request, &counter)?;
+        let ledger = self.count(request, &prices)?;
         let duplicate_calls = ledger.duplicate_calls();
         let sessions_without_usage = ledger.sessions_without_usage();
         let totals = ledger.total();
@@ -155,16 +154,23 @@ impl Query for UsageQuery {
 }
 
 impl UsageQuery {
-    fn count(&self, request: &Request<'_>, counter: &Counter<'_>) -> Result<Ledger> {
+    fn count(&self, request: &Request<'_>, prices: &Prices) -> Result<Ledger> {
+        let located = self.target.as_deref().map(|target| request.locate(target)).transpose()?;
+        let mut projects = Projects::default();
+        if self.by == Grouping::Workspace {
+            let found = request.finder.searched().last().unwrap_or_else(|| request.found());
+            projects = Projects::new(request.catalog.environment(), found);
+        }
+        let counter = Counter::new(self.by.into(), prices).zone(request.machine.zone.clone());
+        let counter = counter.window(request.window).projects(&projects);
         let read = |found: &SessionRef| request.read(found, Depth::Totals);
-        let Some(target) = &self.target else {
+        let Some(located) = located else {
             request.hint_at_scope();
             let (sessions, reading) = (&request.found().sessions, Reading::of(request));
             let mut ledger = counter.count(sessions, |found| reading.done(read(found)));
             ledger.allow_for(&request.found().problems);
             return Ok(ledger);
         };
-        let located = request.locate(target)?;
         let session = read(located.found);
         let selection = located.select(&session)?;
         request.hint_if_inherited(selection);
@@ -223,7 +229,7 @@ impl From<Grouping> for By {
             Grouping::Month => Self::Month,
             Grouping::Model => Self::Model,
             Grouping::Agent => Self::Agent,
-            Grouping::Workspace => Self::Workspace,
+            Grouping::Workspace | Grouping::Folder => Self::Workspace,
             Grouping::Session => Self::Session,
             Grouping::Turn => Self::Turn,
             Grouping::Call => Self::Call,
@@ -261,6 +267,7 @@ impl Key {
             Grouping::Model => Self::Model(name),
             Grouping::Agent => Self::Agent(name),
             Grouping::Workspace => Self::Workspace(name),
+            Grouping::Folder => Self::Folder(name),
             Grouping::Session | Grouping::Turn | Grouping::Call => Self::Address(None),
         }
     }
@@ -304,6 +311,8 @@ const PATH_BYTES: usize = 14;
 enum Form {
     /// Text that must fit a terminal.
     Fitted,
+    /// The same, with tokens rounded.
+    Narrow,
     Text,
     Csv,
 }
@@ -315,7 +324,11 @@ impl Render for Usage {
             screen
                 .line(style::PLAIN, if is_sure { "No calls." } else { "No calls can be counted." });
         } else {
-            let form = if screen.width().is_some() { Form::Fitted } else { Form::Text };
+            let form = match screen.width() {
+                Some(..100) => Form::Narrow,
+                Some(_) => Form::Fitted,
+                None => Form::Text,
+            };
             let mut table = self.rows_table(form);
             table.summary([Cell::text("total")].into_iter().chain(figures(&self.totals, form)));
             screen.table(&table);
@@ -411,7 +424,8 @@ fn columns(by: Grouping) -> (Column, Vec<Column>) {
         Grouping::Month => (Column::left("MONTH", "month"), vec![]),
         Grouping::Model => (Column::prose("MODEL", "model"), vec![]),
         Grouping::Agent => (Column::left("AGENT", "agent"), vec![]),
-        Grouping::Workspace => (Column::prose("WORKSPACE", "workspace"), vec![]),
+        Grouping::Workspace => (Column::path("WORKSPACE", "workspace"), vec![]),
+        Grouping::Folder => (Column::path("FOLDER", "folder"), vec![]),
         Grouping::Session => {
             (Column::left("SESSION", "address"), vec![at, agent, Column::prose("TITLE", "title")])
         }
@@ -440,28 +454,28 @@ fn key_cell(key: &Key, form: Form) -> Cell {
         | Key::Month(name)
         | Key::Model(name)
         | Key::Agent(name)
-        | Key::Workspace(name) => Cell::known(name.as_deref()),
+        | Key::Workspace(name)
+        | Key::Folder(name) => Cell::known(name.as_deref()),
     }
 }
 
 fn figures(spend: &Spend, form: Form) -> [Cell; FIGURES.len()] {
     let is_known = spend.calls > 0 || spend.calls_without_usage == 0;
-    let lacks_calls = spend.records_incomplete || spend.calls_without_usage > 0;
+    let [input_is_short, output_is_short] = heads::lower_bounds(spend);
     let tokens = |count, is_lower_bound| {
-        let show: fn(u64) -> String = match (form == Form::Fitted, is_lower_bound) {
-            (true, true) => |count| format!("≥{}", format::compact(count)),
-            (true, false) => format::compact,
-            (false, true) => |count| format!("≥{}", format::grouped(count)),
-            (false, false) => format::grouped,
+        let show: fn(u64) -> String = match (form, is_lower_bound) {
+            (Form::Narrow, _) => heads::compact(is_lower_bound),
+            (_, true) => |count| format!("≥{}", format::grouped(count)),
+            (_, false) => format::grouped,
         };
         Cell::integer(is_known.then_some(count), show)
     };
     [
         Cell::count(spend.calls),
-        tokens(spend.usage.input_tokens, lacks_calls),
-        tokens(spend.usage.cache_read_tokens, lacks_calls),
-        tokens(spend.usage.cache_write_tokens, lacks_calls),
-        tokens(spend.usage.output_tokens, lacks_calls || spend.calls_with_partial_output > 0),
+        tokens(spend.usage.input_tokens, input_is_short),
+        tokens(spend.usage.cache_read_tokens, input_is_short),
+        tokens(spend.usage.cache_write_tokens, input_is_short),
+        tokens(spend.usage.output_tokens, output_is_short),
         heads::cost(spend.cost_usd(), spend.cost_is_lower_bound()),
         Cell::known(spend.cost_source.map(CostSource::as_str)),
         Cell::count(spend.unpriced_tokens),
@@ -498,7 +512,7 @@ fn detail_cells(row: &Row, form: Form) -> Vec<Cell> {
                 (None, None) => String::new(),
             };
             let record = match call.file.len().checked_sub(PATH_BYTES) {
-                Some(cut @ 1..) if form == Form::Fitted => {
+                Some(cut @ 1..) if form != Form::Text => {
                     format!("…{}{place}", &call.file[call.file.ceil_char_boundary(cut)..])
                 }
                 _ => format!("{}{place}", call.file),

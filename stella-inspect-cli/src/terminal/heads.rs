@@ -1,7 +1,7 @@
 //! The words and cells that stand for a session or a turn wherever one is listed.
 
 use stella_sessions::model::{Fidelity, History, Liveness, Outcome, Status, Trigger};
-use stella_tendencies::{Totals, Usd};
+use stella_tendencies::{Spend, Totals, Usd};
 
 use super::cell::Cell;
 use super::{format, style};
@@ -14,7 +14,9 @@ pub fn status(standing: &Standing) -> Cell {
         (Liveness::Live, Some(Status::NeedsInput)) => Cell::text("live, idle").styled(style::GOOD),
         (Liveness::Live, _) => Cell::text("live").styled(style::GOOD),
         (_, Some(Status::Error)) => Cell::text("error").styled(style::BAD),
-        (_, status) => Cell::known(status.map(Status::as_str)),
+        (_, Some(status)) => Cell::text(status.as_str()),
+        (_, None) if standing.summary.is_empty() => Cell::text("unknown").styled(style::FAINT),
+        (_, None) => Cell::text("unfinished").styled(style::WARNING),
     }
 }
 
@@ -63,12 +65,24 @@ pub fn execution(head: &TurnHead) -> Cell {
 /// The cells for calls, input tokens, output tokens and cost.
 pub fn spend(totals: &Totals) -> [Cell; 4] {
     let usage = totals.spend.map(|spend| spend.usage);
+    let [input, output] = totals.spend.as_ref().map_or([false; 2], lower_bounds).map(compact);
     [
         Cell::count(totals.spend.map(|spend| spend.calls)),
-        Cell::integer(usage.map(|usage| usage.input_tokens), format::compact),
-        Cell::integer(usage.map(|usage| usage.output_tokens), format::compact),
+        Cell::integer(usage.map(|usage| usage.input_tokens), input),
+        Cell::integer(usage.map(|usage| usage.output_tokens), output),
         cost(totals.cost_usd(), totals.cost_is_lower_bound()),
     ]
+}
+
+/// Whether the input and the output of `spend` are lower bounds.
+pub fn lower_bounds(spend: &Spend) -> [bool; 2] {
+    let lacks_calls = spend.records_incomplete || spend.calls_without_usage > 0;
+    [lacks_calls, lacks_calls || spend.calls_with_partial_output > 0]
+}
+
+/// How to show a rounded count of tokens.
+pub fn compact(is_lower_bound: bool) -> fn(u64) -> String {
+    if is_lower_bound { |count| format!("≥{}", format::compact(count)) } else { format::compact }
 }
 
 /// A cost, marked if it is a lower bound.
@@ -82,8 +96,9 @@ pub fn spend_line(totals: &Totals) -> String {
     let spend = totals.spend.filter(|spend| spend.calls > 0);
     let tokens = spend.map(|spend| {
         let usage = spend.usage;
-        let [input, cached, output] =
-            [usage.input_tokens, usage.cache_read_tokens, usage.output_tokens].map(format::compact);
+        let [input, output] = lower_bounds(&spend).map(compact);
+        let (cached, output) = (input(usage.cache_read_tokens), output(usage.output_tokens));
+        let input = input(usage.input_tokens);
         format!("{input} in ({cached} cached), {output} out")
     });
     let cost = spend.map(|spend| match (spend.cost_usd(), spend.unpriced_tokens) {

@@ -29,7 +29,7 @@ const ASKERS: &[&str] = &[
     "[", "[[", "ack", "ag", "cmp", "diff", "egrep", "fgrep", "findstr", "grep", "lsof", "pgrep",
     "pidof", "pkill", "ps", "rg", "test", "type", "which", "zgrep",
 ];
-const GIT_ASKERS: &[&str] = &["check-ignore", "diff", "grep", "merge-base", "show-ref"];
+const GIT_ASKERS: &[&str] = &["check-ignore", "config", "diff", "grep", "merge-base", "show-ref"];
 
 /// The jobs that the commands of `script` do.
 pub(super) fn jobs(script: &Script) -> Vec<Job> {
@@ -49,7 +49,8 @@ fn job(command: &Command) -> Option<Job> {
     if RUNNERS.contains(&program) {
         // A word with a space in it is a program's text, as after `node -e`.
         let words = arguments.iter().filter(|word| !word.contains(char::is_whitespace));
-        let named = words.take(4).find_map(|word| named_job(word));
+        let named =
+            words.take(if program == "go" { 1 } else { 4 }).find_map(|word| named_job(word));
         return named.or((program == "make").then_some(Job::Build));
     }
     if program == "test" { None } else { named_job(program) }
@@ -78,6 +79,15 @@ pub(super) fn hides_status(script: &Script) -> bool {
     from_check.any(|command| command.join() != Join::And)
 }
 
+/// Whether `script` puts files back after its tests, as when it shows that they fail without a fix.
+pub(super) fn is_experiment(script: &Script) -> bool {
+    let restores = |command: &Command| match command.git() {
+        Some((verb, _)) => ["checkout", "restore", "stash"].contains(&verb),
+        None => ["cp", "mv"].contains(&command.program()),
+    };
+    script.commands().iter().skip_while(|it| job(it) != Some(Job::Test)).any(restores)
+}
+
 /// Whether exit status 1 from `script` only says that a search or a comparison found no match.
 pub(super) fn answers_no(script: &Script, printed_nothing: bool) -> bool {
     let commands = script.commands().iter().filter(|command| !command.is_substituted());
@@ -92,6 +102,7 @@ pub(super) fn answers_no(script: &Script, printed_nothing: bool) -> bool {
 fn asks(command: &Command) -> bool {
     ASKERS.contains(&command.program())
         || command.git().is_some_and(|(verb, _)| GIT_ASKERS.contains(&verb))
+        || command.program() == "command" && command.arguments().contains(&"-v".to_owned())
 }
 
 /// Whether an exit status of 1 from `command` would be no error.

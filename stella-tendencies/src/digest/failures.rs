@@ -11,7 +11,7 @@ use super::output;
 use super::tool_trouble::{Trouble, label};
 use crate::stalls::Step;
 
-/// Failures in this many replies in a row are not minor, even if a success follows.
+/// The session's own agent's failures in this many replies in a row are not minor, even if a success follows.
 const STRUGGLE: usize = 3;
 
 /// A tool call, and how it went.
@@ -61,6 +61,11 @@ impl<'a> Run<'a> {
         script(self.command).map(|script| commands::jobs(&script)).unwrap_or_default()
     }
 
+    fn is_experiment(&self) -> bool {
+        matches!(self.result, Verdict::FailedUnseen(_))
+            && script(self.command).is_some_and(|script| commands::is_experiment(&script))
+    }
+
     /// What failed, and the line that says how.
     fn account(&self) -> (String, Option<String>) {
         let (tool, label) = (self.step.tool, label(self.command));
@@ -69,10 +74,16 @@ impl<'a> Run<'a> {
         }
         let exit = tool.exit_code.map(|code| format!(" exited {code}")).unwrap_or_default();
         let line = match tool.kind {
-            ToolKind::Shell | ToolKind::Wait | ToolKind::Script => output::command_error,
-            _ => output::tool_error,
+            // What is left of the output is no error.
+            _ if self.command.subject.as_str().trim_end().ends_with("2>/dev/null") => {
+                output::stated_error(&tool.output)
+            }
+            ToolKind::Shell | ToolKind::Wait | ToolKind::Script => {
+                output::command_error(&tool.output)
+            }
+            _ => output::tool_error(&tool.output),
         };
-        (format!("{label}{exit}"), line(&tool.output))
+        (format!("{label}{exit}"), line)
     }
 }
 
@@ -130,7 +141,7 @@ fn standing(actors: &[Vec<Run<'_>>]) -> HashSet<*const Event> {
         } else {
             jobs.iter().any(|job| run_later.contains(job))
         };
-        if run.has_failed() && !is_past {
+        if run.has_failed() && !is_past && !run.is_experiment() {
             standing.insert(run.place());
         }
         succeeds_later |= !run.has_failed();
@@ -162,7 +173,8 @@ pub(super) fn cascades<'a>(
         };
         let replies = steps.chunk_by(|a, b| a.call.is_some() && a.call == b.call).count();
         let finding = trouble.about(FindingKind::ToolFailure, &steps, facts).quoting(line);
-        Some((steps[0].event, finding.minor_if(stands.is_none() && replies < STRUGGLE)))
+        let struggles = replies >= STRUGGLE && steps[0].event.actor.is_none();
+        Some((steps[0].event, finding.minor_if(stands.is_none() && !struggles)))
     });
     found.collect()
 }

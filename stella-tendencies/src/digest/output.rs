@@ -21,6 +21,7 @@ const LABELS: &[&str] = &[
     "command not found",
     ": permission denied",
     "× ",
+    "❌",
 ];
 /// What an error's sentence often holds, in lower case.
 const WORDS: &[&str] = &[
@@ -50,6 +51,9 @@ const HARMLESS: &[&str] = &[
     "(pass)", "✓", "✔", "ok ", "pass ", "--- pass", "--- skip", "=== ", "warning", "warn ",
     "npm warn", "hint:", "$ ", "> ", "+ ", "//", "#",
 ];
+/// What a line holds that only sums up errors which other lines state. In lower case.
+const SUMMARIES: &[&str] =
+    &["[build failed]", "[setup failed]", "exited with code", "error: found "];
 /// How test runners and compilers start the line that names a failure.
 const FAILED: &[&str] = &[
     "--- FAIL",
@@ -80,11 +84,17 @@ fn lines(text: &Text) -> impl Iterator<Item = Line> {
             line = strip_ansi_escapes::strip_str(line);
         }
         let text = line.trim();
-        let status = text.strip_prefix("Exit code").or_else(|| text.strip_prefix("Exit Code:"));
-        let is_status = status.is_some_and(|code| code.trim().parse::<i64>().is_ok());
+        let is_status = text.len() < 20 && is_exit_status(text);
         let is_indented = line.starts_with(' ');
         (!text.is_empty() && !is_status).then(|| Line { text: text.to_owned(), is_indented })
     })
+}
+
+/// Whether `line` is only `Exit code 1`, `[exit code: 1]` or the like.
+fn is_exit_status(line: &str) -> bool {
+    let lower = line.to_ascii_lowercase();
+    let code = lower.trim_matches(['[', ']']).strip_prefix("exit code");
+    code.is_some_and(|code| code.trim_matches([':', ' ']).parse::<i64>().is_ok())
 }
 
 /// Whether a command printed nothing.
@@ -105,6 +115,12 @@ pub(super) fn command_error(output: &Text) -> Option<String> {
     quote(&lines, clearest(&lines).unwrap_or(last))
 }
 
+/// The line of a command's `output` that states its error, if any does.
+pub(super) fn stated_error(output: &Text) -> Option<String> {
+    let lines: Vec<_> = lines(output).collect();
+    quote(&lines, clearest(&lines)?)
+}
+
 /// The line of another tool's `output` that states its error. Such a tool says so first, and may
 /// then repeat its input.
 pub(super) fn tool_error(output: &Text) -> Option<String> {
@@ -116,7 +132,8 @@ pub(super) fn tool_error(output: &Text) -> Option<String> {
 /// The line in which a test runner or a compiler reports a failure, if there is one.
 pub(super) fn reported_failure(output: &Text) -> Option<String> {
     let lines: Vec<_> = lines(output).collect();
-    let named = lines.iter().position(|line| names_failure(&line.text));
+    let named =
+        lines.iter().any(|line| names_failure(&line.text)).then(|| clearest(&lines)).flatten();
     quote(&lines, named.or_else(|| lines.iter().position(|line| counts_failures(&line.text)))?)
 }
 
@@ -164,7 +181,9 @@ fn clarity(line: &Line) -> u8 {
     let counts_none = ["0 fail", "0 error"]
         .iter()
         .any(|none| lower.starts_with(none) || lower.contains(&format!(" {none}")));
-    if names_failure(&line.text) {
+    if SUMMARIES.iter().any(|summary| lower.contains(summary)) {
+        2
+    } else if names_failure(&line.text) {
         5
     } else if is_harmless(&lower) || counts_none || lower.contains(" warning") {
         0
@@ -185,11 +204,12 @@ fn is_source_position(word: &str) -> bool {
     numbers.count() == 2 && !word.starts_with(|c: char| c.is_ascii_digit())
 }
 
-/// The line at `place`, with the next if it ends in a colon. A long one is cut around its error.
+/// The line at `place`, with what follows a closing colon or an open bracket. A long one is cut around its error.
 fn quote(lines: &[Line], place: usize) -> Option<String> {
     let mut text = lines.get(place)?.text.clone();
-    if let Some(next) = lines.get(place + 1).filter(|_| text.ends_with(':')) {
-        text = format!("{text} {}", next.text);
+    let goes_on = if text.ends_with(['[', '{']) { 20 } else { usize::from(text.ends_with(':')) };
+    for next in lines[place + 1..].iter().take(goes_on) {
+        text.extend([" ", &next.text]);
     }
     let lower = text.to_ascii_lowercase();
     let first = |marks: &[&str]| marks.iter().filter_map(|mark| lower.find(mark)).min();

@@ -2,10 +2,10 @@
 
 use jiff::tz::TimeZone;
 use stella_sessions::model::{Fact, Session};
-use stella_sessions::{Selection, SessionRef, Window};
+use stella_sessions::{Address, Projects, Selection, SessionRef, Window};
 
-use super::{By, Ledger, Paid};
-use crate::spend::is_incomplete;
+use super::{By, Group, Ledger, Paid};
+use crate::spend::{is_incomplete, is_turn_incomplete};
 use crate::{Prices, once};
 
 /// Counts the calls of many sessions into one [`Ledger`], [each once](crate::once).
@@ -15,12 +15,13 @@ pub struct Counter<'a> {
     prices: &'a Prices,
     zone: TimeZone,
     window: Window,
+    projects: Option<&'a Projects>,
 }
 
 impl<'a> Counter<'a> {
     /// A counter of all calls, with days as they are in UTC.
     pub fn new(by: By, prices: &'a Prices) -> Self {
-        Self { by, prices, zone: TimeZone::UTC, window: Window::default() }
+        Self { by, prices, zone: TimeZone::UTC, window: Window::default(), projects: None }
     }
 
     /// The same, with days as they are in `zone`.
@@ -35,6 +36,12 @@ impl<'a> Counter<'a> {
         Self { window, ..self }
     }
 
+    /// The same, where [`By::Workspace`] gives a row for each project rather than each folder.
+    #[must_use]
+    pub fn projects(self, projects: &'a Projects) -> Self {
+        Self { projects: Some(projects), ..self }
+    }
+
     /// Counts `sessions`, in parallel. `read` gives one, for which `Depth::Totals` is enough.
     pub fn count(
         &self,
@@ -42,7 +49,7 @@ impl<'a> Counter<'a> {
         read: impl Fn(&SessionRef) -> Session + Sync,
     ) -> Ledger {
         let folded = once::fold(sessions, self.window, read, |found, session| {
-            self.ledger(found, session, Paid::in_session(session))
+            self.ledger(Selection::whole(found, session), Paid::in_session(session))
         });
         let mut ledger = Ledger { duplicate_calls: folded.repeats, ..Ledger::new(self.by) };
         folded.results.into_iter().for_each(|part| ledger.merge(part));
@@ -73,30 +80,40 @@ impl<'a> Counter<'a> {
                 (false, _) => {}
             }
         }
-        let mut ledger = Ledger { duplicate_calls, ..self.ledger(found, session, calls) };
-        if call.is_some() {
-            ledger.records_incomplete = false;
-            ledger.rows.iter_mut().for_each(|row| row.spend.records_incomplete = false);
-        }
-        ledger
+        Ledger { duplicate_calls, ..self.ledger(selection, calls) }
     }
 
     fn ledger<'s>(
         &self,
-        found: &SessionRef,
-        session: &Session,
+        selection: Selection<'_>,
         calls: impl IntoIterator<Item = Paid<'s>>,
     ) -> Ledger {
+        let Selection { found, session, .. } = selection;
         let calls = calls.into_iter().filter(|paid| self.window.contains(paid.at()));
         let calls = calls.map(|paid| Paid { addressable: found.listed, ..paid });
         let mut ledger = Ledger::of(calls, self.by, &self.zone, self.prices);
         let has_usage = session.records.has(Fact::Usage);
         ledger.sessions_without_usage = usize::from(!has_usage);
-        ledger.records_incomplete =
-            is_incomplete(session) || !has_usage && !session.turns.is_empty();
-        // A lost call can belong to any day or model of its session, but it is no other call.
-        if ledger.records_incomplete && !matches!(self.by, By::Turn | By::Call) {
-            ledger.rows.iter_mut().for_each(|row| row.spend.records_incomplete = true);
+        ledger.records_incomplete = match (selection.turn, selection.call) {
+            (_, Some(_)) => false,
+            (Some(turn), _) => is_turn_incomplete(session, turn),
+            _ => is_incomplete(session) || !has_usage && !session.turns.is_empty(),
+        };
+        let folder = found.workspace.as_deref().or(session.workspace.as_deref());
+        let project = folder.and_then(|folder| self.projects?.of(folder));
+        for row in &mut ledger.rows {
+            if let (Some(Group::Workspace(folder)), Some(project)) = (&mut row.group, project) {
+                folder.clone_from(&project.recorded);
+            }
+            // A lost call can be of any day or model of its session.
+            row.spend.records_incomplete = ledger.records_incomplete
+                && match &row.group {
+                    _ if self.by == By::Call => false,
+                    Some(Group::Address(Address { turn: Some(number), .. })) => {
+                        session.turn(*number).is_some_and(|turn| is_turn_incomplete(session, turn))
+                    }
+                    _ => true,
+                };
         }
         ledger
     }

@@ -135,7 +135,7 @@ pub enum By {
     Model,
     /// The agent.
     Agent,
-    /// The folder that their session was started in.
+    /// The folder that their session was started in, or its [project](Counter::projects).
     Workspace,
     /// Their session, which for a sub-agent's calls is its parent's.
     Session,

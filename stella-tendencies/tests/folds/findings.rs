@@ -91,6 +91,12 @@ fn failing_tests_are_found_behind_a_pipe() {
 }
 
 #[test]
+fn a_test_that_is_made_to_fail_on_purpose_is_minor() {
+    let probe = exits(0, "git stash; go test; git stash pop", "--- FAIL: TestA");
+    assert!(diagnose(&ended(vec![replies([probe])])).findings[0].minor);
+}
+
+#[test]
 fn the_message_has_the_line_that_states_the_error() {
     let noise = format!("{}\x1b[31merror: \x1b[0mno such flag\nbye", "Compiling a\n".repeat(200));
     for (output, line) in [

@@ -236,6 +236,6 @@ fn many_failures_fit_one_screen_and_hide_no_other_kind() {
     home.write(".astra/sessions/s.jsonl", first + &line("turn_error", 2, json!({"error": "gone"})));
     let text = home.run(&["digest"]).stdout;
     assert!(text.lines().count() <= 24, "{text}");
-    assert!(text.contains("turn_error") && text.contains("91 more findings"), "{text}");
+    assert!(text.contains("turn_error") && text.contains("100 minor findings"), "{text}");
     assert_eq!(items(&home.json(&["digest"])["findings"]).len(), 101);
 }

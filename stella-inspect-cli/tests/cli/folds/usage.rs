@@ -173,4 +173,17 @@ fn a_lost_record_makes_its_sessions_rows_and_the_total_lower_bounds() {
     assert_eq!(column(&reply, "cost_is_lower_bound"), json!([false, true]));
     assert_eq!(reply["totals"]["cost_is_lower_bound"], true);
     assert!(home.run(&["usage"]).stdout.contains("≥$0.7530"));
+    assert_eq!(home.json(&["bbbbbbbb"])["turns"][0]["cost_is_lower_bound"], true);
+}
+
+#[test]
+fn a_workspace_is_a_project_and_a_folder_keeps_the_split() {
+    let home = Home::new();
+    for (letter, folder) in [('a', "shop"), ('b', "shop/src"), ('c', "shop/.worktrees/gone")] {
+        let start = Transcript::new(letter, "2026-03-01T08:00:00Z").within(folder).prompt("Hi");
+        start.reply(&letter.to_string(), SONNET, (0, 1_000)).save(&home);
+    }
+    let by = |by| home.json(&["usage", "--all", "--by", by]);
+    assert_eq!(column(&by("workspace"), "workspace"), json!(["/home/dev/shop"]));
+    assert_eq!(column(&by("folder"), "calls"), json!([1, 1, 1]));
 }
