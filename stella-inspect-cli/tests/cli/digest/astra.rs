@@ -198,7 +198,7 @@ fn the_text_has_findings_then_evidence_then_what_is_unknown() {
     journal      error             sync failed
 
     Evidence
-      3 turns · 5 calls · 3.9k in (207 cached), 33 out · unpriced
+      3 turns · 5 calls · ≥3.9k in (≥207 cached), ≥33 out · unpriced
       6 tool calls · 1 failed · 1 denied
       1 compaction · 1 sub-agent
       largest prompt  journal:1:3  2.1k tokens

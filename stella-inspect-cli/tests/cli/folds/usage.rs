@@ -84,13 +84,13 @@ fn a_limit_cuts_the_oldest_rows_and_not_the_total() {
 fn csv_has_whole_figures_and_each_calls_file_and_line() {
     let home = home();
     assert_snapshot!(home.run(&["usage", "aaaaaaaa", "--by", "turn", "--format", "csv"]), @r"
-    address,calls,input_tokens,cache_read_tokens,cache_write_tokens,output_tokens,cost_usd,cost_source,unpriced_tokens,at,agent,prompt
-    aaaaaaaa-0000-4000-8000-000000000000:1,1,100000,0,100000,100,0.3765,priced,0,2026-03-01T23:30:02Z,claude,Fix the cart
-    aaaaaaaa-0000-4000-8000-000000000000:2,1,120000,100000,20000,100,0.1775,priced,0,2026-03-02T00:30:04Z,claude,'=Now the menu
+    address,calls,input_tokens,cache_read_tokens,cache_write_tokens,output_tokens,cost_usd,cost_source,unpriced_tokens,at,agent,prompt,cost_is_lower_bound
+    aaaaaaaa-0000-4000-8000-000000000000:1,1,100000,0,100000,100,0.3765,priced,0,2026-03-01T23:30:02Z,claude,Fix the cart,false
+    aaaaaaaa-0000-4000-8000-000000000000:2,1,120000,100000,20000,100,0.1775,priced,0,2026-03-02T00:30:04Z,claude,'=Now the menu,false
     ");
     assert_snapshot!(home.run(&["usage", "aaaaaaaa:2:1", "--by", "call", "--format", "csv"]), @r"
-    address,calls,input_tokens,cache_read_tokens,cache_write_tokens,output_tokens,cost_usd,cost_source,unpriced_tokens,at,model,agent,role,response_id,file,line,execution_id,seq
-    aaaaaaaa-0000-4000-8000-000000000000:2:1,1,120000,100000,20000,100,0.1775,priced,0,2026-03-02T00:30:04Z,claude-opus-4-6,claude,worker,msg_2,$HOME/.claude/projects/-home-dev-shop/aaaaaaaa-0000-4000-8000-000000000000.jsonl,4,,
+    address,calls,input_tokens,cache_read_tokens,cache_write_tokens,output_tokens,cost_usd,cost_source,unpriced_tokens,at,model,agent,role,response_id,file,line,execution_id,seq,cost_is_lower_bound
+    aaaaaaaa-0000-4000-8000-000000000000:2:1,1,120000,100000,20000,100,0.1775,priced,0,2026-03-02T00:30:04Z,claude-opus-4-6,claude,worker,msg_2,$HOME/.claude/projects/-home-dev-shop/aaaaaaaa-0000-4000-8000-000000000000.jsonl,4,,,false
     ");
 }
 
