@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Cuts the transcripts of home folders into small inputs under `corpus/`, and writes a dictionary.
+"""Cuts the transcripts in folders of a home into small inputs under `corpus/`, and writes a dictionary.
 
-usage: seed.py [HOME...]
+usage: seed.py [HOME FOLDER...]
 """
 
 import hashlib
@@ -14,12 +14,6 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 READERS = HERE.parent / "stella-sessions/src/readers"
-FOLDERS = {
-    "claude": ".claude/projects",
-    "codex": ".codex/sessions",
-    "gemini": ".gemini/tmp",
-    "astra": ".astra/sessions",
-}
 LINES = 24
 LONGEST_TEXT = 200
 MOST_ITEMS = 4
@@ -64,23 +58,21 @@ def inputs(home: Path, folder: str) -> Iterator[str]:
             yield text + "".join(section(other, files[other][: LINES // 2]) for other in others)
 
 
-def dictionary(agent: str) -> str:
-    """The keys and words of a format, as its reader's source spells them."""
-    source = "".join(file.read_text() for file in (READERS / agent).rglob("*.rs"))
-    words = re.findall(r'"([^"\\{}\n]{3,48})"', source) + re.findall(r"(\w{3,}): Option<", source)
+def dictionary() -> str:
+    """The keys and words of the formats, as the readers' source spells them."""
+    source = "".join(file.read_text() for file in READERS.rglob("*.rs"))
+    words = re.findall(r'"([^"\\{}\n]{3,48})"', source) + re.findall(r"(\w{3,}): (?:Option|Json)<", source)
     return "".join(f'"{word}"\n' for word in sorted(set(words)) if word.isascii())
 
 
-def main(homes: list[Path]) -> None:
+def main(arguments: list[str]) -> None:
     shutil.copytree(HERE / "seeds", HERE / "corpus", dirs_exist_ok=True)
-    for agent, folder in FOLDERS.items():
-        corpus = HERE / "corpus" / agent
-        corpus.mkdir(exist_ok=True)
-        corpus.with_suffix(".dict").write_text(dictionary(agent))
-        for home in homes:
-            for text in inputs(home, folder):
-                (corpus / hashlib.sha256(text.encode()).hexdigest()[:16]).write_text(text)
+    corpus = HERE / "corpus/home"
+    corpus.with_suffix(".dict").write_text(dictionary())
+    for folder in arguments[1:]:
+        for text in inputs(Path(arguments[0]), folder):
+            (corpus / hashlib.sha256(text.encode()).hexdigest()[:16]).write_text(text)
 
 
 if __name__ == "__main__":
-    main([Path(home) for home in sys.argv[1:]])
+    main(sys.argv[1:])

@@ -6,8 +6,8 @@ use jiff::tz::{Offset, TimeZone};
 use serde::Serialize;
 use stella_sessions::context::{Baseline, Contexts, Part};
 use stella_sessions::edits::Replay;
-use stella_sessions::model::{Depth, Event, Session};
-use stella_sessions::{Catalog, Environment, Scope, SessionRef};
+use stella_sessions::model::{Depth, Session};
+use stella_sessions::{Catalog, Environment, Scope, SessionRef, reader};
 use stella_tendencies::cache::Loss;
 use stella_tendencies::digest::Diagnosis;
 use stella_tendencies::signals::Signals;
@@ -21,11 +21,14 @@ thread_local! {
     static PRICES: Prices = Prices::embedded();
 }
 
-/// Reads `input`, a home folder, with the reader of the agent that has this name.
-pub fn check_reader(agent: &str, input: &[u8]) {
+/// Reads `input`, a home folder, with every reader.
+pub fn check_home(input: &[u8]) {
     let home = home::unpack(input);
-    let catalog = Catalog::new(Environment::at(&home)).with_agents(|known| known.name == agent);
-    for found in catalog.discover(&Scope::All).newest_first() {
+    let catalog = Catalog::new(Environment::at(&home));
+    if let Err(violation) = reader::check(&catalog) {
+        panic!("{violation}");
+    }
+    for found in &catalog.discover(&Scope::All).sessions {
         PRICES.with(|prices| check_session(found, catalog.environment(), prices));
     }
     black_box(catalog.discover_around(&home.path().join("shop")));
@@ -33,48 +36,16 @@ pub fn check_reader(agent: &str, input: &[u8]) {
 
 fn check_session(found: &SessionRef, environment: &Environment, prices: &Prices) {
     let (session, mut contexts) = found.open(Depth::Full);
-    let whole = skeleton(&session);
-    let span = session.turns.last().and_then(|turn| turn.span());
-    let during = span.map(|(start, end)| Depth::During(start, end));
-    for depth in [Depth::Totals, Depth::Outline].into_iter().chain(during) {
-        let shallow = skeleton(&found.read(depth));
-        let difference = shallow.iter().zip(&whole).find(|(shallow, whole)| shallow != whole);
-        assert_eq!(difference, None, "{depth:?} differs from Full");
-        assert_eq!(shallow.len(), whole.len(), "{depth:?} differs from Full");
-    }
     rebuild(&session, &mut *contexts, prices);
     replay(&session, environment);
     fold(&session, prices);
 }
 
-/// What every depth must agree on: a line for each turn, call and tool call.
-fn skeleton(session: &Session) -> Vec<String> {
-    let describe = |event: &Event| {
-        let what = match (event.call(), event.tool()) {
-            (Some(call), _) => format!("call {} {:?} {:?}", call.role, call.model, call.usage),
-            (_, Some(tool)) => format!("tool {} {:?}", tool.name, tool.outcome),
-            _ => return None,
-        };
-        Some(format!("{what} {:?} {}", event.actor, event.inherited))
-    };
-    let mut lines: Vec<String> = session.loose_events.iter().filter_map(describe).collect();
-    for turn in &session.turns {
-        lines.push(format!("turn {:?} {:?} {:?}", turn.trigger, turn.history, turn.outcome));
-        lines.extend(turn.events.iter().filter_map(describe));
-    }
-    lines
-}
-
 fn rebuild(session: &Session, contexts: &mut dyn Contexts, prices: &Prices) {
-    let mut first = None;
     for call in session.calls() {
         let context = contexts.rebuild(call);
         black_box([Part::Messages, Part::Tools].map(|part| context.document(part)));
         black_box([Baseline::Prev, Baseline::First].map(|baseline| baseline.resolve(call)));
-        first.get_or_insert((call, context));
-    }
-    if let Some((call, context)) = first {
-        assert_eq!(contexts.rebuild(call), context, "a context depends on what was asked before");
     }
     for loss in Loss::in_session(session) {
         black_box(loss.explain(contexts, prices, &Default::default()));

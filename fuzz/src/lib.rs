@@ -1,8 +1,8 @@
-//! What the targets of the transcript readers share.
+//! What the target for the readers needs.
 
 mod home;
 mod laws;
 mod mutate;
 
-pub use laws::check_reader;
+pub use laws::check_home;
 pub use mutate::mutate;

@@ -1,6 +1,6 @@
 //! Looking into a file without reading a session.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Json, Lines};
 use crate::{Problem, records};
@@ -32,6 +32,11 @@ pub fn first_lines<T>(
 /// transcript. There is none for a file that is compressed or cannot be read.
 pub fn last_lines<T>(file: &Path, mut pick: impl FnMut(Json<'_>) -> Option<T>) -> Option<T> {
     records::last_lines(file, |line| pick(Json::new(line)))
+}
+
+/// [`Recording::any_raw`](super::Recording::any_raw), for these files of text.
+pub fn any_raw_in(files: &[PathBuf], test: &mut dyn FnMut(&[u8]) -> bool) -> bool {
+    files.iter().any(|file| Lines::open(file).map_or(true, |lines| lines.any_raw(test)))
 }
 
 /// Whether an id from a record is one harmless component of a path or a git ref.

@@ -9,6 +9,8 @@ use crate::model::{Agent, Depth, Session, ToolKind};
 pub struct Format {
     pub(super) agent: &'static Agent,
     pub(super) tools: &'static [(&'static str, ToolKind, &'static str)],
+    pub(super) subjects: &'static [&'static str],
+    pub(super) joins_user_messages: bool,
     pub(super) descriptions: &'static [&'static str],
     pub(super) context_notes: &'static [&'static str],
 }
@@ -21,7 +23,26 @@ impl Format {
         agent: &'static Agent,
         tools: &'static [(&'static str, ToolKind, &'static str)],
     ) -> Self {
-        Self { agent, tools, descriptions: &["description"], context_notes: &[] }
+        Self {
+            agent,
+            tools,
+            subjects: &[],
+            joins_user_messages: false,
+            descriptions: &["description"],
+            context_notes: &[],
+        }
+    }
+
+    /// The arguments to try, in order, as the subject of any tool call that has none of its own.
+    #[must_use]
+    pub const fn with_subjects(self, subjects: &'static [&'static str]) -> Self {
+        Self { subjects, ..self }
+    }
+
+    /// For an agent that sends the user's messages as one where nothing is between them.
+    #[must_use]
+    pub const fn with_user_messages_joined(self) -> Self {
+        Self { joins_user_messages: true, ..self }
     }
 
     /// The arguments that only describe a tool call to a person, and are left out of its

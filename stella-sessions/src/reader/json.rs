@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 
-use crate::records::scan::{Raw, Scanner};
+use crate::records::scan::{Raw, Scanner, Stop};
 use crate::records::{skim, without_mark};
 
 /// One JSON value, as it is written. It reads as absent when it is asked for another type than it
@@ -47,10 +47,20 @@ impl<'a> Json<'a> {
         if self.is_present() { self } else { other }
     }
 
-    /// An object's member. Each call scans the members before it.
+    /// An object's member. Each call scans the members before it. A list or an object that is cut
+    /// short is given as far as it goes.
     #[must_use]
     pub fn get(self, key: &str) -> Self {
-        Self(self.0.get(key))
+        let mut found = Raw::default();
+        let _ = Scanner::new(self.bytes()).object(|name, scanner| {
+            if name != key.as_bytes() {
+                return scanner.skip();
+            }
+            let rest = matches!(scanner.peek(), Some(b'[' | b'{')).then(|| scanner.rest());
+            found = scanner.value().ok().or(rest.map(Raw::new)).unwrap_or_default();
+            Err(Stop::Enough)
+        });
+        Self(found)
     }
 
     /// An object's members, in the order that they are written.

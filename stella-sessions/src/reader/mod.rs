@@ -55,7 +55,7 @@ pub use self::builder::{Builder, Record, ToolUse};
 pub use self::check::{Violation, check};
 #[cfg(feature = "sha256")]
 pub use self::files::sha256_hex;
-pub use self::files::{first_lines, is_safe_id, last_lines, read_file};
+pub use self::files::{any_raw_in, first_lines, is_safe_id, last_lines, read_file};
 pub use self::format::Format;
 pub use self::json::{Content, Json};
 pub use self::search::Search;
@@ -118,7 +118,7 @@ pub trait Recording: Debug + Send + Sync {
     /// so the answer is `true` if some of it cannot be read. A title that is kept outside the
     /// records is a piece too.
     fn any_raw(&self, test: &mut dyn FnMut(&[u8]) -> bool) -> bool {
-        self.files().iter().any(|file| Lines::open(file).map_or(true, |lines| lines.any_raw(test)))
+        any_raw_in(self.files(), test)
     }
 }
 

@@ -19,14 +19,12 @@ pub struct Search<'a> {
     environment: &'a Environment,
     scope: &'a Scope,
     found: Found,
-    /// The source that added sessions are counted under.
-    source: Option<usize>,
 }
 
 impl<'a> Search<'a> {
     /// A search that has looked nowhere yet.
     pub fn new(agent: &'static Agent, environment: &'a Environment, scope: &'a Scope) -> Self {
-        Self { agent, environment, scope, found: Found::default(), source: None }
+        Self { agent, environment, scope, found: Found::default() }
     }
 
     /// The path in a variable, unless it is unset or empty. A leading `~` is the home folder.
@@ -68,11 +66,10 @@ impl<'a> Search<'a> {
     }
 
     /// Whether `place` exists, at the cost of one `stat` if it does not. It is listed among the
-    /// sources as the place of what it `holds`, with the sessions that are added from now on.
+    /// sources as the place of what it `holds`, with the number of sessions that it gave.
     pub fn look(&mut self, holds: &'static str, place: &Path) -> bool {
         let source = Source::look(self.agent, holds, place);
         let exists = source.state != SourceState::Absent;
-        self.source = Some(self.found.sources.len());
         self.found.sources.push(Source { sessions: Some(0), ..source });
         exists
     }
@@ -108,7 +105,12 @@ impl<'a> Search<'a> {
         {
             return;
         }
-        if let Some(source) = self.source.and_then(|index| self.found.sources.get_mut(index)) {
+        let sources = &mut self.found.sources;
+        let holds = |source: &Source| {
+            session.files().first().is_some_and(|it| it.starts_with(&source.path))
+        };
+        let source = sources.iter().rposition(holds).or(sources.len().checked_sub(1));
+        if let Some(source) = source.map(|index| &mut sources[index]) {
             source.sessions = Some(source.sessions.unwrap_or(0) + usize::from(session.listed));
         }
         self.found.sessions.push(session);

@@ -8,6 +8,10 @@ mod claude;
 mod codex;
 #[cfg(feature = "gemini")]
 mod gemini;
+#[cfg(feature = "omp")]
+mod omp;
+#[cfg(feature = "openclaw")]
+mod openclaw;
 #[cfg(feature = "pi")]
 mod pi;
 #[cfg(feature = "stella")]
@@ -32,5 +36,9 @@ pub(crate) fn built_in() -> Vec<Arc<dyn Reader>> {
         Arc::new(astra::AstraReader),
         #[cfg(feature = "pi")]
         Arc::new(pi::PiReader),
+        #[cfg(feature = "omp")]
+        Arc::new(omp::OmpReader),
+        #[cfg(feature = "openclaw")]
+        Arc::new(openclaw::OpenClawReader),
     ]
 }

@@ -5,22 +5,15 @@ use stella_sessions::Scope;
 use stella_sessions::context::{Message, Role};
 use stella_sessions::model::{Depth, ToolOutcome};
 
-use crate::support::{Fixture, Totals, read_all, skeleton};
+use crate::support::{Fixture, read_all};
 
 #[test]
 #[ignore = "needs the recordings"]
-fn usage_is_what_is_on_disk_and_each_prompt_is_one_turn() {
+fn the_records_are_read_as_they_happened() {
     let fixture = Fixture::unpack("gemini-cli");
+    fixture.check_records();
+    assert!(fixture.check_edits().contains(&"killed-1 NOTES.md".to_owned()));
     let sessions = read_all(&fixture.catalog(), Depth::Totals);
-    assert_eq!(Totals::of(&sessions), fixture.totals());
-    let prompts = sessions.iter().flat_map(|s| &s.turns).map(|turn| turn.prompt.as_str());
-    let typed = fixture.turns().into_iter().filter_map(|action| action.prompt);
-    assert_eq!(Vec::from_iter(prompts), Vec::from_iter(typed));
-
-    for (brief, full) in sessions.iter().zip(read_all(&fixture.catalog(), Depth::Full)) {
-        assert_eq!(skeleton(brief), skeleton(&full));
-        assert_eq!((full.problems, full.lines.unknown), (Vec::new(), 0));
-    }
     let outcomes = Vec::from_iter(sessions[0].turns[1].tools().map(|(_, tool)| tool.outcome));
     let count = |outcome| outcomes.iter().filter(|found| **found == outcome).count();
     assert_eq!([ToolOutcome::Ok, ToolOutcome::Failed, ToolOutcome::Denied].map(count), [3, 5, 1]);

@@ -1,19 +1,9 @@
 use serde_json::json;
-use stella_sessions::context::Part;
-use stella_sessions::model::{Depth, Fidelity};
 
 use crate::build::*;
 
-/// Each call's messages, as `role: content`.
 pub fn sent(home: &Home) -> Vec<Vec<String>> {
-    let (session, mut contexts) = home.found().open(Depth::Totals);
-    let each = session.calls().map(|call| {
-        let context = contexts.rebuild(call);
-        assert_eq!(context.fidelity, Fidelity::Approximate);
-        assert!(!context.system_recorded && !context.records(Part::Tools));
-        context.messages.iter().map(|m| format!("{}: {}", m.role.as_str(), m.content)).collect()
-    });
-    each.collect()
+    crate::support::sent(&home.found())
 }
 
 #[test]

@@ -111,3 +111,11 @@ fn the_stamp_changes_with_every_input() {
         assert!(found.inputs().iter().any(|input| written.starts_with(input)), "{file}");
     }
 }
+
+#[test]
+fn chats_under_the_sandbox_are_found_beside_the_others() {
+    let home = Home::with(&[]);
+    home.write(".cache/.gemini/tmp/shop/chats/session-1-def.jsonl", log("def", &[]));
+    let found = home.catalog().with_agents(|agent| agent.name == "gemini").discover(&Scope::All);
+    assert_eq!(Vec::from_iter(found.sources.iter().map(|it| it.sessions)), [Some(1), Some(1)]);
+}

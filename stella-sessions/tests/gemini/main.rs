@@ -10,3 +10,4 @@ mod discovery;
 mod support;
 mod tools;
 mod turns;
+mod wording;

@@ -4,6 +4,8 @@ use stella_sessions::model::{Edit, EditAction, Event, EventKind, FileText, ToolC
 
 use crate::build::*;
 
+const TIMED_OUT: &str = "Command was automatically cancelled because it exceeded the timeout.";
+
 fn events(tool: Value) -> Vec<Event> {
     Home::with(&[user("u", "Go"), reply("g", "", &[tool])]).read().turns.remove(0).events
 }
@@ -27,6 +29,10 @@ fn a_command_ends_as_its_trailer_says() {
         (wrapped, Failed, Some(2), "no"),
         ("Output: (empty)\nProcess Group PGID: 7", ToolOutcome::Ok, Some(0), ""),
         ("Output: a\nError: b\nProcess Group PGID: 7", ToolOutcome::Ok, Some(0), "a\nError: b"),
+        (&wrapped.replacen('>', " source=\"shell_remote\">", 1), Failed, Some(2), "no"),
+        (&format!("Output too large. See a.txt\n{wrapped}"), Failed, Some(2), "no"),
+        ("Output too large. See a.txt\n...no\nExit Code: 2", Failed, Some(2), "...no"),
+        (TIMED_OUT, Failed, None, TIMED_OUT),
         ("Output: a\nSignal: 9\nProcess Group PGID: 7", Failed, None, "a"),
     ] {
         let call = read(shell("success", text));
@@ -46,6 +52,7 @@ fn a_refusal_is_no_failure() {
     for (status, text, outcome) in [
         ("error", "Tool execution denied by policy.", Denied),
         ("cancelled", "[Operation Cancelled] Reason: User denied execution.", Denied),
+        ("error", "Tool execution blocked: not here", Denied),
         ("cancelled", "[Operation Cancelled]", Abandoned),
         ("error", "EACCES: permission denied", Failed),
     ] {

@@ -22,3 +22,26 @@ fn pi() {
         assert!(recording.check_contexts(is_wording) > 30);
     }
 }
+
+#[cfg(feature = "omp")]
+#[test]
+#[ignore = "needs the recordings"]
+fn oh_my_pi() {
+    let recording = Fixture::unpack("oh-my-pi");
+    recording.check_records();
+    assert!(recording.check_edits().contains(&"edits-1 data/prices.csv".to_owned()));
+    let starts = ["<system-reminder>", "<think>", "</think>", "x-anthropic-billing-header"];
+    let is_added = |text: &str| starts.iter().any(|start| text.starts_with(start));
+    assert!(recording.check_contexts(is_added) > 8);
+}
+
+#[cfg(feature = "openclaw")]
+#[test]
+#[ignore = "needs the recordings"]
+fn openclaw() {
+    let recording = Fixture::unpack("openclaw");
+    recording.check_records();
+    assert!(recording.check_edits().contains(&"edits-1 NOTES.md".to_owned()));
+    let is_added = |text: &str| text.starts_with("[Fri ") || text.contains("_INTERNAL_CONTEXT>>>");
+    assert!(recording.check_contexts(is_added) > 4);
+}

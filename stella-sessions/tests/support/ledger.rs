@@ -13,7 +13,7 @@ impl Fixture {
     /// the names of recorded tools. It gives the number of calls that were compared.
     ///
     /// `excused` says which texts may be on one side only. It is asked of each whole text that was
-    /// sent, and then of each line that differs.
+    /// sent, which may then hold rebuilt lines, and then of each line that differs.
     pub fn check_contexts(&self, excused: impl Fn(&str) -> bool) -> usize {
         let (mut ledger, sent, mut compared) = (self.ledger(), self.messages(), 0);
         for found in self.catalog().discover(&Scope::All).sessions {
@@ -28,7 +28,7 @@ impl Fixture {
                 let mut rebuilt = Said::rebuilt(&context);
                 assert_eq!(rebuilt.calls, truth.calls, "{}: request {n}", self.name);
                 truth.lines.retain(|line| !remove(&mut rebuilt.lines, line) && !excused(line));
-                rebuilt.lines.retain(|line| !excused(line));
+                rebuilt.lines.retain(|line| !excused(line) && !truth.excused.contains(line));
                 let differing = (truth.lines, rebuilt.lines);
                 assert_eq!(
                     differing,
@@ -41,7 +41,7 @@ impl Fixture {
                     let mut system = Vec::new();
                     texts(&sent[request.request.system.as_ref().unwrap()], &mut system);
                     let (system, rebuilt) = (system.join("\n\n"), &context.messages[0].content);
-                    assert!(system == *rebuilt || excused(&system), "request {n}: {system}");
+                    assert!(system == *rebuilt || excused(&system), "request {n}: the system prompt");
                 }
                 if let Some(tools) = context.tools {
                     let names = Vec::from_iter(tools.into_iter().map(|tool| tool.name));
@@ -73,6 +73,7 @@ impl Request {
 struct Said {
     calls: Vec<String>,
     lines: Vec<String>,
+    excused: String,
 }
 
 impl Said {
@@ -101,7 +102,9 @@ impl Said {
         calls(message, &mut self.calls);
         let mut found = Vec::new();
         texts(message, &mut found);
-        found.iter().filter(|text| !excused(text)).for_each(|text| self.add_lines(text));
+        for text in found {
+            if excused(&text) { self.excused += &text } else { self.add_lines(&text) }
+        }
     }
 
     fn add_lines(&mut self, text: &str) {
@@ -126,12 +129,15 @@ fn texts(value: &Value, found: &mut Vec<String>) {
     }
 }
 
-/// The names of the tools that a message calls.
+/// The names of the tools that a message calls, less the `_` that an agent may put before them.
 fn calls(value: &Value, found: &mut Vec<String>) {
     let is_call =
         matches!(value["type"].as_str(), Some("tool_use" | "function_call" | "custom_tool_call"));
     let call = [&value["function"], &value["functionCall"]].into_iter().find(|it| it.is_object());
-    found.extend(call.or(is_call.then_some(value)).map(|it| it["name"].as_str().unwrap().into()));
+    found.extend(
+        call.or(is_call.then_some(value))
+            .map(|it| it["name"].as_str().unwrap().trim_start_matches('_').into()),
+    );
     for key in ["content", "parts", "tool_calls"] {
         value[key].as_array().into_iter().flatten().for_each(|item| calls(item, found));
     }

@@ -14,7 +14,7 @@ use std::collections::HashMap;
 use proptest::test_runner::{Config, RngSeed};
 use stella_sessions::model::{Call, Depth, Session, ToolOutcome};
 use stella_sessions::process::{Process, ProcessProbe};
-use stella_sessions::{Catalog, Scope};
+use stella_sessions::{Catalog, Scope, SessionRef};
 
 pub use fixture::{Action, Fixture, Request, Sent};
 pub use home::Home;
@@ -65,6 +65,16 @@ pub fn skeleton(session: &Session) -> Vec<String> {
         }));
     }
     lines
+}
+
+/// The messages of each call that has a context, as `role: content`.
+pub fn sent(found: &SessionRef) -> Vec<Vec<String>> {
+    let (session, mut contexts) = found.open(Depth::Totals);
+    let each = session.calls().filter(|call| call.call.has_context).map(|call| {
+        let messages = contexts.rebuild(call).messages.into_iter();
+        messages.map(|message| format!("{}: {}", message.role.as_str(), message.content)).collect()
+    });
+    each.collect()
 }
 
 /// Settings for a property test that is quick, repeats exactly and writes no file.

@@ -72,7 +72,10 @@ impl Builder {
         }
     }
 
-    fn go_to(&mut self, tip: Tip) {
+    fn go_to(&mut self, mut tip: Tip) {
+        if self.unsent {
+            tip.context = self.current().tip.context;
+        }
         let thread = self.current();
         if tip.turn != thread.tip.turn {
             thread.is_running = false;

@@ -18,7 +18,9 @@ impl Builder {
 
         let mut positions = Vec::new();
         for (turn, events) in self.session.turns.iter_mut().map(|it| &mut it.events).enumerate() {
-            let has_sub_agents = events.iter().any(|event| event.actor.is_some());
+            let has_sub_agents = events
+                .iter()
+                .any(|event| event.actor.is_some() || matches!(event.kind, EventKind::SubAgent(_)));
             let order = if has_sub_agents { merge(events) } else { Vec::new() };
             add_summaries(events);
             if self.log.is_some() {
@@ -59,18 +61,21 @@ fn merge(events: &mut Vec<Event>) -> Vec<usize> {
         actors[actor].1.push(index);
     }
     let mut times: Vec<Option<Timestamp>> = vec![None; events.len()];
-    // A sub-agent's clock starts at the tool call or the call before its start.
+    // A sub-agent's clock starts at the tool call that asked for it.
     let mut starts = HashMap::default();
     for (actor, indexes) in &actors {
-        let mut ticked = actor.and_then(|id| starts.get(id).copied()).flatten();
-        let own = clocks(ticked, indexes.iter().map(|&index| &events[index]));
+        let from = actor.and_then(|id| starts.get(id).copied()).flatten();
+        let own = clocks(from, indexes.iter().map(|&index| &events[index]));
+        let (mut tools, mut latest_call) = (HashMap::default(), from);
         for (&index, time) in indexes.iter().zip(own) {
             times[index] = time;
             match &events[index].kind {
-                EventKind::Call(_) | EventKind::Tool(_) => ticked = time,
+                EventKind::Call(_) => latest_call = time,
+                EventKind::Tool(tool) => _ = tools.insert(&tool.id, time),
                 EventKind::SubAgent(sub_agent) => {
-                    starts.insert(sub_agent.id.as_str(), ticked);
-                    times[index] = ticked;
+                    let asked = sub_agent.tool_call.as_ref().and_then(|id| tools.get(id));
+                    times[index] = asked.copied().unwrap_or(events[index].at.or(latest_call));
+                    starts.insert(sub_agent.id.as_str(), times[index]);
                 }
                 _ => {}
             }

@@ -35,7 +35,7 @@ use crate::model::{Depth, Event, EventKind, History, Origin, Session};
 /// | where records are | [`each_line`](Self::each_line), [`document`](Self::document), [`parse`](Self::parse), [`at`](Self::at) |
 /// | a turn | [`turn`](Self::turn), [`steering`](Self::steering), [`injection`](Self::injection), [`end`](Self::end) |
 /// | a call | [`call`](Self::call), [`answer`](Self::answer), [`side_call`](Self::side_call), [`rest_of`](Self::rest_of) |
-/// | a tool call | [`tool`](Self::tool), [`result`](Self::result) |
+/// | a tool call | [`tool`](Self::tool), [`result`](Self::result), [`shell`](Self::shell) |
 /// | a fork, a rewind or a tree | [`inherited`](Self::inherited), [`mark`](Self::mark), [`follow`](Self::follow), [`rewind_to`](Self::rewind_to) |
 /// | other work | [`sub_agent`](Self::sub_agent), [`compaction`](Self::compaction), [`event`](Self::event) |
 /// | what was sent, where that differs | [`system`](Self::system), [`unsent`](Self::unsent), [`send`](Self::send), [`restart_context`](Self::restart_context) |
@@ -141,9 +141,12 @@ impl Builder {
     /// Sets the time of what is described from now on.
     pub fn at(&mut self, time: Option<Timestamp>) {
         self.at = time;
-        if !self.inherited {
-            self.session.updated_at = self.session.updated_at.max(time);
-        }
+        self.session.updated_at = self.session.updated_at.max(time);
+    }
+
+    /// The time of what is being described.
+    pub fn time(&self) -> Option<Timestamp> {
+        self.at
     }
 
     /// Sets whether what is described from now on is a fork's copy, which counts in its source.
@@ -152,7 +155,7 @@ impl Builder {
     }
 
     /// Runs `describe` unless the depth keeps only totals. It suits reading what no total needs,
-    /// such as an index of backups, and must describe no turn, call, tool call or message.
+    /// such as an index of backups, and must describe no turn, call, tool call or sent message.
     pub fn details(&mut self, describe: impl FnOnce(&mut Self)) {
         if self.depth.wants_events() {
             describe(self);
@@ -189,11 +192,12 @@ impl Builder {
         let turn = self.threads[self.thread].turn;
         // Every event of an inherited turn counts in another session, and this one must not.
         let turn = turn.filter(|&turn| self.inherited || !self.is_inherited(turn));
+        let is_latest = turn.is_some_and(|turn| turn + 1 == self.session.turns.len());
         let events = match turn.and_then(|turn| self.session.turns.get_mut(turn)) {
             Some(turn) => &mut turn.events,
             None => &mut self.session.loose_events,
         };
-        if self.thread == 0 && turn.is_some() {
+        if self.thread == 0 && is_latest {
             events.append(&mut self.held);
         }
         events.push(event);

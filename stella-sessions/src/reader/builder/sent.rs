@@ -30,7 +30,8 @@ impl Builder {
         self.change_setup(|setup| setup.withdraw(name));
     }
 
-    /// Runs `describe`, and leaves what it describes out of every context.
+    /// Runs `describe`, which then changes no context: what it describes is not sent, and going
+    /// back only abandons turns.
     pub fn unsent<T>(&mut self, describe: impl FnOnce(&mut Self) -> T) -> T {
         let outer = std::mem::replace(&mut self.unsent, true);
         let answer = describe(self);
@@ -39,7 +40,7 @@ impl Builder {
     }
 
     /// Adds a message to the contexts from now on, with no event. Each tool result among its
-    /// blocks becomes a message of its own.
+    /// blocks becomes a message of its own, and reasoning is left out.
     pub fn send<'a>(&mut self, role: Role, content: impl Into<Content<'a>>) {
         self.log_change(|out| Change::Add(role, vec![Part::Content(out.store(&content.into()))]));
     }

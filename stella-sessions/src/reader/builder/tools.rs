@@ -2,7 +2,7 @@
 
 use super::{Builder, Place};
 use crate::context::Role;
-use crate::model::{Edit, EventKind, Sighting, ToolCall, ToolKind, ToolOutcome};
+use crate::model::{Edit, EventKind, Outcome, Sighting, ToolCall, ToolKind, ToolOutcome, Trigger};
 use crate::reader::contexts::{Change, Part};
 use crate::reader::{Content, Json, wire};
 use crate::records::{elapsed_ms, json};
@@ -31,7 +31,8 @@ impl Builder {
             None => ToolKind::Other,
         };
         let arguments = Json::new(source.as_bytes());
-        let subject = known.map(|(.., key)| arguments.get(key)).find(|value| value.is_present());
+        let keys = known.map(|(.., key)| key).chain(self.format.subjects);
+        let subject = keys.map(|key| arguments.get(key)).find(|value| value.is_present());
         let mut tool = ToolCall {
             id: id.to_owned(),
             name: name.to_owned(),
@@ -45,6 +46,7 @@ impl Builder {
             tool.signature = json::signature(&source, self.format.descriptions);
             whole = (*source).into();
         }
+        self.resume();
         let place = self.push(EventKind::Tool(Box::new(tool)));
         self.send_in_reply(|out| Part::ToolCall(id.into(), name.into(), out.store(&input)));
         let mut entry = None;
@@ -88,6 +90,25 @@ impl Builder {
             }
         }
         used
+    }
+
+    /// A whole turn in which a person ran `command` from within the agent. It is not
+    /// [sent](Self::send), since each agent has its own words for that.
+    pub fn shell<'a>(
+        &mut self,
+        command: &str,
+        outcome: ToolOutcome,
+        output: impl Into<Content<'a>>,
+    ) -> ToolUse<'_> {
+        let id = format!("shell-{}", self.session.turns.len() + 1);
+        self.unsent(|out| {
+            out.turn(Trigger::Shell, format!("!{command}"));
+            out.tool(&id, "shell", command).subject(command).change(|it| it.kind = ToolKind::Shell);
+            out.result(&id, outcome, output);
+            let is_stopped = outcome == ToolOutcome::Abandoned;
+            out.end(if is_stopped { Outcome::Cancelled } else { Outcome::Completed });
+        });
+        self.tool_of(&id)
     }
 
     /// The latest tool call with this `id`, for a record that says more of it.

@@ -44,7 +44,7 @@ impl Builder {
         self.threads[self.thread].is_running
     }
 
-    /// Ends the turn or the sub-agent. A later [call](Self::call) takes it up again.
+    /// Ends the turn or the sub-agent. A later [call](Self::call) or tool call takes it up again.
     pub fn end(&mut self, outcome: Outcome) {
         let at = self.at;
         (self.current().is_running, self.current().called_since_end) = (false, false);
@@ -101,12 +101,10 @@ impl Builder {
                 self.open_turn(Trigger::Notification, Text::default());
             }
         }
-        if let Some(turn) = self.current_turn() {
-            (turn.outcome, turn.finished_at) = (None, None);
-        }
+        self.resume();
         let place = self.push_call(Call::WORKER, true);
         let thread = self.current();
-        (thread.is_running, thread.reply) = (true, None);
+        thread.reply = None;
         let position = thread.tip.context;
         if self.log.is_some() {
             self.calls.insert(place, position);
@@ -249,6 +247,16 @@ impl Builder {
         self.thread = self.threads.len();
         self.thread_by_id.insert(Arc::clone(&actor), self.thread);
         self.threads.push(Thread { actor: Some(actor), turn, start, ..Thread::default() });
+    }
+
+    /// Takes back the end of the turn or the sub-agent.
+    pub(super) fn resume(&mut self) {
+        self.current().is_running = self.current().turn.is_some() || self.thread > 0;
+        if let Some(sub_agent) = self.current_sub_agent() {
+            (sub_agent.status, sub_agent.finished_at) = (None, None);
+        } else if let Some(turn) = self.current_turn() {
+            (turn.outcome, turn.finished_at) = (None, None);
+        }
     }
 
     fn open_turn(&mut self, trigger: Trigger, prompt: Text) {

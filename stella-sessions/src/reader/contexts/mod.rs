@@ -80,6 +80,15 @@ impl Contexts for Rebuilder {
                 }
             }
         }
+        if self.format.joins_user_messages {
+            context.messages.dedup_by(|later, earlier| {
+                let joins = later.role == Role::User && earlier.role == Role::User;
+                if joins {
+                    earlier.push_text(&later.content);
+                }
+                joins
+            });
+        }
         context.problems.dedup();
         context
     }

@@ -133,7 +133,8 @@ fn append(message: &mut Message, content: &Content<'_>, mut results: Option<&mut
     for block in wire::blocks(json) {
         let text = |json: Json<'_>| json.string().unwrap_or_default();
         match (block, &mut results) {
-            (Block::Text(prose) | Block::Reasoning(prose), _) => {
+            (Block::Reasoning(_), _) => {}
+            (Block::Text(prose), _) => {
                 append(message, &prose.text().unwrap_or_default().into(), None);
             }
             (Block::ToolCall { id, name, input }, _) => {

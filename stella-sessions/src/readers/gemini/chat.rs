@@ -1,400 +1,376 @@
-//! Folding a chat's log of changes into its messages.
+//! Following a chat's log of changes.
 //!
-//! A message is written again each time it changes, so it is kept by its id, at the place of its
-//! first copy. One that leaves the history stays here, since its work was done and paid for.
+//! A message is written again each time it changes, and is described as far as each copy is new.
+//! One that leaves the history is only left out of contexts, since its work was done and paid for.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::path::PathBuf;
 
-use foldhash::HashMap;
 use jiff::Timestamp;
 
-use super::contexts::{Change, History};
 use super::is_document;
-use super::record::{Patch, Record, Speaker, parts};
-use super::tools::{self, Used};
-use crate::model::{Depth, LineTally, Note, Origin, Session, Text, Usage};
-use crate::records::scan::Raw;
-use crate::records::{Lines, Site, json, read_small, unreadable};
-use crate::{Problem, ProblemKind};
+use super::record::Record;
+use super::said::{LOOP, Said};
+use super::tools::{self, Delegation};
+use crate::context::Role;
+use crate::model::{EventKind, Fact, History, Incident, Loop, Note, Origin, Outcome, Text};
+use crate::model::{ToolOutcome, Trigger};
+use crate::reader::{Builder, Json, wire};
 
-/// How the blocks start that the program puts into a message in the person's name.
-const PREAMBLES: [&str; 2] = ["<session_context>", "<loaded_context>"];
-const NUDGE: &str = "System: Please continue.";
-const ATTACHED_FILES: &str = "--- Content from referenced files ---";
-const SNAPSHOT: &str = "<state_snapshot>";
 /// What the program makes the model answer to a snapshot, whatever the snapshot starts with.
 const SNAPSHOT_REPLY: &str = "Got it. Thanks for the additional context!";
+/// What the program puts in the place of a reply that never came.
+const NO_REPLY: &str = "[The previous response was interrupted before it completed.]";
+const CANCELLED: &str = "Request cancelled.";
 
 /// One agent's conversation.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(super) struct Chat {
-    pub entries: Vec<Entry>,
-    pub history: History,
     pub project_hash: Option<String>,
     pub summary: Option<String>,
     pub started_at: Option<Timestamp>,
-    pub updated_at: Option<Timestamp>,
+    pub delegations: Vec<Delegation>,
+    /// The ids of the messages in the history, each with the text of a prompt that is a copy.
+    history: Vec<(String, Option<String>)>,
+    /// The messages that a new list of them has not repeated yet.
+    unlisted: HashSet<String>,
+    prompt: Option<Prompt>,
+    step: Step,
+    /// Whether a compression has begun to write the messages that it keeps.
+    is_copying: bool,
+    /// Whether the model has been sent something that it has not answered.
+    is_asked: bool,
 }
 
-/// One message.
-#[derive(Debug)]
-pub(super) struct Entry {
-    pub origin: Origin,
-    pub at: Option<Timestamp>,
-    /// How many changes the history had seen before it.
-    pub changes_before: usize,
-    /// How many entries there were when a rewind took it back.
-    pub rewound_at: Option<usize>,
-    pub body: Body,
+/// A message that reads as a prompt. The next one tells whether it is.
+struct Prompt {
+    id: String,
+    at: Option<Timestamp>,
+    origin: Origin,
+    typed: String,
+    content: Vec<u8>,
 }
 
-impl Entry {
-    pub fn prompt(&self) -> Option<&Text> {
-        match &self.body {
-            Body::Prompt(text) => Some(text),
-            _ => None,
-        }
-    }
+/// What has been described of the model's latest message.
+#[derive(Default)]
+struct Step {
+    id: String,
+    has_thoughts: bool,
+    has_text: bool,
+    tools: Vec<String>,
 }
 
-#[derive(Debug)]
-pub(super) enum Body {
-    Prompt(Text),
-    Injection(Note),
-    /// The summary that a compression puts in the place of older messages.
-    Snapshot(Text),
-    /// A message that a compression kept and wrote again, with its text if it is a prompt.
-    Copy(Option<Text>),
-    /// Tool results, which repeat those of the step before.
-    Results,
-    Step(Box<Step>),
-    Notice(Speaker, Text),
-}
-
-/// What the model answered.
-#[derive(Debug, Default)]
-pub(super) struct Step {
-    pub model: Option<String>,
-    pub usage: Option<Usage>,
-    pub thoughts: Vec<Note>,
-    pub reply: Text,
-    pub tools: Vec<Used>,
+/// What follows a [`Prompt`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Next {
+    /// A reply that was paid for.
+    Call,
+    /// A reply that the program wrote again from a saved conversation.
+    SavedReply,
+    SnapshotReply,
+    Other,
 }
 
 impl Chat {
-    /// Reads the files of one conversation. What it cannot read goes into `session`.
-    pub fn read(
-        files: &[PathBuf],
-        depth: Depth,
-        keeps_history: bool,
-        session: &mut Session,
-    ) -> Self {
-        let mut fold = Fold {
-            chat: Self::default(),
-            depth,
-            keeps_history,
-            ids: HashMap::default(),
-            copying: false,
-            lines: &mut session.lines,
-            problems: &mut session.problems,
-        };
+    /// Describes the files of one conversation.
+    pub fn read(out: &mut Builder, files: &[PathBuf]) -> Self {
+        let mut chat = Self::default();
         for file in files {
-            fold.chat.history.changes.push(Change::Clear);
-            let outcome = if is_document(file) { fold.document(file) } else { fold.log(file) };
-            fold.problems.extend(outcome.err());
-            fold.copying = false;
-        }
-        fold.chat
-    }
-}
-
-struct Fold<'a> {
-    chat: Chat,
-    depth: Depth,
-    /// Whether contexts will be rebuilt.
-    keeps_history: bool,
-    ids: HashMap<Arc<str>, usize>,
-    /// Whether a compression has begun to write the messages that it keeps.
-    copying: bool,
-    lines: &'a mut LineTally,
-    problems: &'a mut Vec<Problem>,
-}
-
-impl Fold<'_> {
-    fn log(&mut self, file: &Path) -> Result<(), Problem> {
-        let mut lines = Lines::open(file)?.checked_for(self.depth);
-        let mut latest = None;
-        while let Some(line) = lines.next_line() {
-            let (origin, site) = (line.origin(), Site::line(&line));
-            if let Some(record) = &mut line.skim::<Record<'_>>() {
-                latest = record.time().or(latest);
-                let changes = self.chat.history.changes.len();
-                self.chat.history.records.push(site);
-                self.record(record, &origin, &mut |_| origin.clone());
-                // A third of the lines only set the time, and are never read again.
-                if self.chat.history.changes.len() == changes {
-                    self.chat.history.records.pop();
-                }
-                if !self.keeps_history {
-                    self.chat.history.clear();
-                }
+            chat.start_list();
+            if is_document(file) {
+                out.document(file, |out, whole| chat.header(out, &Record::of_document(whole)));
+            } else {
+                out.each_line(file, |out, line| {
+                    if let Some(record) = out.parse(line) {
+                        chat.record(out, &record);
+                    }
+                });
             }
+            chat.settle_prompt(out, Next::Other);
+            chat.is_copying = false;
         }
-        lines.finish(self.lines, self.problems);
-        self.chat.updated_at = self.chat.updated_at.max(latest);
-        Ok(())
+        out.inherited(false);
+        chat
     }
 
-    fn document(&mut self, file: &Path) -> Result<(), Problem> {
-        let bytes = read_small(file).map_err(|error| unreadable(file, &error))?;
-        let text = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&bytes);
-        let mut repaired = Vec::new();
-        self.lines.total += 1;
-        let record: &mut Record<'_> = &mut json::parse(text, &mut repaired).map_err(|error| {
-            self.lines.malformed += 1;
-            let kind = if error.is_eof() { ProblemKind::Torn } else { ProblemKind::Malformed };
-            Problem::new(kind, file, json::describe(&error)).on_line(error.line() as u64)
-        })?;
-        let path = Arc::from(file);
-        self.chat.updated_at = self.chat.updated_at.max(record.time());
-        self.chat.history.records.push(Site::file(&path));
-
-        // The messages come in order, so each one's line is counted on from the one before.
-        let (mut counted, mut line) = (0, 1);
-        self.record(record, &Origin::line(&path, 1), &mut |message| {
-            let start = message.bytes().as_ptr().addr().wrapping_sub(text.as_ptr().addr());
-            if let Some(between) = text.get(counted..start) {
-                line += memchr::memchr_iter(b'\n', between).count() as u64;
-                counted = start;
-            }
-            Origin::line(&path, line)
-        });
-        Ok(())
-    }
-
-    fn record(
-        &mut self,
-        record: &mut Record<'_>,
-        origin: &Origin,
-        locate: &mut dyn FnMut(Raw<'_>) -> Origin,
-    ) {
-        if let Some(patch) = record.patch.take() {
-            self.patch(patch);
-        } else if let Some(id) = &record.rewind_to {
-            self.rewind(id);
-        } else if let Some(fields) = &mut record.set {
-            self.header(fields, locate);
-        } else if record.id.is_some() {
-            self.message(record, origin);
-        } else if record.session_id.is_some() {
-            self.header(record, locate);
+    fn record(&mut self, out: &mut Builder, record: &Record<'_>) {
+        if record.patch.is_present() {
+            self.patch(out, record.patch);
+        } else if let Some(id) = record.rewind_to.text() {
+            self.settle_prompt(out, Next::Other);
+            self.rewind(out, self.history.iter().rposition(|(held, _)| *held == id));
+        } else if let Some(fields) = &record.set {
+            self.header(out, fields);
+        } else if record.id.is_none() && record.session_id.is_present() {
+            self.header(out, record);
         } else {
-            self.lines.unknown += 1;
+            self.message(out, record);
         }
     }
 
-    fn header(&mut self, header: &mut Record<'_>, locate: &mut dyn FnMut(Raw<'_>) -> Origin) {
-        let chat = &mut self.chat;
-        chat.started_at = chat.started_at.or(header.start_time.0);
-        chat.project_hash = chat.project_hash.take().or(header.project_hash.take());
-        chat.summary = header.summary.take().or(chat.summary.take());
-        let Some(messages) = header.messages.take() else { return };
-        chat.history.changes.push(Change::Clear);
-        for raw in messages {
-            let origin = locate(raw);
-            match json::parse(raw.bytes(), &mut Vec::new()) {
-                Ok(mut message) => self.message(&mut message, &origin),
-                Err(error) => {
-                    self.lines.malformed += 1;
-                    let why = json::describe(&error);
-                    let problem = Problem::new(ProblemKind::Malformed, &origin.path, why);
-                    self.problems.push(Problem { line: origin.line, ..problem });
+    fn header(&mut self, out: &mut Builder, header: &Record<'_>) {
+        self.started_at = self.started_at.or(header.start_time.time());
+        self.project_hash = self.project_hash.take().or(header.project_hash.string());
+        self.summary = header.summary.string().or(self.summary.take());
+        let session = out.session();
+        session.updated_at = session.updated_at.max(header.last_updated.time());
+        if header.messages.is_present() {
+            self.settle_prompt(out, Next::Other);
+            self.start_list();
+            for message in header.messages.items() {
+                if let Some(message) = out.parse(message) {
+                    self.message(out, &message);
                 }
             }
+            self.end_list(out);
+            self.is_copying = false;
         }
-        self.copying = false;
     }
 
-    fn patch(&mut self, patch: Patch<'_>) {
-        let rewritten = patch.updates.iter().filter(|update| update.content.is_some());
-        for id in rewritten.filter_map(|update| update.id.as_ref()) {
-            if let Some(&entry) = self.ids.get(id.as_str()) {
-                let record = self.chat.history.records.len() - 1;
-                self.chat.history.changes.push(Change::Rewrite { entry, record });
+    /// A new file, or a whole list of messages, replaces the history.
+    fn start_list(&mut self) {
+        self.unlisted.extend(self.history.iter().map(|(id, _)| id.clone()));
+    }
+
+    fn end_list(&mut self, out: &mut Builder) {
+        let unlisted = std::mem::take(&mut self.unlisted);
+        if !unlisted.is_empty() {
+            self.history
+                .extract_if(.., |(id, _)| unlisted.contains(id))
+                .for_each(|it| forget(out, &it.0));
+        }
+    }
+
+    fn patch(&mut self, out: &mut Builder, patch: Json<'_>) {
+        self.settle_prompt(out, Next::Other);
+        for update in patch.get("updates").items() {
+            let (id, content) = (update.get("id").word(), update.get("content"));
+            if content.is_present() {
+                out.rewrite(id, content);
             }
         }
-        let removed = patch.remove_ids.iter().filter_map(|id| self.ids.get(id.as_str()).copied());
-        let mut removed: Box<[usize]> = removed.collect();
-        removed.sort_unstable();
-        let is_removed = |index: &usize| removed.binary_search(index).is_ok();
-        if !std::mem::take(&mut self.copying) {
-            // Outside a compression, to remove the latest messages is to rewind.
-            let entries = self.chat.entries.iter().enumerate().rev();
-            let gone = entries.take_while(|(index, entry)| {
-                let unsent = matches!(entry.body, Body::Notice(..)) || entry.rewound_at.is_some();
-                is_removed(index) || unsent
-            });
-            if let Some((first, _)) = gone.filter(|(index, _)| is_removed(index)).last() {
-                self.abandon_from(first);
-            }
+        let removed = patch.get("removeIds").items().into_iter().map(Json::word);
+        let removed: HashSet<&str> = removed.collect();
+        // Outside a compression, to remove the latest messages is to rewind.
+        if !std::mem::take(&mut self.is_copying) {
+            let kept = self.history.iter().rposition(|(id, _)| !removed.contains(id.as_str()));
+            self.rewind(out, Some(kept.map_or(0, |kept| kept + 1)));
         }
         if !removed.is_empty() {
-            self.chat.history.changes.push(Change::Remove(removed));
+            self.history.retain(|(id, _)| !removed.contains(id.as_str()));
+            removed.into_iter().for_each(|id| forget(out, id));
         }
     }
 
-    fn rewind(&mut self, id: &str) {
-        if let Some(&entry) = self.ids.get(id) {
-            self.chat.history.changes.push(Change::Rewind(entry));
-            self.abandon_from(entry);
+    /// Takes back the history from the message at `first` on.
+    fn rewind(&mut self, out: &mut Builder, first: Option<usize>) {
+        let gone = self.history.split_off(first.unwrap_or(self.history.len()));
+        let Some((id, copied)) = gone.first() else { return };
+        out.unsent(|out| out.rewind_to(id));
+        gone.iter().for_each(|(id, _)| forget(out, id));
+        if let Some(copied) = copied.as_deref().map(|text| Text::from(text).fingerprint()) {
+            let turns = &mut out.session().turns;
+            let original = turns.iter().rposition(|turn| turn.prompt.fingerprint() == copied);
+            let later = turns.iter_mut().skip(original.unwrap_or(usize::MAX));
+            for turn in later.filter(|turn| turn.history == History::Own) {
+                turn.history = History::Abandoned;
+            }
         }
     }
 
-    fn abandon_from(&mut self, first: usize) {
-        let entries = &mut self.chat.entries;
-        let original = match &entries[first].body {
-            Body::Copy(Some(copy)) => entries[..first].iter().rposition(|entry| {
-                entry.prompt().is_some_and(|text| text.fingerprint() == copy.fingerprint())
-            }),
-            _ => None,
+    fn message(&mut self, out: &mut Builder, message: &Record<'_>) {
+        let speaker = message.speaker.word();
+        let is_known = matches!(speaker, "user" | "gemini" | "info" | "warning" | "error");
+        let Some(id) = message.id.as_deref().filter(|_| is_known) else {
+            return out.unknown(speaker);
         };
-        let count = entries.len();
-        for entry in &mut entries[original.unwrap_or(first)..] {
-            entry.rewound_at.get_or_insert(count);
-        }
-    }
-
-    fn message(&mut self, message: &mut Record<'_>, origin: &Origin) {
-        let speaker = message.speaker.filter(|speaker| *speaker != Speaker::Unknown);
-        let (Some(id), Some(speaker)) = (&message.id, speaker) else {
-            self.lines.unknown += 1;
-            return;
+        let is_made_up = !message.tokens.is_present() && !message.model.is_present();
+        let made_up = (speaker == "gemini" && is_made_up).then(|| wire::text(message.content));
+        let next = match made_up.as_deref() {
+            _ if out.is_marked(id) => Next::Other,
+            Some(SNAPSHOT_REPLY) => Next::SnapshotReply,
+            Some(text) if text != NO_REPLY && message.tool_calls.is_none() => Next::SavedReply,
+            _ if speaker == "gemini" && message.tokens.is_present() => Next::Call,
+            _ => Next::Other,
         };
-        let at = message.timestamp.0;
-        let entry = self.ids.get(id.as_str()).copied().unwrap_or_else(|| {
-            let body = self.classify(message, speaker, at);
-            let changes_before = self.chat.history.changes.len();
-            let origin = origin.clone();
-            self.chat.entries.push(Entry { origin, at, changes_before, rewound_at: None, body });
-            let id = Arc::from(id.as_str());
-            self.chat.history.ids.push(Arc::clone(&id));
-            self.ids.insert(id, self.chat.entries.len() - 1);
-            self.chat.entries.len() - 1
-        });
-        if matches!(speaker, Speaker::User | Speaker::Gemini) {
-            let record = self.chat.history.records.len() - 1;
-            self.chat.history.changes.push(Change::Put { entry, record });
+        self.settle_prompt(out, next);
+        out.at(message.timestamp.time());
+        if out.is_marked(id) {
+            self.unlisted.remove(id);
+            return match speaker {
+                "user" => out.rewrite(id, message.content),
+                "gemini" => self.update_step(out, id, message),
+                _ => {}
+            };
         }
-        if let Body::Step(step) = &mut self.chat.entries[entry].body {
-            step.update(message, self.depth, at, origin);
-        }
-    }
-
-    /// What a message that is new to the chat is.
-    fn classify(&mut self, message: &Record<'_>, speaker: Speaker, at: Option<Timestamp>) -> Body {
-        let last = self.chat.entries.last_mut().map(|entry| &mut entry.body);
+        self.is_copying &= next != Next::Call;
         match speaker {
-            Speaker::User => match said(message, self.depth, at) {
-                Body::Prompt(text) if self.copying => Body::Copy(Some(text)),
-                body => {
-                    self.copying |= matches!(body, Body::Snapshot(_));
-                    body
-                }
-            },
-            Speaker::Gemini if message.tokens.is_some() => {
-                // What a compression keeps never ends in a prompt, so this one is new.
-                if std::mem::take(&mut self.copying)
-                    && let Some(last) = last
-                    && let Body::Copy(Some(text)) = last
-                {
-                    *last = Body::Prompt(std::mem::take(text));
-                }
-                Body::Step(Box::default())
+            "user" => self.said(out, id, message),
+            "gemini" if self.is_copying || made_up.as_deref() == Some(NO_REPLY) => {
+                self.add(out, id, None);
+                out.send(Role::Assistant, message.content);
             }
-            Speaker::Gemini if self.copying => Body::Copy(None),
-            Speaker::Gemini => {
-                if message.model.is_none()
-                    && prose(message.content) == SNAPSHOT_REPLY
-                    && let Some(last) = last
-                    && let Body::Prompt(text) = last
-                {
-                    *last = Body::Snapshot(std::mem::take(text));
-                    self.copying = true;
-                    return Body::Copy(None);
+            "gemini" => {
+                self.end_list(out);
+                self.add(out, id, None);
+                self.step = Step { id: id.to_owned(), ..Step::default() };
+                // With no tokens and nothing new to answer, it is the rest of the reply before it.
+                if std::mem::take(&mut self.is_asked) && message.model.is_present() {
+                    call(out);
                 }
-                Body::Step(Box::default())
+                self.update_step(out, id, message);
             }
-            _ => Body::Notice(speaker, self.depth.keep(at, &prose(message.content))),
+            _ => {
+                out.mark(id);
+                notice(out, speaker, &wire::text(message.content));
+            }
+        }
+    }
+
+    fn add(&mut self, out: &mut Builder, id: &str, copied: Option<String>) {
+        out.mark(id);
+        self.history.push((id.to_owned(), copied));
+    }
+
+    fn said(&mut self, out: &mut Builder, id: &str, message: &Record<'_>) {
+        let (content, said) =
+            (message.content, Said::of(message.display_content.or(message.content)));
+        if let Said::Prompt(typed) = said {
+            let (id, at, origin) = (id.to_owned(), message.timestamp.time(), out.origin().clone());
+            self.prompt = Some(Prompt { id, at, origin, typed, content: content.bytes().to_vec() });
+            return;
+        }
+        self.add(out, id, None);
+        self.is_asked |= matches!(said, Said::Results | Said::Injection(_));
+        out.send(Role::User, content);
+        match said {
+            // They were sent from beside their calls, which is all that older versions have.
+            Said::Results => out.rewrite(&results_mark(&self.step.id), ""),
+            Said::Snapshot => self.compress(out, content),
+            _ if self.is_copying => {}
+            Said::Injection(LOOP) => {
+                out.session().records = out.session().records.with(Fact::Loops);
+                out.event(|| {
+                    let mut found = Box::<Loop>::default();
+                    (found.kind, found.evidence) = (LOOP.into(), Text::from(&*wire::text(content)));
+                    EventKind::Loop(found)
+                });
+            }
+            Said::Injection(label) => out.unsent(|out| out.injection(label, content)),
+            Said::Shell(command, output) => {
+                let printed = output.strip_prefix("Command exited with code ");
+                let code = printed.and_then(|it| it.split(['.', '\n']).next()?.parse().ok());
+                out.inherited(false);
+                out.shell(&command, ToolOutcome::Ok, output).exit_code(code);
+            }
+            Said::Prompt(_) => {}
+        }
+    }
+
+    fn compress(&mut self, out: &mut Builder, summary: Json<'_>) {
+        out.unsent(|out| _ = out.compaction(summary, None));
+        self.is_copying = true;
+    }
+
+    /// Describes the message that reads as a prompt, now that what follows it is known.
+    fn settle_prompt(&mut self, out: &mut Builder, next: Next) {
+        let Some(Prompt { id, at, origin, typed, content }) = self.prompt.take() else { return };
+        let (content, here) = (Json::new(&content), out.origin().clone());
+        // What a compression keeps never ends in a prompt, so one that a call answers is new.
+        let is_copy = self.is_copying && next != Next::Call;
+        out.set_origin(origin);
+        out.at(at);
+        self.add(out, &id, is_copy.then(|| typed.clone()));
+        if next == Next::SnapshotReply && !is_copy {
+            self.compress(out, content);
+        } else if !is_copy {
+            out.inherited(next == Next::SavedReply);
+            out.unsent(|out| out.turn(Trigger::Prompt, typed));
+            self.is_asked = true;
+        }
+        out.send(Role::User, content);
+        out.set_origin(here);
+    }
+
+    /// Takes in a copy of one of the model's messages. What it leaves out stays as it was.
+    fn update_step(&mut self, out: &mut Builder, id: &str, message: &Record<'_>) {
+        let is_latest = self.step.id == id;
+        if is_latest && message.tokens.is_present() && out.call_of(id).is_none() {
+            call(out);
+        }
+        if let Some(call) = out.call_of(id) {
+            call.usage = message.usage().or(call.usage);
+            call.model = message.model.string().or(call.model.take());
+        }
+        if is_latest {
+            self.step.describe_prose(out, message);
+        }
+        for (index, record) in message.tool_calls.iter().flatten().enumerate() {
+            let tool = record.id.string().unwrap_or_else(|| format!("{id}-{index}"));
+            if is_latest && !self.step.tools.contains(&tool) {
+                out.at(message.timestamp.time());
+                self.delegations.extend(tools::ask(out, &tool, record));
+                self.step.tools.push(tool.clone());
+            }
+            if tools::is_finished(record) {
+                out.mark(&results_mark(id));
+                out.at(record.timestamp.time());
+                tools::finish(out, &tool, record, &mut self.delegations);
+            }
+        }
+        if is_latest && self.step.tools.is_empty() {
+            out.end(Outcome::Completed);
         }
     }
 }
 
 impl Step {
-    /// Takes in a later copy of its message. What that copy leaves out stays as it was.
-    fn update(
-        &mut self,
-        copy: &mut Record<'_>,
-        depth: Depth,
-        at: Option<Timestamp>,
-        origin: &Origin,
-    ) {
-        self.usage = copy.tokens.map(|tokens| tokens.usage()).or(self.usage);
-        if depth.wants_events() {
-            let reply = prose(copy.content);
-            if !reply.is_empty() {
-                self.reply = depth.keep(at, &reply);
-            }
-            let thoughts = copy.thoughts();
-            if !thoughts.is_empty() {
-                let notes = thoughts
-                    .into_iter()
-                    .map(|t| Note::labelled(t.subject, depth.keep(at, &t.description)));
-                self.thoughts = notes.collect();
-            }
+    fn describe_prose(&mut self, out: &mut Builder, message: &Record<'_>) {
+        if !self.has_thoughts {
+            out.details(|out| {
+                for thought in message.thoughts.items() {
+                    let subject = thought.get("subject").text().unwrap_or_default();
+                    out.unsent(|out| out.reasoning(&subject, thought.get("description")));
+                    self.has_thoughts = true;
+                }
+            });
         }
-        self.model = copy.model.take().or(self.model.take());
-        let listed = copy.tool_calls.as_ref().map_or(0, Vec::len);
-        self.tools.reserve_exact(listed.saturating_sub(self.tools.len()));
-        for (index, record) in copy.tool_calls.iter().flatten().enumerate() {
-            let is_same = |used: &Used| used.call.id == record.id;
-            let in_place = self.tools.get(index).is_some_and(is_same).then_some(index);
-            let moved = || self.tools.iter().position(is_same).filter(|_| !record.id.is_empty());
-            match in_place.or_else(moved) {
-                // A result may be masked later, to save room. The first is what the tool gave.
-                Some(known) if self.tools[known].is_finished() => {}
-                Some(known) => self.tools[known] = tools::read(record, depth, at, origin),
-                None => self.tools.push(tools::read(record, depth, at, origin)),
-            }
+        if !self.has_text && !matches!(message.content.bytes(), b"" | b"\"\"" | b"[]" | b"null") {
+            out.reply(message.content);
+            self.has_text = true;
         }
     }
 }
 
-/// What a message in the person's name is.
-fn said(message: &Record<'_>, depth: Depth, at: Option<Timestamp>) -> Body {
-    let content = message.display_content.or(message.content);
-    // Results are most of a chat, and nearly always show it in their first key.
-    if content.is_some_and(|content| content.bytes().starts_with(br#"[{"functionResponse":{"#)) {
-        return Body::Results;
-    }
-    let parts = parts(content);
-    if parts.iter().any(|part| part.function_response.is_some()) {
-        return Body::Results;
-    }
-    let texts = parts.iter().filter_map(|part| part.text());
-    let texts = texts.take_while(|text| !text.trim_start().starts_with(ATTACHED_FILES));
-    let is_preamble = |text: &str| PREAMBLES.iter().any(|tag| text.trim_start().starts_with(tag));
-    let (injected, typed): (Vec<_>, Vec<_>) =
-        texts.partition(|text| is_preamble(text) || text == NUDGE);
-    if typed.is_empty() && !injected.is_empty() {
-        return Body::Injection(Note::new(depth.keep(at, &injected.join("\n"))));
-    }
-    let typed = typed.join("\n");
-    let kept = depth.keep(at, &typed);
-    if typed.trim_start().starts_with(SNAPSHOT) { Body::Snapshot(kept) } else { Body::Prompt(kept) }
+/// A reply that was paid for is this session's, even if it goes on with a saved conversation.
+fn call(out: &mut Builder) {
+    out.inherited(false);
+    out.call().provider = Some("google".to_owned());
 }
 
-/// The text of `content`, without its thoughts.
-fn prose(content: Option<Raw<'_>>) -> String {
-    parts(content).iter().filter_map(|part| part.text()).collect()
+/// The mark of the tool results that are recorded in the message `id`.
+fn results_mark(id: &str) -> String {
+    [id, " results"].concat()
+}
+
+/// Takes a message out of later contexts.
+fn forget(out: &mut Builder, id: &str) {
+    out.rewrite(id, "");
+    out.rewrite(&results_mark(id), "");
+}
+
+/// A message to the person, which the model never sees.
+fn notice(out: &mut Builder, speaker: &str, text: &str) {
+    let ending = match speaker {
+        "error" => Some(Outcome::Failed),
+        _ => (text == CANCELLED).then_some(Outcome::Cancelled),
+    };
+    out.event(|| match ending {
+        Some(Outcome::Failed) => EventKind::Error(Incident::new(text)),
+        Some(_) => EventKind::Interrupt(Incident::new(text)),
+        None => EventKind::Note(Note::labelled(speaker, text.into())),
+    });
+    if let Some(ending) = ending.filter(|_| out.is_running()) {
+        out.end(ending);
+    }
 }

@@ -3,33 +3,32 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
-
 use super::{AGENT, Chats, is_document, stem};
-use crate::environment::possible_ancestors;
 use crate::model::Session;
-use crate::records::{Entry, Lines, is_safe_id, json, list_folder, read_small, sha256_hex};
-use crate::{Environment, Found, KnownWorkspace, Problem, ProblemKind, Scope, SessionRef, Source};
+use crate::reader::{Json, Search, first_lines, is_safe_id, read_file, sha256_hex};
+use crate::{Environment, Found, KnownWorkspace, Problem, ProblemKind, Scope, SessionRef};
 
 /// The first record of a chat.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
 struct Header {
     session_id: String,
-    project_hash: Option<String>,
-    kind: Option<String>,
+    has_project: bool,
+    is_sub_agent: bool,
 }
 
 impl Header {
-    /// A stray line above the header costs only itself.
-    const WITHIN_LINES: usize = 4;
-
     fn of(file: &Path) -> Option<Self> {
+        let parse = |header: Json<'_>| {
+            Some(Self {
+                session_id: header.get("sessionId").string()?,
+                has_project: header.get("projectHash").is_present(),
+                is_sub_agent: header.get("kind").word() == "subagent",
+            })
+        };
         if is_document(file) {
-            return json::parse_owned(&read_small(file).ok()?).ok();
+            return parse(Json::new(&read_file(file).ok()?));
         }
-        let mut lines = Lines::open(file).ok()?;
-        (0..Self::WITHIN_LINES).find_map(|_| lines.next_line()?.parse())
+        // A stray line above the header costs only itself.
+        first_lines(file, 4, parse).ok()?
     }
 }
 
@@ -42,6 +41,16 @@ struct Files {
 }
 
 impl Files {
+    fn of<'a>(
+        sessions: &'a mut BTreeMap<String, Self>,
+        id: String,
+        workspace: &Option<PathBuf>,
+    ) -> &'a mut Self {
+        let files = sessions.entry(id).or_default();
+        files.workspace = files.workspace.take().or_else(|| workspace.clone());
+        files
+    }
+
     fn into_session(self, id: String) -> SessionRef {
         let (own, aliases) = (self.own.len(), self.delegated.keys().cloned().collect());
         let files = self.own.into_values().chain(self.delegated.into_values()).collect();
@@ -52,9 +61,9 @@ impl Files {
         session
     }
 
-    fn add_sub_agents(&mut self, folder: &Path, problems: &mut Vec<Problem>) {
-        for entry in list_folder(folder, problems).into_iter().filter(is_chat) {
-            add(&mut self.delegated, entry.path);
+    fn add_sub_agents(&mut self, folder: &Path, search: &mut Search<'_>) {
+        for file in search.files(folder, 0, is_chat) {
+            add(&mut self.delegated, file);
         }
     }
 }
@@ -70,84 +79,85 @@ fn add(files: &mut BTreeMap<String, PathBuf>, file: PathBuf) {
 }
 
 /// A chat's name ends with the start of its id, and its sub-agents' folder is named by the whole.
-fn id_by_name(chat: &Path, beside: &[Entry]) -> String {
-    let name = stem(chat);
-    let start = name.rsplit('-').next().filter(|start| start.len() >= 8);
-    let folder =
-        start.and_then(|start| beside.iter().find(|e| e.is_folder && e.name.starts_with(start)));
-    folder.map_or_else(|| name.clone(), |folder| folder.name.clone())
+fn id_by_name(chat: &Path, folders: &[PathBuf]) -> String {
+    let own = stem(chat);
+    let start = own.rsplit('-').next().filter(|start| start.len() >= 8);
+    let whole =
+        start.and_then(|start| folders.iter().map(|it| name(it)).find(|it| it.starts_with(start)));
+    whole.unwrap_or(own)
 }
 
-fn is_chat(entry: &Entry) -> bool {
-    !entry.is_folder && (entry.name.ends_with(".jsonl") || entry.name.ends_with(".json"))
+fn name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn is_chat(name: &str) -> bool {
+    name.ends_with(".jsonl") || name.ends_with(".json")
 }
 
 pub(super) fn sessions(environment: &Environment, scope: &Scope) -> Found {
-    let home = environment.variable("GEMINI_CLI_HOME").filter(|home| !home.as_os_str().is_empty());
-    let root = home.unwrap_or(environment.home()).join(".gemini");
-    let mut found = Found::default();
-    let folders = project_folders(&root, scope, &mut found);
+    let mut search = Search::new(&AGENT, environment, scope);
+    let home = search.root("GEMINI_CLI_HOME", "");
+    let mut sessions = BTreeMap::new();
+    // Under macOS's sandbox the chats are kept in the cache.
+    let (sandboxed, usual) = (home.join(".cache/.gemini"), home.join(".gemini"));
+    if search.look("chats", &usual.join("tmp")) {
+        find_chats(&mut search, &usual, scope, &mut sessions);
+    }
+    if search.look_also("chats", &sandboxed.join("tmp")) {
+        find_chats(&mut search, &sandboxed, scope, &mut sessions);
+    }
+    for (id, files) in sessions {
+        if !files.own.is_empty() || !files.delegated.is_empty() {
+            search.add(files.into_session(id));
+        }
+    }
+    search.finish()
+}
 
-    let mut sessions: BTreeMap<String, Files> = BTreeMap::new();
-    let projects = root.join("tmp");
-    for project in list_folder(&projects, &mut found.problems).iter().filter(|p| p.is_folder) {
-        let workspace = project_root(&project.path).or_else(|| folders.get(&project.name).cloned());
+fn find_chats(
+    search: &mut Search<'_>,
+    root: &Path,
+    scope: &Scope,
+    sessions: &mut BTreeMap<String, Files>,
+) {
+    let by_name = project_folders(root, scope, search.found());
+    for project in search.folders(&root.join("tmp")) {
+        let workspace = project_root(&project).or_else(|| by_name.get(&name(&project)).cloned());
         if workspace.as_ref().is_some_and(|workspace| !scope.contains(workspace)) {
             continue;
         }
-        let entries = list_folder(&project.path.join("chats"), &mut found.problems);
-        for entry in &entries {
-            let header = is_chat(entry).then(|| Header::of(&entry.path)).flatten();
-            let id = match &header {
-                Some(header) => header.session_id.clone(),
-                None if entry.is_folder => entry.name.clone(),
+        let folders = search.folders(&project.join("chats"));
+        for file in search.files(&project.join("chats"), 0, is_chat) {
+            let (id, is_sub_agent) = match Header::of(&file) {
+                Some(header) => (header.session_id, header.is_sub_agent),
                 // The id is lost with the header, but the rest of the chat is not.
-                None if is_chat(entry) && entry.name.starts_with("session-") => {
-                    id_by_name(&entry.path, &entries)
-                }
+                None if name(&file).starts_with("session-") => (id_by_name(&file, &folders), false),
                 None => continue,
             };
-            let files = sessions.entry(id).or_default();
-            files.workspace = files.workspace.take().or_else(|| workspace.clone());
-            if entry.is_folder {
-                files.add_sub_agents(&entry.path, &mut found.problems);
-            } else if header.is_some_and(|header| header.kind.as_deref() == Some("subagent")) {
-                add(&mut files.delegated, entry.path.clone());
-            } else {
-                add(&mut files.own, entry.path.clone());
-            }
+            let files = Files::of(sessions, id, &workspace);
+            add(if is_sub_agent { &mut files.delegated } else { &mut files.own }, file);
+        }
+        for folder in folders {
+            Files::of(sessions, name(&folder), &workspace).add_sub_agents(&folder, search);
         }
     }
-    sessions.retain(|_, files| !files.own.is_empty() || !files.delegated.is_empty());
-    found.sessions = sessions.into_iter().map(|(id, files)| files.into_session(id)).collect();
-    let listed = found.sessions.iter().filter(|session| session.listed).count();
-    found
-        .sources
-        .push(Source { sessions: Some(listed), ..Source::look(&AGENT, "chats", &projects) });
-    found
 }
 
 /// The workspaces that a project's folder can be named for, by that name.
 fn project_folders(root: &Path, scope: &Scope, found: &mut Found) -> HashMap<String, PathBuf> {
-    #[derive(Deserialize)]
-    struct Registry {
-        projects: BTreeMap<PathBuf, String>,
-    }
     let file = root.join("projects.json");
-    let listed = match read_small(&file).map(|bytes| json::parse_owned::<Registry>(&bytes)) {
-        Ok(Ok(registry)) => registry.projects,
-        Ok(Err(error)) => {
-            found.problems.push(Problem::new(
-                ProblemKind::Malformed,
-                &file,
-                json::describe(&error),
-            ));
-            BTreeMap::new()
-        }
-        Err(_) => BTreeMap::new(),
-    };
-    let in_scope = listed.keys().filter(|path| scope.contains(path)).cloned();
-    found.workspaces.extend(in_scope.map(|path| KnownWorkspace { path, ..Default::default() }));
+    let registry = read_file(&file).ok();
+    let listed = registry.as_ref().map(|bytes| Json::new(bytes).get("projects").parse());
+    if listed == Some(None) {
+        found.problems.push(Problem::new(ProblemKind::Malformed, &file, "not a list of projects"));
+    }
+    let listed: BTreeMap<PathBuf, String> = listed.flatten().unwrap_or_default();
+    found.workspaces.extend(listed.keys().filter(|path| scope.contains(path)).map(|path| {
+        let mut known = KnownWorkspace::default();
+        known.path.clone_from(path);
+        known
+    }));
 
     let mut candidates: Vec<&Path> = listed.keys().map(PathBuf::as_path).collect();
     if let Some(workspace) = scope.workspace() {
@@ -159,17 +169,21 @@ fn project_folders(root: &Path, scope: &Scope, found: &mut Found) -> HashMap<Str
 }
 
 fn project_root(project: &Path) -> Option<PathBuf> {
-    let text = String::from_utf8(read_small(&project.join(".project_root")).ok()?).ok()?;
-    Some(PathBuf::from(text.trim())).filter(|folder| folder.has_root())
+    let text = String::from_utf8(read_file(&project.join(".project_root")).ok()?).ok()?;
+    let folder = text.trim();
+    // A Windows path has no root when it is read on another system.
+    (folder.starts_with(['/', '\\']) || folder.get(1..2) == Some(":")).then(|| folder.into())
 }
 
 /// The folder whose hash is `project_hash`, if a tool of the session named a path inside it.
 pub(super) fn prove(project_hash: &str, session: &Session) -> Option<PathBuf> {
     /// A workspace that is not named by then is unlikely to be named later.
     const MOST_PATHS: usize = 50;
+    const LONGEST_PATH: usize = 1024;
     let subjects = session.own_events().filter_map(|event| Some(&event.tool()?.subject));
-    let paths = subjects.map(|subject| Path::new(subject.as_str())).filter(|path| path.has_root());
-    let mut folders = paths.take(MOST_PATHS).flat_map(possible_ancestors);
+    let short = subjects.filter(|subject| subject.whole_len() <= LONGEST_PATH);
+    let paths = short.map(|subject| Path::new(subject.as_str())).filter(|path| path.has_root());
+    let mut folders = paths.take(MOST_PATHS).flat_map(Path::ancestors);
     folders.find(|folder| hash(folder) == project_hash).map(Path::to_owned)
 }
 
@@ -177,14 +191,14 @@ fn hash(folder: &Path) -> String {
     sha256_hex(folder.as_os_str().as_encoded_bytes())
 }
 
-pub(super) fn claim(file: &Path) -> Option<SessionRef> {
-    let Header { session_id, .. } =
-        Header::of(file).filter(|header| header.project_hash.is_some())?;
+pub(super) fn claim(environment: &Environment, file: &Path) -> Option<SessionRef> {
+    let Header { session_id, .. } = Header::of(file).filter(|header| header.has_project)?;
     let workspace = file.ancestors().nth(2).and_then(project_root);
     let mut files = Files { workspace, ..Files::default() };
     add(&mut files.own, file.to_owned());
     if is_safe_id(&session_id) {
-        files.add_sub_agents(&file.with_file_name(&session_id), &mut Vec::new());
+        let mut search = Search::new(&AGENT, environment, &Scope::All);
+        files.add_sub_agents(&file.with_file_name(&session_id), &mut search);
     }
     Some(files.into_session(session_id))
 }

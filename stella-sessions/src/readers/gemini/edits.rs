@@ -1,48 +1,26 @@
 //! What `replace` and `write_file` did to a file.
 
-use jiff::Timestamp;
-use serde::Deserialize;
+use super::record::ToolRecord;
+use crate::model::{Edit, EditAction, FileText, Text};
+use crate::reader::{Json, wire};
 
-use super::record::{ToolRecord, shaped};
-use crate::model::{Depth, Edit, EditAction, FileText};
-
-/// What the person was shown: the whole file before and after, with CRLF turned into LF.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Shown {
-    file_path: Option<String>,
-    original_content: Option<String>,
-    new_content: Option<String>,
-    is_new_file: Option<bool>,
-    diff_stat: Option<Stat>,
-}
-
-#[derive(Deserialize)]
-struct Stat {
-    model_added_lines: Option<u64>,
-    model_removed_lines: Option<u64>,
-}
-
-/// The edit that a successful call made to the file that its arguments name as `path`.
-pub(super) fn read(
-    record: &ToolRecord<'_>,
-    path: &str,
-    depth: Depth,
-    at: Option<Timestamp>,
-) -> Edit {
-    let shown: Shown = shaped(record.result_display);
+/// The edit that a successful call made, and answered with `output`. The person was shown the
+/// whole file before and after, with CRLF turned into LF.
+pub(super) fn read(record: &ToolRecord<'_>, output: Json<'_>) -> Edit {
+    let shown = record.result_display;
+    let text = |key| shown.get(key).text().map(|text| Text::from(text.into_owned()));
+    let original = text("originalContent");
     // Older versions have no flag, and give an empty text for a new file as for an empty one.
-    let existed = match (shown.is_new_file, shown.original_content.as_deref()) {
+    let existed = match (shown.get("isNewFile").flag(), &original) {
         (Some(is_new), _) => Some(!is_new),
-        (None, Some("")) => record.response().and_then(|(text, _)| existed_by_wording(&text)),
+        (None, Some(text)) if text.is_empty() => existed_by_wording(&wire::text(output)),
         (None, original) => Some(original.is_some()),
     };
-    let before = shown.original_content.filter(|_| existed == Some(true));
-    let before = before.map(|before| depth.keep(at, &before));
+    let before = original.filter(|_| existed == Some(true));
     // The arguments are no substitute: the tool corrects them when they do not fit the file.
-    let action = match (before.clone(), shown.new_content.map(|after| depth.keep(at, &after))) {
+    let action = match (before.clone(), text("newContent")) {
         // Unlike a write, a replacement is known to keep the file's line endings.
-        (Some(old), Some(new)) if record.name == "replace" && !old.is_empty() => {
+        (Some(old), Some(new)) if record.name.word() == "replace" && !old.is_empty() => {
             EditAction::Replace { old, new, all: false }
         }
         (_, Some(content)) => {
@@ -51,14 +29,11 @@ pub(super) fn read(
         }
         (_, None) => EditAction::Opaque,
     };
-    Edit {
-        tool_call: Some(record.id.clone()),
-        before: before.map(FileText::Folded),
-        line_counts: shown
-            .diff_stat
-            .and_then(|stat| stat.model_added_lines.zip(stat.model_removed_lines)),
-        ..Edit::new(shown.file_path.as_deref().unwrap_or(path), action)
-    }
+    let path = shown.get("filePath").or(record.args.get("file_path")).string().unwrap_or_default();
+    let mut edit = Edit::new(path, action).with_before(before.map(FileText::Folded));
+    let count = |key| shown.get("diffStat").get(key).count();
+    edit.line_counts = count("model_added_lines").zip(count("model_removed_lines"));
+    edit
 }
 
 fn existed_by_wording(result: &str) -> Option<bool> {

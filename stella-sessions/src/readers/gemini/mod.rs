@@ -2,25 +2,25 @@
 //! itself as one document.
 
 mod chat;
-mod contexts;
 mod discover;
 mod edits;
 mod record;
+mod said;
 mod tools;
-mod turns;
 
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
 use self::chat::Chat;
-use self::contexts::Rebuilder;
 use self::record::Record;
+use self::said::Said;
+use self::tools::Delegation;
 use crate::context::Contexts;
-use crate::model::{Agent, Depth, Fact, Facts, FileHistory, Session};
-use crate::reader::{Reader, Recording};
-use crate::records::{is_safe_id, json, last_lines};
-use crate::{Environment, Found, Scope, SessionRef, Stamp};
+use crate::model::{Agent, Depth, Fact, Facts, FileHistory, Origin, Session, Trigger};
+use crate::reader::{Builder, Format, Json, Reader, Recording};
+use crate::reader::{first_lines, is_safe_id, last_lines};
+use crate::{Environment, Found, ProblemKind, Scope, SessionRef, Stamp};
 
 static AGENT: Agent = Agent::new(
     "gemini",
@@ -33,8 +33,17 @@ static AGENT: Agent = Agent::new(
         Fact::McpCalls,
         Fact::Edits,
     ]),
-    Facts::of(&[Fact::Compactions, Fact::SubAgents]),
+    Facts::of(&[Fact::Loops, Fact::Compactions, Fact::SubAgents]),
 );
+
+static FORMAT: Format = Format::new(&AGENT, tools::TOOLS)
+    .with_subjects(tools::SUBJECTS)
+    .with_descriptions(&["description", "instruction"])
+    .with_user_messages_joined()
+    .with_context_notes(&[
+        "The chat's log lacks thought signatures, and can spell the ids of tool calls otherwise \
+         than the request did.",
+    ]);
 
 /// Finds Gemini CLI's sessions.
 #[derive(Debug)]
@@ -49,8 +58,8 @@ impl Reader for GeminiReader {
         discover::sessions(environment, scope)
     }
 
-    fn claim(&self, _environment: &Environment, file: &Path) -> Option<SessionRef> {
-        discover::claim(file)
+    fn claim(&self, environment: &Environment, file: &Path) -> Option<SessionRef> {
+        discover::claim(environment, file)
     }
 }
 
@@ -67,31 +76,56 @@ struct Chats {
 }
 
 impl Chats {
-    fn load(&self, depth: Depth, keeps_history: bool) -> (Session, Rebuilder) {
-        let mut session = Session::new(&AGENT, &self.id);
+    fn describe(&self, out: &mut Builder) {
         let (own, delegated) = self.files.split_at(self.own);
-        let mut read = |files| Chat::read(files, depth, keeps_history, &mut session);
-        let mut main = read(own);
-        let mut sub_agents: Vec<_> =
-            delegated.iter().map(|file| (stem(file), read(std::slice::from_ref(file)))).collect();
-
-        let chats = || sub_agents.iter().map(|(_, chat)| chat).chain([&main]);
-        session.updated_at = chats().filter_map(|chat| chat.updated_at).max();
-        session.started_at = main.started_at;
-        session.title = main.summary.take();
+        let main = Chat::read(out, own);
+        let is_log = !own.iter().any(|file| is_document(file));
+        let session = out.session();
+        (session.started_at, session.title) = (main.started_at, main.summary);
         session.file_history = FileHistory::Edits;
-        if !own.iter().any(|file| is_document(file)) {
+        session.set_resume_command("gemini --resume");
+        if is_log {
             session.records = session.records.with(Fact::Compactions).with(Fact::SubAgents);
         }
 
-        let places = turns::assemble(&mut session, &mut main, &mut sub_agents);
+        let mut waiting = main.delegations;
+        for file in delegated {
+            sub_agent(out, file, &mut waiting);
+        }
+        for delegation in waiting {
+            let Some(id) = &delegation.agent_id else { continue };
+            delegation.describe(out, id, |out| {
+                if is_log {
+                    let why = format!("the chat of sub-agent {id} is not there");
+                    out.problem(ProblemKind::Missing, &why);
+                }
+                out.turn(Trigger::Prompt, &*delegation.brief);
+            });
+        }
         // A chat that is listed under one workspace must not lead to the files of another.
         let hash = main.project_hash.filter(|_| self.project_root.is_none());
-        session.workspace = hash.and_then(|hash| discover::prove(&hash, &session));
-        session.derive_uses();
-        session.derive_status();
-        let histories = sub_agents.into_iter().map(|(id, chat)| (Some(id), chat.history));
-        (session, Rebuilder::new(histories.chain([(None, main.history)]).collect(), places))
+        out.session().workspace = hash.and_then(|hash| discover::prove(&hash, out.session()));
+    }
+}
+
+/// Describes the work in a sub-agent's `file`, and takes its call from those that are `waiting`.
+fn sub_agent(out: &mut Builder, file: &PathBuf, waiting: &mut Vec<Delegation>) {
+    let id = stem(file);
+    let head = |pick: fn(Json<'_>) -> Option<String>| first_lines(file, 8, pick).ok().flatten();
+    let started_at = || first_lines(file, 4, |line| line.get("startTime").time()).ok().flatten();
+    // A call names its sub-agent only once that has answered.
+    let by_brief = || {
+        let (brief, at) = (head(|line| Said::of(line.get("content")).prompt())?, started_at());
+        waiting.iter().position(|it| it.agent_id.is_none() && it.brief == brief && it.at <= at)
+    };
+    let read = |out: &mut Builder| drop(Chat::read(out, std::slice::from_ref(file)));
+    match waiting.iter().position(|it| it.agent_id.as_ref() == Some(&id)).or_else(by_brief) {
+        Some(index) => waiting.remove(index).describe(out, &id, read),
+        None => {
+            out.at(started_at());
+            out.set_origin(Origin::line(&file.as_path().into(), 1));
+            out.sub_agent(&id, None, read);
+        }
     }
 }
 
@@ -117,19 +151,18 @@ impl Recording for Chats {
     }
 
     fn read(&self, depth: Depth) -> Session {
-        self.load(depth, false).0
+        FORMAT.read(&self.id, depth, |out| self.describe(out))
     }
 
     fn open(&self, depth: Depth) -> (Session, Box<dyn Contexts>) {
-        let (session, contexts) = self.load(depth, true);
-        (session, Box::new(contexts))
+        FORMAT.open(&self.id, depth, |out| self.describe(out))
     }
 
     fn last_active(&self) -> Option<Timestamp> {
         if self.files.iter().any(|file| is_document(file)) {
             return None;
         }
-        let time = |line: &[u8]| json::parse::<Record<'_>>(line, &mut Vec::new()).ok()?.time();
+        let time = |line: Json<'_>| line.parse::<Record<'_>>()?.time();
         self.files.iter().filter_map(|file| last_lines(file, time)).max()
     }
 }

@@ -1,5 +1,8 @@
 //! What each entry says of the conversation.
 
+use std::collections::HashMap;
+use std::path::Path;
+
 use jiff::{SignedDuration, Timestamp};
 
 use super::entry::{Counts, Entry, Message};
@@ -9,17 +12,21 @@ use crate::context::Role;
 use crate::model::{Call, EventKind, Fact, FileHistory, Incident, Origin, Outcome, Retry};
 use crate::model::{ToolOutcome, Trigger};
 use crate::reader::wire::{self, Block};
-use crate::reader::{Builder, Record};
+use crate::reader::{Builder, Record, first_lines};
 
 /// A message that waited for a tool is taken up at once. One that comes later restarts a dead run.
 const LONGEST_WAIT: SignedDuration = SignedDuration::from_secs(1);
 
 /// What one agent's earlier entries tell of its next.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(in crate::readers) struct Conversation {
     /// When the session was forked. Older entries are copies.
     forked_at: Option<Timestamp>,
+    /// The session that it took over from, if its header does not say.
+    previous: Option<String>,
     is_sub_agent: bool,
+    /// For each sub-agent that has a file, by its name: the tool call that asked, and its type.
+    delegated: HashMap<String, (String, Option<String>)>,
     at: Option<Timestamp>,
     provider: Option<String>,
     model: Option<String>,
@@ -88,6 +95,28 @@ impl Conversation {
         }
     }
 
+    #[cfg(feature = "openclaw")]
+    pub fn continues(&mut self, previous: Option<String>) {
+        self.previous = previous;
+    }
+
+    /// Describes a sub-agent that has a file of its own, after the session's last entry.
+    pub fn sub_agent_file(&mut self, out: &mut Builder, file: &Path) {
+        let name = file.file_stem().unwrap_or_default().to_string_lossy();
+        let started = first_lines(file, 4, |entry| entry.get("timestamp").time());
+        self.set_time(out, started.ok().flatten().or(self.at));
+        out.set_origin(Origin::line(&file.into(), 1));
+        let (tool, kind) = self.delegated.remove(&*name).unzip();
+        let mut own = self.of_sub_agent();
+        let sub_agent = out.sub_agent(&name, tool.as_deref(), |out| {
+            out.each_line(file, |out, line| own.entry(out, line));
+            own.finish(out);
+        });
+        if let Some(sub_agent) = sub_agent {
+            sub_agent.name = kind.flatten();
+        }
+    }
+
     /// Follows the last entry.
     pub fn finish(&mut self, out: &mut Builder) {
         self.settle_failure(out, EventKind::RetriesExhausted);
@@ -100,7 +129,7 @@ impl Conversation {
         out.share_reasoning(true);
         let session = out.session();
         (session.started_at, session.file_history) = (header.timestamp.time(), FileHistory::Edits);
-        if let Some(source) = header.parent_session.text() {
+        if let Some(source) = header.parent_session.string().or(self.previous.take()) {
             session.forked_from = Some(id_in(&source).to_owned());
             self.forked_at = session.started_at;
         }
@@ -157,7 +186,10 @@ impl Conversation {
         let is_cut = matches!(stop, "error" | "aborted");
         self.result_at = None;
         // A request that was refused, or was never sent, leaves a reply that has nothing in it.
-        if !is_cut || !message.usage.is_empty() || !message.content.items().is_empty() {
+        let is_blank = is_cut && message.content.items().is_empty();
+        // OpenClaw files its own messages as replies.
+        let is_made_up = message.provider.word() == "openclaw";
+        if !message.usage.is_empty() || !is_blank && !is_made_up {
             (self.provider, self.model) = (message.provider.string(), message.model.string());
             let took = self.at.zip(message.timestamp.time());
             let took =
@@ -231,16 +263,9 @@ impl Conversation {
     fn shell(&mut self, out: &mut Builder, message: &Message<'_>) {
         self.finish(out);
         let command = message.command.text().unwrap_or_default();
-        let (outcome, ending) = match message.cancelled.flag() {
-            Some(true) => (ToolOutcome::Abandoned, Outcome::Cancelled),
-            _ => (ToolOutcome::Ok, Outcome::Completed),
-        };
-        out.unsent(|out| {
-            out.turn(Trigger::Shell, format!("!{command}"));
-            out.tool("!", "bash", &*command).subject(&*command);
-            out.result("!", outcome, message.output).exit_code(message.exit_code.parse());
-            out.end(ending);
-        });
+        let is_stopped = message.cancelled.flag() == Some(true);
+        let outcome = if is_stopped { ToolOutcome::Abandoned } else { ToolOutcome::Ok };
+        out.shell(&command, outcome, message.output).exit_code(message.exit_code.parse());
         if message.exclude_from_context.flag() != Some(true) {
             let output = message.output.text().unwrap_or_default();
             out.send(Role::User, format!("{command}\n{output}"));
@@ -255,6 +280,8 @@ impl Conversation {
         for (number, run) in (1..).zip(runs) {
             let messages = run.get("messages").items();
             if messages.is_empty() {
+                let asked = (tool.to_string(), run.get("agent").string());
+                self.delegated.extend(run.get("id").string().map(|name| (name, asked)));
                 continue;
             }
             has_messages = true;
@@ -278,7 +305,7 @@ impl Conversation {
     }
 
     /// The conversation of a sub-agent of this one.
-    pub fn of_sub_agent(&self) -> Self {
+    fn of_sub_agent(&self) -> Self {
         Self { forked_at: self.forked_at, is_sub_agent: true, ..Self::default() }
     }
 }

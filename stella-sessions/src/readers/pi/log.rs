@@ -76,12 +76,26 @@ pub(in crate::readers) struct Log {
     /// The copies of its own file, and then one file for each sub-agent.
     files: Vec<PathBuf>,
     own: usize,
-    sub_agents_folder: Option<PathBuf>,
+    sub_agent_folders: Vec<PathBuf>,
+    /// The command that resumes it, less its id.
+    resume: &'static str,
 }
 
 impl Log {
-    pub fn new(format: &'static Format, header: &Header, files: Vec<PathBuf>) -> Self {
-        Self { format, id: header.id.clone(), own: files.len(), files, sub_agents_folder: None }
+    pub fn new(
+        format: &'static Format,
+        resume: &'static str,
+        header: &Header,
+        files: Vec<PathBuf>,
+    ) -> Self {
+        let (id, own) = (header.id.clone(), files.len());
+        Self { format, id, files, own, sub_agent_folders: Vec::new(), resume }
+    }
+
+    #[cfg(feature = "omp")]
+    pub fn with_sub_agents(mut self, folders: Vec<PathBuf>, files: Vec<PathBuf>) -> Self {
+        self.files.extend(files);
+        Self { sub_agent_folders: folders, ..self }
     }
 
     pub fn into_session(self, header: Header) -> SessionRef {
@@ -94,6 +108,8 @@ impl Log {
             out.each_line(file, |out, line| main.entry(out, line));
         }
         main.finish(out);
+        out.session().set_resume_command(self.resume);
+        self.files[self.own..].iter().for_each(|file| main.sub_agent_file(out, file));
     }
 }
 
@@ -103,7 +119,7 @@ impl Recording for Log {
     }
 
     fn inputs(&self) -> Vec<PathBuf> {
-        self.files.iter().chain(&self.sub_agents_folder).cloned().collect()
+        self.files.iter().chain(&self.sub_agent_folders).cloned().collect()
     }
 
     fn read(&self, depth: Depth) -> Session {

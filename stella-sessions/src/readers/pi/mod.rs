@@ -26,10 +26,8 @@ pub(super) const FACTS: Facts = Facts::of(&[
     Fact::Edits,
 ]);
 
-pub(super) const CONTEXT_NOTES: &[&str] = &[
-    "Summaries and a person's shell commands are sent inside fixed wording that is not recorded, \
-     and an extension can change a request without a trace.",
-];
+pub(super) const CONTEXT_NOTE: &str = "Summaries and a person's shell commands are sent inside fixed \
+    wording that is not recorded, and an extension can change a request without a trace.";
 
 static AGENT: Agent = Agent::new(
     "pi",
@@ -44,7 +42,7 @@ static AGENT: Agent = Agent::new(
     ]),
 );
 
-static FORMAT: Format = Format::new(&AGENT, TOOLS).with_context_notes(CONTEXT_NOTES);
+static FORMAT: Format = Format::new(&AGENT, TOOLS).with_context_notes(&[CONTEXT_NOTE]);
 
 /// Finds Pi's sessions.
 #[derive(Debug)]
@@ -71,7 +69,7 @@ impl Reader for PiReader {
         // oh-my-pi is moved by the same variables, and puts a title above its header.
         for (header, files) in headers(&mut search, &files) {
             if !header.follows_title {
-                search.add(Log::new(&FORMAT, &header, files).into_session(header));
+                search.add(session(header, files));
             }
         }
         search.finish()
@@ -79,8 +77,12 @@ impl Reader for PiReader {
 
     fn claim(&self, _environment: &Environment, file: &Path) -> Option<SessionRef> {
         let header = Header::of(file).ok()?.filter(|header| !header.follows_title)?;
-        Some(Log::new(&FORMAT, &header, vec![file.to_owned()]).into_session(header))
+        Some(session(header, vec![file.to_owned()]))
     }
+}
+
+fn session(header: Header, files: Vec<PathBuf>) -> SessionRef {
+    Log::new(&FORMAT, "pi --session", &header, files).into_session(header)
 }
 
 pub(super) fn is_log(name: &str) -> bool {
