@@ -184,3 +184,17 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_reply_after_a_torn_record_that_totals_pass_over_is_counted() {
+    let attachment = r#"{"parentUuid":"s-1","isSidechain":false,"attachment":{"content":""#;
+    for start in [attachment, r#"{"type":"api-request-blob","message":""#] {
+        for length in [10, 5000] {
+            let torn = format!("\n{start}{}", "x".repeat(length));
+            let home = Home::new();
+            let text = Script::new("s").exchange("a").text().replacen('\n', &torn, 1);
+            home.write(&format!("{PROJECT}/s.jsonl"), text);
+            assert_eq!(home.counted(), ["s: re a"], "{start} {length}");
+        }
+    }
+}

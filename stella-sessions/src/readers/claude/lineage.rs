@@ -132,11 +132,15 @@ impl Member {
         let mut named = BTreeSet::new();
         let Ok(mut lines) = Lines::open(&self.path) else { return named };
         while let Some(line) = lines.next_line() {
-            let Some(record) = Record::parse(line.bytes, Reach::Messages) else { continue };
-            match record.copied_from(&self.id).filter(|_| record.kind.is_message()) {
-                Some(id) if named.len() < MOST_SOURCES => named.extend(id.string()),
-                None if record.is_from_model() => break,
-                _ => {}
+            let is_own_reply = Record::read(line, Reach::Messages, |record| {
+                let source = record.copied_from(&self.id).filter(|_| record.kind.is_message());
+                if named.len() < MOST_SOURCES {
+                    named.extend(source.and_then(|id| id.string()));
+                }
+                source.is_none() && record.is_from_model()
+            });
+            if is_own_reply == Some(true) {
+                break;
             }
         }
         named

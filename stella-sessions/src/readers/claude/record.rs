@@ -1,8 +1,10 @@
 //! One line of a transcript, with its bodies left as they are written.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use jiff::Timestamp;
+use memchr::memmem::Finder;
 use serde::de::IgnoredAny;
 
 use super::key::Key;
@@ -10,6 +12,17 @@ use super::message::Message;
 pub(super) use super::message::{Block, prose};
 use crate::records::Line;
 use crate::records::scan::{Raw, Scanner, Stop, Walk};
+
+/// Whether a `line` that was read only as far as `rest` is one record, and not a torn one with
+/// another after it. A long one is walked only if a search finds a line of the chain in it.
+fn is_whole(line: &[u8], rest: &[u8]) -> bool {
+    const LONG: usize = 1024;
+    static PARENT: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(b"\"parentUuid\""));
+
+    let is_plain =
+        rest.len() > LONG && rest.trim_ascii_end().ends_with(b"}") && PARENT.find(rest).is_none();
+    is_plain || Line::is_one_record(line)
+}
 
 /// Whether a `gitBranch` names one. Outside a repository the program writes nothing, or `HEAD`.
 pub(super) fn is_branch(name: &str) -> bool {
@@ -183,7 +196,7 @@ impl<'a> Record<'a> {
         }
         match scanner.object(|key, value| self.member(key, value, reach)) {
             Ok(()) => scanner.peek().is_none(),
-            Err(Stop::Enough) => bytes.trim_ascii_end().ends_with(b"}"),
+            Err(Stop::Enough) => is_whole(bytes, scanner.rest()),
             Err(Stop::Malformed) => false,
         }
     }

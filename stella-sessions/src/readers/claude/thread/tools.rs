@@ -181,7 +181,8 @@ impl Thread {
             }
             _ => {}
         }
-        if outcome == ToolOutcome::Ok {
+        // A command can change files however it ends.
+        if outcome == ToolOutcome::Ok || tool.kind == ToolKind::Shell {
             let (input, result) = (Raw::new(&input), record.tool_use_result);
             let finished = Finished { tool, input, result, output: &output, depth };
             self.read.board.follow(&finished);
