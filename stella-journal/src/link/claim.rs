@@ -14,6 +14,8 @@ use crate::{Commit, Id};
 
 /// This many of a session's lines are no coincidence, whatever else their files gain.
 const MANY_LINES: usize = 10;
+/// Fewer bytes of lines than this, in a commit that has many others, are what anyone writes.
+const LEAST_SIZE: usize = 24;
 /// Someone else's commit must hold this many bytes of a session's lines.
 const LEAST_SIZE_FOR_OTHERS: usize = 60;
 /// A session is tied with the one that wrote most if it wrote at least one part in this many.
@@ -229,7 +231,7 @@ impl Case<'_> {
         if !(has_files || delay <= self.options.time_only_within) || !self.may_be_local() {
             return None;
         }
-        let has_lines = shares.iter().any(|share| share.turn == index);
+        let has_lines = shares.iter().any(|share| share.turn == index && share.size >= LEAST_SIZE);
         let is_unexplained = |path: &&Vec<u8>| {
             !turn.lines.contains_key(*path)
                 && !shares.iter().any(|share| share.paths.contains(*path))
@@ -240,9 +242,9 @@ impl Case<'_> {
             // Lines that are not recorded are not fewer than another session's.
             _ if may_have_lines && has_writers => Some(Claim::SameLines),
             _ if has_files && has_lines => Some(Claim::SameFilesSomeLines),
-            // Where the turn's lines are known and the commit has none, the file is a coincidence.
-            Author::Unknown => may_have_lines.then_some(Claim::SameFiles),
-            Author::Own if has_files => Some(Claim::SameFiles),
+            // Where the turn's lines are known and the commit has none, it was made somewhere else.
+            _ if has_files => (may_have_lines || self.made_here()).then_some(Claim::SameFiles),
+            Author::Unknown => None,
             Author::Own if delay.is_zero() => Some(Claim::During),
             Author::Own => Some(Claim::JustAfter),
         }

@@ -135,7 +135,8 @@ impl Repository {
                 verdict: verdict.clone(),
             });
             // What an amended commit took, its replacement takes again.
-            if commit.reachable && !commit.is_checkpoint && !commit.from_elsewhere {
+            let is_ours = verdict.is_some() || !(commit.is_checkpoint || commit.from_elsewhere);
+            if commit.reachable && is_ours {
                 let second = commit.authored_at.as_second();
                 taken.extend(paths.iter().map(|path| (path.clone(), second)));
             }

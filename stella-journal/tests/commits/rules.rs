@@ -191,3 +191,26 @@ fn a_turn_that_committed_does_not_claim_the_other_hashes_that_it_prints() {
     });
     assert_eq!(world.links(), ["First a:1 hash_in_output", "Second b:1 same_files"]);
 }
+
+#[test]
+fn with_no_reflog_a_commit_of_other_lines_in_the_turns_file_is_not_linked() {
+    let world = World::new();
+    world.turn("a", |run| _ = run.sh("git var GIT_AUTHOR_IDENT").append("a", TOTAL));
+    world.by_hand(&format!("git checkout -q a && {}", commit("a", "Mine")));
+    assert_eq!(world.links(), ["Mine a:1 same_files"]);
+    world.forget();
+    assert_eq!(world.links(), NONE);
+}
+
+#[test]
+fn a_file_that_a_forge_squashed_does_not_link_the_next_commit_too() {
+    let world = World::new();
+    world.turn("a", |run| _ = run.append("a", TOTAL));
+    let as_forge = "GIT_COMMITTER_NAME=GitHub GIT_COMMITTER_EMAIL=noreply@github.com";
+    let squash =
+        format!("git add a && {as_forge} git commit-tree -p HEAD -m Total $(git write-tree)");
+    world.by_hand(&format!("git reset -q --hard $({squash})"));
+    world.wait(3600);
+    world.by_hand(&commit("a", "Mine"));
+    assert_eq!(world.links(), ["Total a:1 same_files"]);
+}
