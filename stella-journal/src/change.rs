@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use stella_diff::FileMode;
 
-use crate::Id;
+use crate::git::Objects;
+use crate::{Error, Id};
 
 /// A file's content and mode. [`Journal::read`](crate::Journal::read) gives the bytes.
 #[derive(Clone, Debug)]
@@ -24,6 +25,17 @@ pub struct File {
 impl File {
     pub(crate) fn stored(id: Id, mode: FileMode) -> Self {
         Self { id, mode, exact: true, recovered: None }
+    }
+
+    /// Its bytes. Those of a submodule are the line that git shows for it.
+    pub(crate) fn read(&self, objects: &Objects) -> Result<Vec<u8>, Error> {
+        match &self.recovered {
+            Some(content) => Ok(content.to_vec()),
+            None if self.mode == FileMode::Submodule => {
+                Ok(format!("Subproject commit {}\n", self.id).into_bytes())
+            }
+            None => objects.blob(self.id),
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use jiff::Timestamp;
-use stella_diff::{FileMode, FilePatch, FileVersion, file_patches};
+use stella_diff::{FilePatch, FileVersion, file_patches};
 
 use crate::error::or_report;
 use crate::git::{CommitData, Difference, Objects, refs};
@@ -131,13 +131,7 @@ impl Journal {
     ///
     /// If the object is damaged, missing or [too large](ErrorKind::TooLarge).
     pub fn read(&self, file: &File) -> Result<Vec<u8>, Error> {
-        match &file.recovered {
-            Some(content) => Ok(content.to_vec()),
-            None if file.mode == FileMode::Submodule => {
-                Ok(format!("Subproject commit {}\n", file.id).into_bytes())
-            }
-            None => self.objects.blob(file.id),
-        }
+        file.read(&self.objects)
     }
 
     /// A change as `git diff --full-index` prints it, with `context` lines around each hunk.

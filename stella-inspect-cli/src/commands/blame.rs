@@ -24,7 +24,8 @@ pub const COMMAND: Command = Command::new::<BlameQuery>("blame", &["lines", "tur
 #[command(after_help = "\
 Examples:
   inspect blame src/cart.py
-  inspect blame src/cart.py -L 10,20")]
+  inspect blame src/cart.py -L 10,20
+  inspect blame -w src/cart.py         see through a formatter")]
 pub struct BlameQuery {
     /// The file, within the workspace
     pub path: String,
@@ -32,6 +33,10 @@ pub struct BlameQuery {
     #[arg(long, short = 'L', value_name = "FROM,TO")]
     #[serde(default)]
     pub lines: Option<String>,
+    /// A line keeps its turn if only its white space has changed since, as by a formatter
+    #[arg(long, short = 'w')]
+    #[serde(default)]
+    pub ignore_all_space: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -126,6 +131,8 @@ impl BlameQuery {
         let path = tree.resolve(&request.folder(), &self.path)?;
         let progress = request.machine.progress.as_ref();
         let blamed = Blamer::new(loader, &request.found().sessions)
+            .with_others(|| &request.finder.found_anywhere().sessions)
+            .ignoring_whitespace(self.ignore_all_space)
             .with_filter(|session| request.window.saw(session))
             .with_progress(|done, total| progress.iter().for_each(|bar| bar.report(done, total)))
             .blame(&tree, &path);

@@ -69,7 +69,10 @@ impl CatQuery {
         let address = Address::turn(&session.id, turn.number);
         let files = loader.files(&session);
         let path = files.work_tree().resolve(&request.folder(), &self.path)?;
-        let FileAt { contents, mode, fidelity, reason, .. } = files.file_after(turn.number, &path);
+        let is_here = request.found().sessions.iter().any(|found| found.id == session.id);
+        let others = if is_here { request.found() } else { request.finder.found_anywhere() };
+        let FileAt { contents, mode, fidelity, reason, .. } =
+            files.file_after(turn.number, &path, &others.sessions);
 
         let refuse = |error: Error| reason.iter().fold(error, Error::hint);
         let bytes = match contents {

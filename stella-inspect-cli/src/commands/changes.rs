@@ -24,6 +24,7 @@ Examples:
   inspect changes                      the last turn's patch
   inspect changes last --stat          the files that the last session changed
   inspect changes last:2 -- src        only what is under src
+  inspect changes --edits              only what the editing tools did
   inspect changes --strict | git apply -R
                                        undo the last turn, if it is known exactly")]
 pub struct ChangesQuery {
@@ -32,6 +33,12 @@ pub struct ChangesQuery {
     /// Only the files and their counts of lines
     #[arg(long)]
     pub stat: bool,
+    /// Only what the editing tools did, whatever commands may have done besides
+    #[arg(long)]
+    pub edits: bool,
+    /// Leave out changes to white space alone
+    #[arg(long, short = 'w')]
+    pub ignore_all_space: bool,
     /// Show a rename as a deletion and an addition
     #[arg(long)]
     pub no_renames: bool,
@@ -44,7 +51,7 @@ pub struct ChangesQuery {
     /// Fail unless every file is exact and none can be missing
     #[arg(long)]
     pub strict: bool,
-    /// Only these files or folders; `*` and `?` match as in git
+    /// Only these files or folders; `*`, `?` and `[abc]` match as in git
     #[arg(last = true, value_name = "PATH")]
     pub paths: Vec<String>,
 }
@@ -83,6 +90,8 @@ pub struct ChangedFile {
     pub binary: bool,
     /// Whether it lies outside the workspace, and so is left out of the patch.
     pub outside: bool,
+    /// The top of the work tree that it was changed in, unless that is the session's own.
+    pub worktree: Option<String>,
     /// In octal as git writes it. Recorded edits do not tell.
     pub old_mode: Option<String>,
     pub new_mode: Option<String>,
@@ -126,6 +135,8 @@ impl ChangesQuery {
         let mut options = ChangeOptions::default();
         options.context = self.context.unwrap_or(DEFAULT_CONTEXT);
         options.find_renames = !self.no_renames;
+        options.edits_only = self.edits;
+        options.ignore_whitespace = self.ignore_all_space;
         for typed in &self.paths {
             options.paths.push(history.work_tree().resolve(&request.folder(), typed)?);
         }
@@ -170,6 +181,7 @@ impl ChangesQuery {
             removed,
             binary: file.binary,
             outside: file.outside,
+            worktree: file.worktree,
             old_mode: file.old_mode.map(octal),
             new_mode: file.new_mode.map(octal),
             fidelity: file.fidelity,
@@ -313,8 +325,12 @@ impl ChangeList {
                 Fidelity::Approximate => Some("Approximate."),
                 Fidelity::Unknown => Some("Unknown."),
             };
-            let parts: Vec<_> =
-                [fidelity, file.reason.as_deref(), left_out].into_iter().flatten().collect();
+            let worktree =
+                file.worktree.as_ref().map(|top| format!("It was changed in the work tree {top}."));
+            let parts: Vec<_> = [fidelity, file.reason.as_deref(), worktree.as_deref(), left_out]
+                .into_iter()
+                .flatten()
+                .collect();
             if !parts.is_empty() {
                 caveats.entry(parts.join(" ")).or_default().push(file.path.clone());
             }

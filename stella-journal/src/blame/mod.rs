@@ -16,6 +16,7 @@
 //! # Ok::<(), stella_journal::history::PathError>(())
 //! ```
 
+mod moves;
 mod origins;
 mod revisions;
 
@@ -34,6 +35,8 @@ use crate::history::{Loader, PathError, WorkTree};
 pub struct Blamer<'a> {
     loader: &'a Loader<'a>,
     sessions: &'a [SessionRef],
+    others: Box<dyn Fn() -> &'a [SessionRef] + Sync + 'a>,
+    ignores_whitespace: bool,
     keep: Box<dyn Fn(&Session) -> bool + Sync + 'a>,
     progress: Box<dyn Fn(usize, usize) + Sync + 'a>,
 }
@@ -41,10 +44,31 @@ pub struct Blamer<'a> {
 impl<'a> Blamer<'a> {
     /// Prepares to look for changes in `sessions`. This reads nothing.
     pub fn new(loader: &'a Loader<'a>, sessions: &'a [SessionRef]) -> Self {
-        Self { loader, sessions, keep: Box::new(|_| true), progress: Box::new(|_, _| ()) }
+        Self {
+            loader,
+            sessions,
+            others: Box::new(|| &[]),
+            ignores_whitespace: false,
+            keep: Box::new(|_| true),
+            progress: Box::new(|_, _| ()),
+        }
     }
 
-    /// The same, for only the sessions that `keep` accepts. It is given their totals.
+    /// The same, also looking in the sessions of other workspaces, which `others` finds. Such a session
+    /// counts if it edited the file from afar, or worked in another checkout of the project. They are
+    /// asked for only if a line has no writer without them.
+    #[must_use]
+    pub fn with_others(self, others: impl Fn() -> &'a [SessionRef] + Sync + 'a) -> Self {
+        Self { others: Box::new(others), ..self }
+    }
+
+    /// The same, where a line keeps its writer if only its white space has changed since.
+    #[must_use]
+    pub fn ignoring_whitespace(self, ignores_whitespace: bool) -> Self {
+        Self { ignores_whitespace, ..self }
+    }
+
+    /// The same, for only the sessions that `keep` accepts.
     #[must_use]
     pub fn with_filter(self, keep: impl Fn(&Session) -> bool + Sync + 'a) -> Self {
         Self { keep: Box::new(keep), ..self }
@@ -64,7 +88,23 @@ impl<'a> Blamer<'a> {
     /// If the path leads out of `tree`, or the file is unreadable, binary or nowhere to be found.
     pub fn blame(&self, tree: &WorkTree, path: &str) -> Result<Blame, PathError> {
         let on_disk = tree.read(path)?;
-        let revisions = revisions::gather(self, tree, path);
+        let own = self.trace(tree, path, on_disk.clone(), &[]);
+        let is_whole = |blame: &Blame| blame.lines().all(|line| line.writer.is_some());
+        if own.as_ref().map_or_else(|error| matches!(error, PathError::Binary { .. }), is_whole) {
+            return own;
+        }
+        let others = revisions::among_others(self, tree, path, (self.others)());
+        if others.is_empty() { own } else { self.trace(tree, path, on_disk, &others) }
+    }
+
+    fn trace(
+        &self,
+        tree: &WorkTree,
+        path: &str,
+        on_disk: Option<Vec<u8>>,
+        others: &[&SessionRef],
+    ) -> Result<Blame, PathError> {
+        let revisions = revisions::gather(self, tree, path, others);
         let is_deleted = on_disk.is_none();
         let (text, written) = match on_disk {
             Some(text) => (text, revisions.len()),
@@ -74,7 +114,8 @@ impl<'a> Blamer<'a> {
         if text.contains(&0) {
             return Err(PathError::Binary { path: path.to_owned() });
         }
-        let origins = origins::trace(&revisions[..written], &text, tree.top());
+        let origins =
+            origins::trace(&revisions[..written], &text, tree.top(), self.ignores_whitespace);
         Ok(Blame { text, origins, revisions, is_deleted })
     }
 }
@@ -131,8 +172,10 @@ impl Blame {
 
     /// The changes to the file that are not known exactly, and so may be blamed wrongly.
     pub fn doubts(&self) -> impl Iterator<Item = Doubt<'_>> {
-        let doubted = self.revisions.iter().filter(|r| r.delta.fidelity != Fidelity::Exact);
-        doubted.map(|revision| Doubt {
+        let mut doubted: Vec<_> =
+            self.revisions.iter().filter(|r| r.delta.fidelity != Fidelity::Exact).collect();
+        doubted.dedup_by_key(|revision| &revision.address);
+        doubted.into_iter().map(|revision| Doubt {
             address: &revision.address,
             fidelity: revision.delta.fidelity,
             reason: revision.delta.reason.as_deref(),

@@ -20,6 +20,13 @@ pub(crate) const HASH: gix::hash::Kind = gix::hash::Kind::Sha1;
 /// How often a read is tried. `git gc` moves objects and refs, so one miss proves nothing.
 const ATTEMPTS: usize = 4;
 
+/// The lines of a git directory's own configuration, as `key=value` in lower case.
+pub(crate) fn settings(git_dir: &Path) -> impl Iterator<Item = String> {
+    let config = read_file(&git_dir.join("config")).ok().flatten().unwrap_or_default();
+    let plain = |line: &str| line.to_ascii_lowercase().replace([' ', '\t', '"'], "");
+    String::from_utf8_lossy(&config).lines().map(plain).collect::<Vec<_>>().into_iter()
+}
+
 /// The content of a regular file of git's own, or `None` if there is none.
 pub(crate) fn read_file(path: &Path) -> Result<Option<Vec<u8>>, Error> {
     let read = || -> io::Result<Vec<u8>> {

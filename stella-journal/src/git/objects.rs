@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use gix::objs::{CommitRef, Find, FindHeader, Kind, TagRefIter};
+use gix::objs::{CommitRef, Exists, Find, FindHeader, Kind, TagRefIter};
 use jiff::Timestamp;
 use stella_diff::MAX_FILE_SIZE;
 
@@ -19,7 +19,8 @@ const RECENT_BYTES: usize = 128 << 10;
 /// The objects of one git directory.
 pub(crate) struct Objects {
     git_dir: PathBuf,
-    store: gix::odb::Handle,
+    /// Its own first.
+    stores: Vec<gix::odb::Handle>,
     /// Along a history, the new side of one change is the old side of the next.
     recent: RefCell<VecDeque<(Id, Kind, Vec<u8>)>>,
 }
@@ -50,7 +51,25 @@ impl Objects {
         let open = || gix::odb::at_opts(git_dir.join("objects"), HASH, None, options.clone());
         let store = (1..ATTEMPTS).fold(open(), |opened, _| opened.or_else(|_| open()));
         let store = store.map_err(|error| Error::new(ErrorKind::Unreadable, git_dir, error))?;
-        Ok(Self { git_dir: git_dir.to_owned(), store, recent: RefCell::default() })
+        Ok(Self { git_dir: git_dir.to_owned(), stores: vec![store], recent: RefCell::default() })
+    }
+
+    /// The same, and the objects of `other` too.
+    #[cfg(feature = "sessions")]
+    pub fn and(mut self, other: Self) -> Self {
+        self.stores.extend(other.stores);
+        self
+    }
+
+    /// The store that has the object, or else its own.
+    fn store(&self, id: Id) -> &gix::odb::Handle {
+        let has_it = |store: &&gix::odb::Handle| store.exists(&id.0);
+        self.stores[1..].iter().find(has_it).unwrap_or(&self.stores[0])
+    }
+
+    #[cfg(feature = "sessions")]
+    pub fn is_tree(&self, id: Id) -> bool {
+        id.0.is_empty_tree() || self.kind(id) == Some(Kind::Tree)
     }
 
     pub fn git_dir(&self) -> &Path {
@@ -66,7 +85,7 @@ impl Objects {
     }
 
     pub fn blob(&self, id: Id) -> Result<Vec<u8>, Error> {
-        let size = self.store.try_header(&id.0).ok().flatten().map_or(0, |header| header.size);
+        let size = self.store(id).try_header(&id.0).ok().flatten().map_or(0, |header| header.size);
         if size > MAX_FILE_SIZE as u64 {
             let message = format_args!("object {id} has {size} bytes, which is over the limit");
             return Err(self.error(ErrorKind::TooLarge, message));
@@ -117,13 +136,13 @@ impl Objects {
         let prefix = gix::hash::Prefix::from_hex(hex).ok()?;
         let mut candidates = std::collections::HashSet::new();
         let _unique_among_all_kinds =
-            self.store.lookup_prefix(prefix, Some(&mut candidates)).ok()?;
+            self.stores[0].lookup_prefix(prefix, Some(&mut candidates)).ok()?;
         let mut found = candidates.into_iter().map(Id).filter(|&id| self.kind(id) == Some(kind));
         found.next().filter(|_| found.next().is_none())
     }
 
     fn kind(&self, id: Id) -> Option<Kind> {
-        Some(self.store.try_header(&id.0).ok()??.kind)
+        Some(self.store(id).try_header(&id.0).ok()??.kind)
     }
 
     pub(super) fn read(&self, id: Id, kind: Kind) -> Result<Vec<u8>, Error> {
@@ -143,7 +162,7 @@ impl Objects {
     fn read_from_disk(&self, id: Id, kind: Kind) -> Result<Vec<u8>, Error> {
         let read = || {
             let mut buffer = Vec::new();
-            let found = self.store.try_find(&id.0, &mut buffer);
+            let found = self.store(id).try_find(&id.0, &mut buffer);
             let found = found.map_err(|error| self.damaged(id, error))?.ok_or_else(|| {
                 self.error(ErrorKind::Missing, format_args!("object {id} is missing"))
             })?;

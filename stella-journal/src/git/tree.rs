@@ -25,17 +25,28 @@ pub(crate) struct Difference {
 
 impl Objects {
     /// The file at `path` in `tree`. No link is followed, and `..` is a name like any other.
-    pub fn file(&self, mut tree: Id, path: &[u8]) -> Result<Option<File>, Error> {
+    pub fn file(&self, tree: Id, path: &[u8]) -> Result<Option<File>, Error> {
+        self.find(tree, path, false)
+    }
+
+    #[cfg(feature = "sessions")]
+    pub fn has_folder(&self, tree: Id, path: &[u8]) -> bool {
+        self.find(tree, path, true).is_ok_and(|found| found.is_some())
+    }
+
+    fn find(&self, mut tree: Id, path: &[u8], is_folder: bool) -> Result<Option<File>, Error> {
         let mut parts = path.split(|&byte| byte == b'/').peekable();
         while let Some(name) = parts.next() {
-            let is_folder = parts.peek().is_some();
+            let goes_on = parts.peek().is_some();
             let bytes = self.tree_bytes(Some(tree))?;
             let entries = self.entries(Some(tree), &bytes)?;
             let wanted = |entry: &&EntryRef<'_>| {
-                entry.filename == name && entry.mode.is_tree() == is_folder && is_safe(name)
+                entry.filename == name
+                    && entry.mode.is_tree() == (goes_on || is_folder)
+                    && is_safe(name)
             };
             match entries.iter().find(wanted) {
-                Some(entry) if is_folder => tree = Id(entry.oid.to_owned()),
+                Some(entry) if goes_on => tree = Id(entry.oid.to_owned()),
                 entry => return Ok(entry.map(file)),
             }
         }

@@ -5,7 +5,7 @@ use std::io;
 use stella_diff::{FileMode, FilePatch, Skipped};
 use stella_sessions::model::Fidelity;
 
-use super::delta::{Deltas, Side};
+use super::delta::{Delta, Deltas, Side};
 use super::patches::{Patched, patches};
 
 /// What to ask of [`Files::changes`](super::Files::changes).
@@ -19,11 +19,22 @@ pub struct ChangeOptions {
     /// Only these files and what is in these folders, counted from the top; by default all.
     /// `*`, `?` and `[abc]` match as in git.
     pub paths: Vec<String>,
+    /// Only what the editing tools did, whatever commands may have done besides. A file is then
+    /// exact if the lines that they removed and added are proved.
+    pub edits_only: bool,
+    /// Whether lines that differ only in white space count as unchanged.
+    pub ignore_whitespace: bool,
 }
 
 impl Default for ChangeOptions {
     fn default() -> Self {
-        Self { context: 3, find_renames: true, paths: Vec::new() }
+        Self {
+            context: 3,
+            find_renames: true,
+            paths: Vec::new(),
+            edits_only: false,
+            ignore_whitespace: false,
+        }
     }
 }
 
@@ -41,7 +52,10 @@ pub struct Changes {
 
 impl Changes {
     pub(super) fn of(deltas: Deltas, options: &ChangeOptions) -> Self {
-        let Deltas { source, files, gaps } = deltas;
+        let Deltas { source, mut files, gaps } = deltas;
+        if options.ignore_whitespace {
+            files = files.into_iter().filter_map(Delta::ignoring_spaces).collect();
+        }
         let patched = patches(&files, options.context, options.find_renames);
         let files = patched.into_iter().map(|file| FileChange::of(file, source)).collect();
         Self { source, files, gaps }
@@ -88,6 +102,8 @@ pub enum ChangeSource {
     Journal,
     /// A replay of what editing tools did.
     Edits,
+    /// Git trees that the agent recorded of the work tree.
+    Snapshots,
 }
 
 impl ChangeSource {
@@ -96,6 +112,7 @@ impl ChangeSource {
         match self {
             Self::Journal => "journal",
             Self::Edits => "edits",
+            Self::Snapshots => "snapshots",
         }
     }
 }
@@ -115,8 +132,10 @@ pub struct FileChange {
     pub line_counts: Option<(u64, u64)>,
     /// Whether it is binary, so that the patch does not hold its bytes.
     pub binary: bool,
-    /// Whether it lies outside the work tree.
+    /// Whether it lies outside all of the project's work trees.
     pub outside: bool,
+    /// The recorded top of the work tree that it was changed in, unless that is the session's own.
+    pub worktree: Option<String>,
     /// Its mode before. Recorded edits do not tell.
     pub old_mode: Option<FileMode>,
     /// Its mode after.
@@ -135,7 +154,9 @@ impl FileChange {
         let Patched { delta, source: renamed, patches } = patched;
         let old = renamed.unwrap_or(delta);
         let mode = |side: &Side| match side {
-            Side::Present(blob) if source != Some(ChangeSource::Edits) => Some(blob.mode),
+            Side::Present(blob) if source == Some(ChangeSource::Journal) || blob.id.is_some() => {
+                Some(blob.mode)
+            }
             _ => None,
         };
         let skipped = patches.iter().find_map(FilePatch::skipped);
@@ -153,6 +174,7 @@ impl FileChange {
             line_counts,
             binary: skipped == Some(Skipped::Binary),
             outside: delta.outside,
+            worktree: delta.worktree.clone(),
             old_mode: mode(&old.before),
             new_mode: mode(&delta.after),
             fidelity: delta.fidelity.min(old.fidelity),

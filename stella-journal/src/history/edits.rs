@@ -1,44 +1,65 @@
 //! The history of a session whose agent records its edits.
 
-use stella_sessions::edits::{ChangedFile, Content, Replay};
-use stella_sessions::model::{self, Session, Turn};
+use std::ops::RangeInclusive;
+use std::path::Path;
+use std::rc::Rc;
 
-use super::delta::{Blob, Delta, Deltas, Record, Side};
+use stella_sessions::edits::{self, ChangedFile, Content, Replay, name_of};
+use stella_sessions::model::{Fidelity, History, Session, Turn};
+
+use super::delta::{Blob, Delta, Deltas, Later, Record, Side, Wanted};
+use super::project::SessionProject;
 use super::{ChangeSource, FileAt, WorkTree};
 
 pub struct Replayed<'a> {
     session: &'a Session,
-    tree: WorkTree,
+    project: Rc<SessionProject<'a>>,
     replay: Replay<'a>,
 }
 
 impl<'a> Replayed<'a> {
-    pub fn new(session: &'a Session, tree: WorkTree) -> Self {
-        let mut replay = Replay::new(session);
-        if let Some(folder) = tree.folder() {
-            replay = replay.with_workspace(folder);
-        }
-        if let Some(repository) = tree.repository() {
-            if let Some(head) = session.started_at.and_then(|at| repository.head_at(at)) {
-                replay = replay.with_starting_commit(head.to_string());
-            }
-            let tree = tree.clone();
-            // A commit that has since been collected is one source fewer, and no problem.
-            replay = replay.with_blobs(move |commit, path| {
-                match repository.file(commit, tree.at_top(path.as_bytes())) {
-                    Ok(Some(bytes)) => Content::Bytes(bytes.into()),
-                    Ok(None) => Content::Absent,
-                    Err(_) => Content::Unknown,
-                }
-            });
-        }
-        Self { session, tree, replay }
+    pub fn new(session: &'a Session, project: Rc<SessionProject<'a>>) -> Self {
+        let replay = Replay::in_project(session, project.clone());
+        Self { session, project, replay }
     }
 
-    /// The replay's name for a path from the top.
-    fn name(&self, path: &str) -> String {
-        let whole = || self.tree.as_recorded(path).to_string_lossy().into_owned();
-        self.tree.in_folder(path).map_or_else(whole, str::to_owned)
+    pub fn with_turn_diffs(self) -> Self {
+        Self { replay: self.replay.with_turn_diffs(), ..self }
+    }
+
+    fn tree(&self) -> &WorkTree {
+        &self.project.tree
+    }
+
+    /// The replay's names for the edited files that are at `path` in some work tree.
+    fn names(&self, path: &str) -> Vec<&str> {
+        let file_name = path.rsplit('/').next().unwrap_or_default();
+        let is_it = |name: &&str| self.tree().name(name).is_some_and(|placed| placed == path);
+        let mut names: Vec<&str> = self
+            .replay
+            .edited_paths()
+            .filter(|name| name.ends_with(file_name))
+            .filter(is_it)
+            .collect();
+        names.sort_unstable();
+        names
+    }
+
+    fn collect(
+        &self,
+        turns: &[Turn],
+        wanted: Wanted<'_>,
+        replay: impl FnOnce(RangeInclusive<u32>) -> edits::Changes,
+    ) -> Deltas {
+        let span = turns.first().zip(turns.last());
+        let found =
+            span.map(|(first, last)| replay(first.number..=last.number)).unwrap_or_default();
+        let gaps = found.why_incomplete().into_iter().collect();
+        let mut files: Vec<Delta> = found.files.into_iter().map(|file| self.delta(file)).collect();
+        self.follow_links(&mut files);
+        files.retain(|delta| wanted(&delta.path));
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        Deltas { source: Some(ChangeSource::Edits), files, gaps }
     }
 
     /// Gives an edit that went through a link the path of the file that it changed, unless that
@@ -47,27 +68,28 @@ impl<'a> Replayed<'a> {
         for index in 0..files.len() {
             let delta = &files[index];
             let is_edit = !delta.outside && !matches!(delta.after, Side::Absent);
-            let target = is_edit.then(|| self.tree.linked(&String::from_utf8_lossy(&delta.path)));
+            let target = is_edit.then(|| self.tree().linked(&String::from_utf8_lossy(&delta.path)));
             let is_free =
                 |target: &String| files.iter().all(|other| other.path != target.as_bytes());
             if let Some(target) = target.flatten().filter(is_free) {
                 let delta = &mut files[index];
                 let link = std::mem::replace(&mut delta.path, target.into_bytes());
                 let link = String::from_utf8_lossy(&link);
-                delta.fidelity = delta.fidelity.min(model::Fidelity::Approximate);
+                delta.fidelity = delta.fidelity.min(Fidelity::Approximate);
                 delta.reason = Some(format!("It was edited as {link}, which is now a link to it."));
             }
         }
     }
 
     fn delta(&self, file: ChangedFile) -> Delta {
-        let from_top = match file.outside {
-            true => self.tree.name(&file.path).map(String::into_bytes),
-            false => Some(self.tree.at_top(file.path.as_bytes())),
-        };
+        let place = self.tree().place(Path::new(&file.path));
+        let outside = place.is_none();
+        let (path, worktree) =
+            place.map_or((file.path, None), |place| (place.path, place.worktree));
         Delta {
-            outside: from_top.is_none(),
-            path: from_top.unwrap_or_else(|| file.path.into_bytes()),
+            path: path.into_bytes(),
+            outside,
+            worktree,
             before: side(file.before),
             after: side(file.after),
             fidelity: file.fidelity,
@@ -80,21 +102,26 @@ impl<'a> Replayed<'a> {
 }
 
 impl Record for Replayed<'_> {
-    fn deltas(&self, turns: &[Turn], wanted: &dyn Fn(&[u8]) -> bool) -> Deltas {
-        let span = turns.first().zip(turns.last());
-        let found = span.map(|(first, last)| self.replay.turns(first.number..=last.number));
-        let found = found.unwrap_or_default();
-        let gaps = found.why_incomplete().into_iter().collect();
-        let deltas = found.files.into_iter().map(|file| self.delta(file));
-        let mut files: Vec<Delta> = deltas.collect();
-        self.follow_links(&mut files);
-        files.retain(|delta| wanted(&delta.path));
-        files.sort_by(|a, b| a.path.cmp(&b.path));
-        Deltas { source: Some(ChangeSource::Edits), files, gaps }
+    fn deltas(&self, turns: &[Turn], wanted: Wanted<'_>) -> Deltas {
+        self.collect(turns, wanted, |numbers| self.replay.turns(numbers))
     }
 
-    fn file_after(&self, turn: &Turn, path: &str) -> FileAt {
-        let found = self.replay.file_after(turn.number, &self.name(path));
+    fn tool_deltas(&self, turns: &[Turn], wanted: Wanted<'_>) -> Deltas {
+        self.collect(turns, wanted, |numbers| self.replay.edits_alone(numbers))
+    }
+
+    /// Of several work trees, it is that in which the session last edited the file.
+    fn file_after(&self, turn: &Turn, path: &str, later: Later<'_>) -> FileAt {
+        let last_edit =
+            |name: &str| self.replay.turns_editing(name).filter(|&n| n <= turn.number).last();
+        let edited =
+            self.names(path).into_iter().filter_map(|name| Some((last_edit(name)?, name))).max();
+        let own = || name_of(self.session.workspace.as_deref(), &self.tree().as_recorded(path));
+        let name = edited.map_or_else(own, |(_, name)| name.to_owned());
+        let top = self.tree().place(Path::new(&name)).and_then(|place| self.tree().top_of(&place));
+        let found = self.replay.file_after_undoing(turn.number, &name, |since| {
+            top.map(|top| later(&top, since)).unwrap_or_default()
+        });
         let reason = found.doubt.map(|doubt| doubt.to_string());
         FileAt::new(side(found.content), found.fidelity, reason)
     }
@@ -102,9 +129,13 @@ impl Record for Replayed<'_> {
     fn revisions(&self, path: &str) -> Vec<(&Turn, Delta)> {
         let own = |(number, file)| {
             let turn = self.session.turn(number)?;
-            (turn.history != model::History::Inherited).then(|| (turn, self.delta(file)))
+            (turn.history != History::Inherited).then(|| (turn, self.delta(file)))
         };
-        self.replay.history(&self.name(path)).into_iter().filter_map(own).collect()
+        self.names(path)
+            .into_iter()
+            .flat_map(|name| self.replay.writing(name))
+            .filter_map(own)
+            .collect()
     }
 }
 

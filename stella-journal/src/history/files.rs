@@ -1,27 +1,36 @@
 //! The file history of one session.
 
 use std::fmt;
+use std::path::Path;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use stella_diff::FileMode;
+use stella_sessions::SessionRef;
 use stella_sessions::model::{Fidelity, FileHistory, History, Session, Turn};
 
-use super::delta::{Blob, Delta, Deltas, Record, Side};
+use super::delta::{Blob, Delta, Deltas, Later, Record, Side, Wanted};
 use super::edits::Replayed;
 use super::journal::Journalled;
+use super::later::edits_since;
 use super::patterns::Patterns;
-use super::{ChangeOptions, Changes, WorkTree};
+use super::project::SessionProject;
+use super::snapshots::Snapshotted;
+use super::{ChangeOptions, Changes, Loader, WorkTree};
 use crate::Journal;
 
 /// What one session did to files. Each file is worked out once, however much is asked of it.
 pub struct Files<'a> {
+    loader: &'a Loader<'a>,
     pub(crate) session: &'a Session,
     work_tree: WorkTree,
     pub(crate) record: Box<dyn Record + 'a>,
 }
 
 impl<'a> Files<'a> {
-    pub(crate) fn open(session: &'a Session, work_tree: WorkTree) -> Self {
+    pub(crate) fn open(loader: &'a Loader<'a>, session: &'a Session, work_tree: WorkTree) -> Self {
+        let work_tree = work_tree.with_worktrees_of(session);
+        let project = || Rc::new(SessionProject::new(session, work_tree.clone()));
         let record: Box<dyn Record> = match &session.file_history {
             FileHistory::Journal(git_dir) => match Journal::open(git_dir) {
                 Ok(Some(journal)) => Box::new(Journalled::new(session, work_tree.clone(), journal)),
@@ -34,15 +43,14 @@ impl<'a> Files<'a> {
                     Box::new(Unrecorded("The work journal cannot be read.".to_owned()))
                 }
             },
-            FileHistory::Edits | FileHistory::Snapshots(_) => {
-                Box::new(Replayed::new(session, work_tree.clone()))
-            }
+            FileHistory::Edits => Box::new(Replayed::new(session, project())),
+            FileHistory::Snapshots(_) => Box::new(Snapshotted::new(session, project())),
             _ => Box::new(Unrecorded(format!(
                 "{} kept no work journal or edits for this session, so no changes are known.",
                 session.agent.title
             ))),
         };
-        Self { session, work_tree, record }
+        Self { loader, session, work_tree, record }
     }
 
     /// The work tree that its paths are counted in.
@@ -59,15 +67,26 @@ impl<'a> Files<'a> {
             None => self.own_turns(),
         };
         let patterns = Patterns::new(&options.paths);
-        Changes::of(self.record.deltas(turns, &|path| patterns.matches(path)), options)
+        let wanted = |path: &[u8]| patterns.matches(path);
+        let deltas = match options.edits_only {
+            true => self.record.tool_deltas(turns, &wanted),
+            false => self.record.deltas(turns, &wanted),
+        };
+        Changes::of(deltas, options)
     }
 
     /// What was at `path` when the turn with this number ended.
-    pub fn file_after(&self, turn: u32, path: &str) -> FileAt {
-        match self.session.turn(turn) {
-            Some(turn) => self.record.file_after(turn, path),
-            None => FileAt::unknown(NO_SUCH_TURN),
-        }
+    ///
+    /// Where only the file as it is now tells, the edits that `others` have made to it since are
+    /// undone. Pass the workspace's sessions; this one may be among them. If anything else has
+    /// changed it, it is unknown.
+    pub fn file_after(&self, turn: u32, path: &str, others: &[SessionRef]) -> FileAt {
+        let Some(turn) = self.session.turn(turn) else { return FileAt::unknown(NO_SUCH_TURN) };
+        self.record.file_after(turn, path, &|top: &Path, since| {
+            let others: Vec<_> =
+                others.iter().filter(|other| other.id != self.session.id).collect();
+            edits_since(self.loader, &others, (top, path), since)
+        })
     }
 
     /// Inherited turns come before all others.
@@ -134,11 +153,15 @@ pub enum Contents {
 struct Unrecorded(String);
 
 impl Record for Unrecorded {
-    fn deltas(&self, _: &[Turn], _: &dyn Fn(&[u8]) -> bool) -> Deltas {
+    fn deltas(&self, _: &[Turn], _: Wanted<'_>) -> Deltas {
         Deltas::none(&self.0)
     }
 
-    fn file_after(&self, _: &Turn, _: &str) -> FileAt {
+    fn tool_deltas(&self, turns: &[Turn], wanted: Wanted<'_>) -> Deltas {
+        self.deltas(turns, wanted)
+    }
+
+    fn file_after(&self, _: &Turn, _: &str, _: Later<'_>) -> FileAt {
         FileAt::unknown(&self.0)
     }
 

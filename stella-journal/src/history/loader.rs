@@ -4,27 +4,35 @@ use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use stella_sessions::model::{Depth, EventKind, FileHistory, Session};
+use stella_sessions::model::{Checkpoint, Depth, EventKind, FileHistory, Session};
 use stella_sessions::{Environment, Problem, ProblemKind, SessionRef, Workspace};
 
 use super::{Files, WorkTree, journal};
+use crate::repository::log::Logs;
 use crate::{Error, ErrorKind};
 
 type Read<'a> = Box<dyn Fn(&SessionRef, Depth) -> Session + Sync + 'a>;
 
 /// Reads sessions, finds their work trees, and collects what could not be read on the way. Threads
-/// can share one.
+/// can share one. It remembers what it has read of repositories, so make a new one to see new commits.
 pub struct Loader<'a> {
     pub(crate) environment: &'a Environment,
     pub(crate) workspace: Option<&'a Workspace>,
     pub(crate) problems: Problems,
+    pub(super) logs: Logs,
     read: Option<Read<'a>>,
 }
 
 impl<'a> Loader<'a> {
     /// A loader for sessions that were found in `environment`.
     pub fn new(environment: &'a Environment) -> Self {
-        Self { environment, workspace: None, problems: Problems::default(), read: None }
+        Self {
+            environment,
+            workspace: None,
+            problems: Problems::default(),
+            logs: Logs::default(),
+            read: None,
+        }
     }
 
     /// The same, for sessions that were found in `workspace`. Their paths are counted from its top
@@ -48,8 +56,8 @@ impl<'a> Loader<'a> {
     }
 
     /// The file history of a session that was [read](Self::read).
-    pub fn files<'s>(&self, session: &'s Session) -> Files<'s> {
-        Files::open(session, self.work_tree(session.workspace.as_deref()))
+    pub fn files<'s>(&'s self, session: &'s Session) -> Files<'s> {
+        Files::open(self, session, self.work_tree(session.workspace.as_deref()))
     }
 
     /// The work tree of a session that was started in the `recorded` folder.
@@ -91,11 +99,12 @@ impl fmt::Debug for Loader<'_> {
 pub(super) fn needs_whole_text(outline: &Session) -> bool {
     match &outline.file_history {
         FileHistory::Journal(git_dir) => journal::needs_whole_patches(git_dir, outline),
-        FileHistory::Edits | FileHistory::Snapshots(_) => outline
-            .turns
-            .iter()
-            .flat_map(|turn| &turn.events)
-            .any(|event| matches!(event.kind, EventKind::Edit(_) | EventKind::Sighting(_))),
+        FileHistory::Edits | FileHistory::Snapshots(_) => {
+            outline.turns.iter().flat_map(|turn| &turn.events).any(|event| match &event.kind {
+                EventKind::Checkpoint(kept) => matches!(**kept, Checkpoint::Diff { .. }),
+                kind => matches!(kind, EventKind::Edit(_) | EventKind::Sighting(_)),
+            })
+        }
         _ => false,
     }
 }

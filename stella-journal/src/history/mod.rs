@@ -24,10 +24,17 @@ pub(crate) mod delta;
 mod edits;
 mod files;
 mod journal;
+mod later;
+mod linked;
 mod loader;
 pub(crate) mod patches;
 mod patterns;
-mod touching;
+mod places;
+mod project;
+mod snapshots;
+pub(crate) mod spaces;
+pub(crate) mod touching;
+mod trees;
 mod work_tree;
 
 use std::io;

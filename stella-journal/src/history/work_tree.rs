@@ -2,43 +2,73 @@
 
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 use stella_diff::MAX_FILE_SIZE;
-use stella_sessions::model::{Event, EventKind, ToolCall, ToolKind, ToolOutcome, Turn};
+use stella_sessions::model::{Event, EventKind, Session, ToolCall, ToolKind, ToolOutcome, Turn};
 use stella_sessions::{Environment, Workspace};
 
+use super::linked;
 use super::loader::Problems;
+use super::places::whole_name;
 use super::{Loader, PathError};
 use crate::Repository;
+use crate::repository::log::Logs;
 
 /// The work tree of a session. A session that started in a sub-folder records paths from there,
-/// while patches and people count them from the top.
+/// while patches and people count them from the top. A path in another work tree of the project is
+/// counted from the top of that one, even if it has since been removed.
 #[derive(Clone, Debug)]
 pub struct WorkTree {
-    environment: Environment,
+    pub(super) environment: Environment,
     pub(crate) problems: Problems,
+    pub(crate) logs: Logs,
     top: Option<PathBuf>,
     /// The session's folder as it was recorded.
-    recorded: PathBuf,
-    /// The way from the top to that folder: empty, or ending in `/`.
+    pub(super) recorded: PathBuf,
+    /// The top as the session spelt it, unless the session was started outside it.
+    pub(super) recorded_top: Option<String>,
+    /// The way from the top to the session's folder: empty, or ending in `/`.
     prefix: String,
+    /// For a linked worktree that has been removed, the top of its project.
+    pub(super) owner: Option<PathBuf>,
+    /// The recorded tops of the worktrees that the session added.
+    pub(super) added: Vec<String>,
+    /// The tops of the work trees that the repository lists, once they are needed.
+    pub(super) roots: Arc<OnceLock<Vec<PathBuf>>>,
 }
 
 impl WorkTree {
     /// The work tree of a session that was started in the `recorded` folder.
     pub(super) fn of(loader: &Loader<'_>, recorded: Option<&Path>) -> Self {
         let Some(recorded) = recorded else {
-            return Self { top: None, ..Self::at(loader, Path::new("")) };
+            return Self { top: None, recorded_top: None, ..Self::at(loader, Path::new("")) };
         };
         let folder = loader.environment.locate(recorded);
-        let roots = loader.workspace.filter(|here| here.contains(recorded)).map(Workspace::roots);
-        let known = roots.into_iter().flatten().filter(|root| folder.starts_with(root)).max();
+        let here = loader.workspace.filter(|here| here.contains(recorded));
+        let roots = here.into_iter().flat_map(Workspace::roots);
+        let known = roots.filter(|root| folder.starts_with(root)).max();
         let around = || Workspace::around(loader.environment, &folder).root().to_owned();
-        let top = known.cloned().unwrap_or_else(around);
-        let prefix = within(&top, &folder).filter(|way| !way.is_empty());
-        let prefix = prefix.map(|way| way + "/").unwrap_or_default();
-        Self { recorded: recorded.to_owned(), prefix, ..Self::at(loader, &top) }
+        let mut top = known.cloned().unwrap_or_else(around);
+        let spelt = linked::whole(recorded, recorded);
+        let mut way = within(&top, &folder).unwrap_or_default();
+        let mut owner = None;
+        if let Some((linked_way, project)) = removed_worktree(loader, &spelt, &top, &way) {
+            let depth = Path::new(linked_way).components().count();
+            top = folder.ancestors().nth(depth).unwrap_or(&folder).to_owned();
+            (way, owner) = (linked_way.to_owned(), Some(project));
+        } else if !top.exists() {
+            owner = here.map(|here| here.root().to_owned()).filter(|root| *root != top);
+        }
+        let depth = Path::new(&way).components().count();
+        Self {
+            recorded: recorded.to_owned(),
+            recorded_top: spelt.rsplitn(depth + 1, '/').last().map(str::to_owned),
+            prefix: if way.is_empty() { way } else { way + "/" },
+            owner,
+            ..Self::at(loader, &top)
+        }
     }
 
     /// The work tree whose top is now at `top`.
@@ -46,10 +76,36 @@ impl WorkTree {
         Self {
             environment: loader.environment.clone(),
             problems: loader.problems.clone(),
+            logs: loader.logs.clone(),
             top: Some(top.to_owned()),
             recorded: top.to_owned(),
+            recorded_top: Some(linked::whole(top, top)),
             prefix: String::new(),
+            owner: None,
+            added: Vec::new(),
+            roots: Arc::default(),
         }
+    }
+
+    /// This work tree as a session sees it that was started outside it, in the `recorded` folder.
+    pub(crate) fn visited_from(&self, recorded: &Path) -> Self {
+        Self {
+            recorded: recorded.to_owned(),
+            recorded_top: None,
+            prefix: String::new(),
+            ..self.clone()
+        }
+    }
+
+    /// The same, knowing of the worktrees that `session` added.
+    pub(super) fn with_worktrees_of(self, session: &Session) -> Self {
+        let is_own = self.recorded_top.is_some();
+        Self { added: if is_own { linked::added_by(session) } else { Vec::new() }, ..self }
+    }
+
+    /// Whether it is a linked worktree that is no longer there.
+    pub(super) fn is_removed(&self) -> bool {
+        self.owner.is_some()
     }
 
     /// Its top on this machine, if the session records a folder.
@@ -57,15 +113,19 @@ impl WorkTree {
         self.top.as_deref()
     }
 
-    /// The session's own folder on this machine.
-    pub(crate) fn folder(&self) -> Option<PathBuf> {
-        Some(self.top.as_ref()?.join(&self.prefix))
+    /// The repository of the work tree, if it has one that can be read. That of a worktree which has
+    /// been removed is its project's.
+    pub fn repository(&self) -> Option<Repository> {
+        self.repository_at(self.owner.as_deref().or(self.top())?)
     }
 
-    /// The repository of the work tree, if it has one that can be read.
-    pub fn repository(&self) -> Option<Repository> {
-        let locate = |recorded: &Path| self.environment.locate(recorded);
-        let opened = Repository::open_moved(self.top.as_ref()?, locate);
+    /// As [`repository`](Self::repository), for one whose problems are not the asker's.
+    pub(crate) fn repository_quietly(&self) -> Option<Repository> {
+        Self { problems: Problems::default(), ..self.clone() }.repository()
+    }
+
+    pub(super) fn repository_at(&self, top: &Path) -> Option<Repository> {
+        let opened = Repository::open_moved(top, |recorded| self.environment.locate(recorded));
         opened.map_err(|error| self.problems.add(error)).ok()?
     }
 
@@ -81,16 +141,12 @@ impl WorkTree {
 
     /// A path from the top, as the session would have recorded it in full.
     pub(crate) fn as_recorded(&self, path: &str) -> PathBuf {
-        self.recorded_top().join(path)
+        self.recorded_top.as_ref().map_or_else(|| path.into(), |top| format!("{top}/{path}").into())
     }
 
-    /// A recorded path counted from the top, unless it lies outside the work tree.
+    /// A recorded path counted from the top of its work tree, unless it lies outside the project.
     pub(crate) fn name(&self, recorded: impl AsRef<Path>) -> Option<String> {
-        within(self.recorded_top(), &self.recorded.join(recorded))
-    }
-
-    fn recorded_top(&self) -> &Path {
-        self.recorded.ancestors().nth(self.prefix.matches('/').count()).unwrap_or(&self.recorded)
+        Some(self.place(recorded.as_ref())?.path)
     }
 
     /// A path that a person typed, counted from the top. As in git it starts from the `current`
@@ -159,6 +215,36 @@ impl WorkTree {
     }
 }
 
+/// If the folder that is `spelt` so was in a linked worktree that has been removed: the way to it
+/// from that worktree's top, and the top of the project. It would otherwise be taken to lie that
+/// `way` below `top`.
+fn removed_worktree<'s>(
+    loader: &Loader<'_>,
+    spelt: &'s str,
+    top: &Path,
+    way: &str,
+) -> Option<(&'s str, PathBuf)> {
+    let found = linked::recognise(spelt)?;
+    let rest = linked::below(found.top, spelt).unwrap_or_default();
+    if way.len() <= rest.len() && top.exists() {
+        return None;
+    }
+    let project = match &found.project {
+        Some(project) => loader.environment.locate(project),
+        None => {
+            let is_its = |here: &&Workspace| {
+                here.contains(Path::new(spelt))
+                    || here.root().file_name() == Path::new(found.top).file_name()
+            };
+            loader.workspace.filter(is_its).map_or(top, Workspace::root).to_owned()
+        }
+    };
+    // What the project does not have is more of the worktree's name.
+    let unknown = if project.exists() { spelt } else { found.top };
+    let linked_top = whole_name(found.top, spelt, Some(&project)).unwrap_or(unknown);
+    Some((linked::below(linked_top, spelt).unwrap_or_default(), project))
+}
+
 /// Whether it is a call of an editing tool that succeeded.
 pub(super) fn edited(tool: &ToolCall) -> bool {
     tool.kind == ToolKind::Edit && tool.outcome == ToolOutcome::Ok
@@ -190,7 +276,7 @@ fn read_below(top: &Path, path: &str) -> io::Result<Option<Vec<u8>>> {
 
 /// The way from `top` to `path`, with `/` between its parts. It looks at no file, so a link cannot
 /// lead it elsewhere.
-fn within(top: &Path, path: &Path) -> Option<String> {
+pub(super) fn within(top: &Path, path: &Path) -> Option<String> {
     let mut parts = Vec::new();
     for part in path.components().filter(|part| *part != Component::CurDir) {
         if part == Component::ParentDir {

@@ -1,6 +1,8 @@
 //! A workspace's own repository.
 
 mod commits;
+#[cfg(feature = "sessions")]
+pub(crate) mod log;
 mod reflog;
 
 use std::path::{Path, PathBuf};
@@ -9,7 +11,7 @@ use gix::objs::Kind;
 
 pub use commits::Commit;
 
-use crate::git::{Objects, read_file};
+use crate::git::{Objects, read_file, settings};
 use crate::{Error, ErrorKind, Listing};
 
 /// The repository of a work tree. Opening one is cheap: open one for each thread.
@@ -90,6 +92,16 @@ impl Repository {
         Listing { items: items.into_iter().map(|change| change.path).collect(), problems }
     }
 
+    /// Whether git runs a hook that could change files when it commits, pushes or checks out.
+    #[cfg(feature = "sessions")]
+    pub(crate) fn has_hooks(&self) -> bool {
+        let hooks = self.common_dir().join("hooks");
+        ["pre-commit", "post-commit", "pre-push", "post-checkout"]
+            .iter()
+            .any(|name| hooks.join(name).exists())
+            || settings(self.common_dir()).any(|setting| setting.starts_with("hookspath="))
+    }
+
     /// The git directory of every work tree.
     fn git_dirs(&self) -> Vec<PathBuf> {
         let linked = self.common_dir().join("worktrees").read_dir().into_iter().flatten().flatten();
@@ -101,9 +113,7 @@ impl Repository {
 
 /// Such a repository would otherwise look empty or damaged.
 fn check_format(common_dir: &Path) -> Result<(), Error> {
-    let config = read_file(&common_dir.join("config")).ok().flatten().unwrap_or_default();
-    for line in String::from_utf8_lossy(&config).lines() {
-        let setting = line.to_ascii_lowercase().replace([' ', '\t', '"'], "");
+    for setting in settings(common_dir) {
         let format = match setting.as_str() {
             "objectformat=sha256" => "SHA-256",
             "refstorage=reftable" => "reftable",

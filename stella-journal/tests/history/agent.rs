@@ -1,8 +1,9 @@
 //! An agent that really changes files, and records as much of that as a real one does.
 
-use std::path::Path;
-
-use stella_sessions::model::{Agent, ChangeKind, Edit, EditAction, Event, EventKind, Facts};
+use stella_diff::Op;
+use stella_sessions::model::{
+    Agent, ChangeKind, Checkpoint, Edit, EditAction, Event, EventKind, Facts,
+};
 use stella_sessions::model::{FileChange, FileHistory, FileText, Note, Origin, Outcome, Session};
 use stella_sessions::model::{ToolCall, ToolKind, ToolOutcome, Trigger, Turn};
 
@@ -15,8 +16,16 @@ static AGENT: Agent = Agent::new("test", "Test", Facts::of(&[]), Facts::of(&[]))
 pub enum Style {
     /// Replacements, with the whole file before them but not its line endings.
     Replacements,
+    /// Replacements, with hunks that show tabs as spaces.
+    Pictures,
     /// Numbered hunks alone.
     Hunks,
+    /// Hunks without numbers.
+    Patches,
+    /// Replacements, and a tree in a store of its own at the start and the end of each turn.
+    Trees,
+    /// Replacements, and a stash in the repository at the start of each turn.
+    Stashes,
     /// A snapshot in a work journal after each tool.
     Journal,
 }
@@ -42,13 +51,22 @@ impl World {
         session.started_at = Some(self.wait(10));
         session.file_history = match style {
             Style::Journal => FileHistory::Journal(self.path("store.git")),
+            Style::Trees => FileHistory::Snapshots(vec![self.path("store.git")]),
+            Style::Stashes => FileHistory::Snapshots(Vec::new()),
             _ => FileHistory::Edits,
         };
         self.sessions.borrow_mut().push(session);
         let run = Run { world: self, folder, index: self.sessions.borrow().len() - 1, style };
-        if style == Style::Journal {
+        if matches!(style, Style::Journal | Style::Trees) {
             self.git("", &["init", "-q", "--bare", "--template=", "store.git"]);
+        }
+        if style == Style::Journal {
             run.journal();
+        } else if style == Style::Trees {
+            self.write(
+                "store.git/objects/info/alternates",
+                self.path("shop/.git/objects").to_str().unwrap(),
+            );
         }
         run
     }
@@ -67,7 +85,10 @@ impl Run<'_> {
         let mut turn = Turn::default();
         turn.started_at = Some(self.world.wait(10));
         self.session(|session| session.turns.push(turn));
-        self
+        if self.style == Style::Stashes {
+            return self.stash();
+        }
+        self.tree()
     }
 
     /// Starts a turn that runs as a lane.
@@ -77,8 +98,9 @@ impl Run<'_> {
     }
 
     pub fn end(self) -> Self {
-        self.event(EventKind::Reply(Note::new("Done.".into()))).report_snapshot();
+        self.event(EventKind::Reply(Note::new("Done.".into()))).tree().report_snapshot();
         let now = self.world.wait(1);
+        self.world.write("log", "");
         self.last_turn(|turn| {
             (turn.finished_at, turn.outcome) = (Some(now), Some(Outcome::Completed))
         });
@@ -92,7 +114,7 @@ impl Run<'_> {
 
     /// Gives a file this text, with an editing tool.
     pub fn write(self, path: &str, text: &str) -> Self {
-        let whole = format!("{}/{path}", self.folder);
+        let whole = self.world.path(self.folder).join(path).to_str().unwrap().to_owned();
         let before = self.world.read(&whole);
         let id = self.tool(ToolKind::Edit, path, || {
             self.world.write(&whole, text);
@@ -115,9 +137,50 @@ impl Run<'_> {
         self
     }
 
+    /// Runs git, as a command of the agent's.
+    pub fn git(self, args: &[&str]) -> Self {
+        self.tool(ToolKind::Shell, &format!("git {}", args.join(" ")), || {
+            self.world.git(self.folder, args)
+        });
+        self
+    }
+
+    /// Commits everything.
+    pub fn commit(self) -> Self {
+        self.tool(ToolKind::Shell, "git add -A && git commit -m Work", || {
+            self.world.commit(self.folder)
+        });
+        self
+    }
+
+    fn tree(self) -> Self {
+        if self.style != Style::Trees {
+            return self;
+        }
+        self.store(&["add", "-A"]);
+        self.event(EventKind::Checkpoint(Box::new(Checkpoint::Tree {
+            id: self.store(&["write-tree"]),
+        })))
+    }
+
+    fn stash(self) -> Self {
+        let git = |args: &[&str]| self.world.git(self.folder, args);
+        let checkpoint = if git(&["stash", "-u"]).starts_with("Saved") {
+            let commit = git(&["rev-parse", "stash"]);
+            git(&["stash", "pop"]);
+            Checkpoint::Stash { commit }
+        } else {
+            Checkpoint::Tree { id: git(&["rev-parse", "HEAD"]) }
+        };
+        self.event(EventKind::Checkpoint(Box::new(checkpoint)))
+    }
+
     pub fn event(self, kind: EventKind) -> Self {
-        let event =
-            Event::new(Some(self.world.now()), Origin::line(&Path::new("log").into(), 1), kind);
+        let event = Event::new(
+            Some(self.world.now()),
+            Origin::line(&self.world.path("log").into(), 1),
+            kind,
+        );
         self.last_turn(|turn| turn.events.push(event));
         self
     }
@@ -125,20 +188,36 @@ impl Run<'_> {
     fn describe(self, path: &str, before: Option<&str>, text: &str) -> Edit {
         let path = self.world.path(self.folder).join(path);
         let Some(before) = before.filter(|before| !before.is_empty()) else {
-            let existed = (self.style != Style::Hunks).then_some(before.is_some());
-            let content = FileText::Verbatim(text.into());
-            return Edit::new(path, EditAction::Write { content, existed });
+            let tells = !matches!(self.style, Style::Hunks | Style::Patches);
+            return Edit::write(
+                path,
+                FileText::Verbatim(text.into()),
+                tells.then_some(before.is_some()),
+            );
         };
-        if self.style == Style::Hunks {
-            let hunks = stella_diff::unified_diff(before, text, 1).to_string().into();
-            return Edit::new(path, EditAction::Hunks { hunks });
+        let hunks = |context| stella_diff::unified_diff(before, text, context).to_string();
+        let folded = |text: &str| text.replace("\r\n", "\n");
+        match self.style {
+            Style::Hunks => Edit::hunks(path, hunks(1)),
+            Style::Patches => {
+                let hunks = hunks(2);
+                let lines = hunks
+                    .split_inclusive('\n')
+                    .map(|line| if line.starts_with("@@") { "@@\n" } else { line });
+                Edit::new(path, EditAction::LoosePatch { hunks: lines.collect::<String>().into() })
+            }
+            Style::Pictures => {
+                let diff = stella_diff::unified_diff(before, text, 1);
+                let [old, new] = [Op::Add, Op::Remove].map(|absent| {
+                    let lines = diff.hunks[0].lines.iter().filter(|line| line.op != absent);
+                    lines.map(|line| line.text).collect::<String>()
+                });
+                Edit::replace(path, old, new, false)
+                    .with_shown(Some(hunks(3).replace('\t', "  ").into()))
+            }
+            _ => Edit::replace(path, folded(before), folded(text), false)
+                .with_before(FileText::Folded(folded(before).into())),
         }
-        let [old, new] = [before, text].map(|text| text.replace("\r\n", "\n"));
-        let found = FileText::Folded(old.as_str().into());
-        let mut edit =
-            Edit::new(path, EditAction::Replace { old: old.into(), new: new.into(), all: false });
-        edit.before = Some(found);
-        edit
     }
 
     /// Records a tool whose effect and output are those of `work`, and gives its id.

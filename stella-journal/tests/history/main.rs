@@ -6,4 +6,8 @@ mod agent;
 mod blame;
 mod blame_laws;
 mod changes;
+mod hidden_work;
+mod snapshots;
+mod witness;
+mod worktrees;
 mod world;

@@ -31,6 +31,24 @@ impl World {
         Self { _folder: folder, environment, sessions: RefCell::default(), clock }
     }
 
+    /// A home whose `shop` is a repository with one commit of these files.
+    pub fn with_commit(files: &[(&str, &str)]) -> Self {
+        let world = Self::new();
+        world.git("shop", &["init", "-qb", "main", "--template="]);
+        for (path, text) in files {
+            world.write(&format!("shop/{path}"), text);
+        }
+        world.commit("shop");
+        world
+    }
+
+    /// Commits everything in `folder`, and gives what git printed.
+    pub fn commit(&self, folder: &str) -> String {
+        self.wait(1);
+        self.git(folder, &["add", "-A"]);
+        self.git(folder, &["commit", "--allow-empty", "-m", "Work"])
+    }
+
     pub fn path(&self, path: &str) -> PathBuf {
         self.environment.home().join(path)
     }
@@ -101,10 +119,17 @@ impl World {
         self.ask(id, |files| files.changes(Some(turn), &ChangeOptions::default()))
     }
 
+    /// What the editing tools alone did in a turn.
+    pub fn edits(&self, id: &str, turn: u32) -> Changes {
+        let mut options = ChangeOptions::default();
+        options.edits_only = true;
+        self.ask(id, |files| files.changes(Some(turn), &options))
+    }
+
     /// A file after a turn, with `~` before it if it is approximate, `-` if it is absent, and `?`
     /// if it is unknown.
     pub fn cat(&self, id: &str, turn: u32, path: &str) -> String {
-        let file = self.ask(id, |files| files.file_after(turn, path));
+        let file = self.ask(id, |files| files.file_after(turn, path, &self.found()));
         match &file.contents {
             Contents::Bytes(bytes) => mark(file.fidelity) + str::from_utf8(bytes).unwrap(),
             Contents::Absent => mark(file.fidelity) + "-",
@@ -121,7 +146,10 @@ impl World {
         let workspace = Workspace::around(&self.environment, &self.path("shop"));
         let loader = Loader::new(&self.environment).with_workspace(&workspace);
         let (tree, found) = (loader.work_tree_around(workspace.root()), self.found());
-        let blame = set_up(Blamer::new(&loader, &found)).blame(&tree, path).unwrap();
+        let is_here = |found: &&SessionRef| workspace.contains(found.workspace.as_ref().unwrap());
+        let here: Vec<_> = found.iter().filter(is_here).cloned().collect();
+        let blame =
+            set_up(Blamer::new(&loader, &here).with_others(|| &found)).blame(&tree, path).unwrap();
         let label = |line: Line<'_>| match line.writer.zip(line.fidelity) {
             Some((writer, fidelity)) => format!("{}{}", writer.address, mark(fidelity)),
             None => "-".to_owned(),

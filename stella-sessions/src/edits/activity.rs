@@ -7,6 +7,8 @@ use std::path::Path;
 use jiff::{SignedDuration, Timestamp};
 
 use super::shell::{self, Erases};
+use super::staging::{GitUse, Run, Staging, checks_out};
+use super::timeline::Plan;
 use super::{Gap, GapKind};
 use crate::ProblemKind;
 use crate::model::{Checkpoint, Edit, Event, EventKind, History, Session, Sighting};
@@ -20,6 +22,12 @@ const SUBJECT_CHARS: usize = 80;
 pub(super) struct Clock {
     started: usize,
     ended: usize,
+}
+
+impl Clock {
+    pub fn is_within(self, later: Self) -> bool {
+        self.started <= later.started && self.ended <= later.ended
+    }
 }
 
 /// What may have changed a file unrecorded.
@@ -47,6 +55,8 @@ pub(super) struct Moment<'a> {
     pub clock: Clock,
     /// Whether a sub-agent did it after the next turn had started.
     pub late: bool,
+    /// How many of the turn's runs had started.
+    runs: usize,
 }
 
 #[derive(Default)]
@@ -55,28 +65,38 @@ pub(super) struct Activity<'a> {
     pub inherited: bool,
     pub moments: Vec<Moment<'a>>,
     pub checkpoints: Vec<&'a Checkpoint>,
+    /// A commit or a tree of the work tree as the turn found it.
+    pub snapshot: Option<&'a str>,
     pub gaps: Vec<Gap>,
+    pub started_at: Option<Timestamp>,
     /// The latest time that surely belongs to this turn.
     pub ended_at: Option<Timestamp>,
     /// The clock at the turn's end.
     pub end: Clock,
+    /// Its writers and the commands that stage files, in the order they started.
+    runs: Vec<Run<'a>>,
     /// Whether a writer may have been at work at any time.
     unsettled: bool,
     /// Which writers, counted in the order they started, may erase any file.
     erasing_any: Vec<usize>,
+    /// Which writers bring in what is in other commits.
+    checking_out: Vec<usize>,
     /// Which writers may erase files or folders of each name.
     erasing: HashMap<&'a str, Vec<usize>>,
 }
 
 enum Tick<'a> {
-    Start(&'a ToolCall),
-    End,
+    /// A writer starts, and ends. The number tells them apart.
+    Start(usize, &'a ToolCall),
+    End(usize),
+    /// A command that changes no file stages some.
+    Stage(&'a ToolCall, GitUse),
     Deed(Deed<'a>, &'a Event),
 }
 
 impl<'a> Activity<'a> {
     /// The activity of each turn.
-    pub fn all(session: &'a Session) -> Vec<Self> {
+    pub fn all(session: &'a Session, plan: Plan) -> Vec<Self> {
         let damaged = damaged_turns(session);
         let mut busy_until = None;
         let mut activities = Vec::new();
@@ -85,6 +105,7 @@ impl<'a> Activity<'a> {
             let mut activity = Self {
                 number: u32::try_from(index + 1).unwrap_or(u32::MAX),
                 inherited: turn.history == History::Inherited,
+                started_at: turn.started_at,
                 ended_at: turn.span().map(|(_, end)| next_start.map_or(end, |next| end.min(next))),
                 ..Self::default()
             };
@@ -97,6 +118,9 @@ impl<'a> Activity<'a> {
             let (ticks, outlives_until) = activity.read(turn);
             busy_until = busy_until.max(outlives_until);
             activity.order(ticks, next_start);
+            if plan.uses_diffs {
+                activity.use_diff();
+            }
             activities.push(activity);
         }
         activities
@@ -109,7 +133,41 @@ impl<'a> Activity<'a> {
         if named.chain([&self.erasing_any]).any(|erasers| any_within(erasers, &writers)) {
             return Some(Hazard::Eraser);
         }
+        // The commit that the turn seems to start from may be one that it pulled.
+        if from.started == 0 && any_within(&self.checking_out, &writers) {
+            return Some(Hazard::Eraser);
+        }
         (self.unsettled || !writers.is_empty()).then_some(Hazard::Writer)
+    }
+
+    /// Where a commit can tell of the file at `path`, which was last edited at `moment`.
+    pub fn staging(&self, path: &str, moment: &Moment<'_>, plan: Plan) -> Option<Staging<'a>> {
+        let runs = &self.runs[moment.runs..];
+        Some(Staging::after(path, moment.at?, runs, self.end, plan.has_hooks))
+    }
+
+    pub fn checks_out(&self) -> bool {
+        !self.checking_out.is_empty()
+    }
+
+    /// Puts the turn's recorded net change, if it has one, in place of all that it did.
+    fn use_diff(&mut self) {
+        let diff = self.checkpoints.iter().rev().find_map(|checkpoint| match checkpoint {
+            Checkpoint::Diff { files } => Some(files),
+            _ => None,
+        });
+        let Some(edits) = diff else { return };
+        let Self { number, inherited, snapshot, started_at, ended_at, .. } = *self;
+        let moment = |edit| Moment {
+            deed: Deed::Edit(edit),
+            at: started_at,
+            clock: Clock::default(),
+            late: false,
+            runs: 0,
+        };
+        let moments = edits.iter().map(moment).collect();
+        *self =
+            Self { number, inherited, moments, snapshot, started_at, ended_at, ..Self::default() };
     }
 
     pub fn has_writers(&self) -> bool {
@@ -138,12 +196,13 @@ impl<'a> Activity<'a> {
         let accounted = Accounted::among(events());
         let (mut ticks, mut outlives_until) = (Vec::new(), None);
         let mut now = turn.started_at.unwrap_or(Timestamp::MIN);
-        let mut has_called = false;
+        let (mut has_called, mut has_changed) = (false, false);
         for event in events() {
             now = event.at.unwrap_or(now);
             let of_sub_agent = |time| event.actor.is_some().then_some(time);
             match &event.kind {
                 EventKind::Edit(edit) => {
+                    has_changed = true;
                     ticks.push((now, Tick::Deed(Deed::Edit(edit), event)));
                     outlives_until = outlives_until.max(of_sub_agent(now));
                 }
@@ -154,22 +213,35 @@ impl<'a> Activity<'a> {
                 EventKind::Disturbance(found) if has_called => {
                     self.unsettle(GapKind::Disturbance, Some(&found.reason));
                 }
-                EventKind::Checkpoint(checkpoint) => self.checkpoints.push(checkpoint),
+                EventKind::Checkpoint(checkpoint) => match &**checkpoint {
+                    Checkpoint::Commit { commit } => self.snapshot = self.snapshot.or(Some(commit)),
+                    Checkpoint::Tree { id } | Checkpoint::Stash { commit: id } if !has_changed => {
+                        self.snapshot = self.snapshot.or(Some(id));
+                    }
+                    other => self.checkpoints.push(other),
+                },
                 EventKind::Tool(tool) if self.is_writer(tool, &accounted) => {
                     let ran_on = ran_on_until(tool, now);
                     let end = tool.finished_at.max(ran_on).unwrap_or(Timestamp::MAX).max(now);
-                    ticks.extend([(now, Tick::Start(tool)), (end, Tick::End)]);
+                    let id = ticks.len();
+                    ticks.extend([(now, Tick::Start(id, tool)), (end, Tick::End(id))]);
+                    has_changed = true;
                     let finished = of_sub_agent(tool.finished_at.unwrap_or(now));
                     outlives_until = outlives_until.max(ran_on).max(finished);
                 }
                 EventKind::Tool(tool) => {
                     ticks.extend(echo(tool).map(|(at, echo)| (at, Tick::Deed(echo, event))));
+                    if tool.may_write() && tool.subject.as_str().contains("git") {
+                        let git = Some(GitUse::of(tool)).filter(GitUse::stages);
+                        ticks.extend(git.map(|git| (now, Tick::Stage(tool, git))));
+                    }
                 }
                 _ => {}
             }
         }
-        if turn.trigger == Trigger::Shell && !self.gaps.iter().any(|gap| gap.kind == GapKind::Shell)
-        {
+        let has_command = || turn.tools().any(|(_, tool)| tool.kind == ToolKind::Shell);
+        let only_reads = || turn.prompt.is_whole() && shell::only_reads(turn.prompt.as_str());
+        if turn.trigger == Trigger::Shell && !has_command() && !only_reads() {
             self.unsettle(GapKind::Shell, Some(&turn.prompt));
         }
         (ticks, outlives_until)
@@ -187,9 +259,14 @@ impl<'a> Activity<'a> {
                 self.unsettle(GapKind::SubAgent, Some(&tool.subject));
                 return false;
             }
+            ToolKind::Shell
+                if tool.subject.is_whole() && shell::only_reads(tool.subject.as_str()) =>
+            {
+                return false;
+            }
             ToolKind::Shell => {
                 self.note(GapKind::Shell, Some(&tool.subject));
-                return !(tool.subject.is_whole() && shell::only_reads(tool.subject.as_str()));
+                return true;
             }
             ToolKind::Edit => GapKind::Edit,
             _ => GapKind::Tool,
@@ -201,13 +278,25 @@ impl<'a> Activity<'a> {
     /// Sub-agents work side by side, so only their times give the order of their deeds.
     fn order(&mut self, mut ticks: Vec<(Timestamp, Tick<'a>)>, next_start: Option<Timestamp>) {
         ticks.sort_by_key(|(at, _)| *at);
+        let mut running = HashMap::new();
         for (at, tick) in ticks {
+            let clock = self.end;
+            let run = |tool, git| Run { tool, started_at: at, start: clock, end: clock, git };
             match tick {
-                Tick::Start(tool) => self.start(tool),
-                Tick::End => self.end.ended += 1,
+                Tick::Start(id, tool) => {
+                    running.insert(id, self.runs.len());
+                    self.runs.push(run(tool, GitUse::of(tool)));
+                    self.start(tool);
+                }
+                Tick::End(id) => {
+                    self.end.ended += 1;
+                    self.runs[running[&id]].end = self.end;
+                }
+                Tick::Stage(tool, git) => self.runs.push(run(tool, git)),
                 Tick::Deed(deed, event) => {
                     let late = event.actor.is_some() && next_start.is_some_and(|next| at > next);
-                    self.moments.push(Moment { deed, at: event.at, clock: self.end, late });
+                    let runs = self.runs.len();
+                    self.moments.push(Moment { deed, at: event.at, clock, late, runs });
                 }
             }
         }
@@ -219,6 +308,7 @@ impl<'a> Activity<'a> {
         if tool.kind != ToolKind::Shell {
             return;
         }
+        self.checking_out.extend(checks_out(tool.subject.as_str()).then_some(writer));
         match shell::erases(tool.subject.as_str()) {
             Erases::Any => self.erasing_any.push(writer),
             Erases::Named(names) => {

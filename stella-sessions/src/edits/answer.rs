@@ -104,7 +104,7 @@ impl Content {
     }
 }
 
-/// Why a file is not exact, from the slightest cause to the gravest. It displays as a sentence.
+/// Why a file is not exact. It displays as a sentence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Doubt {
@@ -124,6 +124,10 @@ pub enum Doubt {
     Contradicted,
     /// Its whole content is not known.
     NoContent,
+    /// As [`NoContent`](Self::NoContent), and the hunks have made-up line numbers.
+    NoLineNumbers,
+    /// The text is proved, but not whether the file starts with a byte-order mark.
+    ByteOrderMark,
 }
 
 impl fmt::Display for Doubt {
@@ -149,6 +153,10 @@ impl fmt::Display for Doubt {
             Self::NoContent => {
                 "Neither the records nor the workspace give the file's whole content."
             }
+            Self::NoLineNumbers => "These are the recorded lines, but their numbers are not known.",
+            Self::ByteOrderMark => {
+                "The text is proved, but not whether a byte-order mark opens it."
+            }
         })
     }
 }
@@ -169,7 +177,7 @@ pub struct Gap {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum GapKind {
-    /// A shell command ran, whatever it was. One that was denied did not run.
+    /// A shell command ran that is not known to [only read](super::only_reads).
     Shell,
     /// A script, or a tool whose effects are not known, ran.
     Tool,

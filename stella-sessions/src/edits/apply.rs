@@ -4,8 +4,8 @@ use memchr::memmem;
 use stella_diff::{Diff, MAX_FILE_SIZE, parse_hunks_bytes};
 
 use super::endings::{dress, fold, has_crlf, is_mixed, replace};
-use super::loose;
 use super::state::{State, Trust};
+use super::{loose, sketch};
 use crate::model::{Edit, EditAction, FileText, Text};
 
 /// Where a step leads.
@@ -32,7 +32,10 @@ impl Outcome {
 pub(super) fn forwards(edit: &Edit, before: Option<&State>) -> Outcome {
     match (&edit.action, before) {
         (EditAction::Write { content, existed }, _) => Outcome {
-            state: written(content, before),
+            // An agent's picture of what a command wrote can lack its tabs.
+            state: written(content, before).map(|state| {
+                state.at_most(if edit.by_command { Trust::Presumed } else { Trust::Proved })
+            }),
             refutes: *existed == Some(true) && before.is_some_and(|state| state.bytes.is_none()),
         },
         (EditAction::Delete, _) => Outcome {
@@ -48,6 +51,9 @@ pub(super) fn forwards(edit: &Edit, before: Option<&State>) -> Outcome {
         }
         (EditAction::LoosePatch { hunks }, Some(before)) if hunks.is_whole() => {
             Outcome::if_fits(loose::apply(hunks.as_str(), before))
+        }
+        (EditAction::Opaque, Some(before)) => {
+            Outcome::to(pictured(edit, before, |diff, text| diff.apply(text).ok()))
         }
         _ => Outcome::UNKNOWN,
     }
@@ -74,6 +80,9 @@ pub(super) fn backwards(edit: &Edit, after: Option<&State>) -> Outcome {
         }
         (EditAction::LoosePatch { hunks }, _) if hunks.is_whole() => {
             Outcome::to(loose::undo(hunks.as_str(), after))
+        }
+        (EditAction::Opaque, _) => {
+            Outcome::to(pictured(edit, after, |diff, text| diff.apply_reverse(text).ok()))
         }
         _ => Outcome::UNKNOWN,
     }
@@ -111,6 +120,23 @@ fn patched(
     let Some(diff) = parse(hunks) else { return Outcome::UNKNOWN };
     let bytes = state.bytes.as_deref().and_then(|bytes| apply(&diff, bytes));
     Outcome::if_fits(bytes.and_then(|bytes| state.holding(bytes)))
+}
+
+/// What the agent's picture of a command's change makes of `state`. It can lack tabs and carriage
+/// returns, so the result is only presumed.
+fn pictured(
+    edit: &Edit,
+    state: &State,
+    apply: impl Fn(&Diff<'_, [u8]>, &[u8]) -> Option<Vec<u8>>,
+) -> Option<State> {
+    let shown = edit.shown.as_ref().filter(|shown| edit.by_command && shown.is_whole())?.as_str();
+    let bytes = state.bytes.as_deref()?;
+    let text = fold(bytes);
+    let tabbed = memmem::find(&text, b"\n\t").map(|_| sketch::with_tabs(shown));
+    let mut spellings = tabbed.as_deref().into_iter().chain([shown]);
+    let result =
+        spellings.find_map(|hunks| apply(&parse_hunks_bytes(hunks.as_bytes()).ok()?, &text))?;
+    Some(state.holding(dress(&result, bytes))?.at_most(Trust::Presumed))
 }
 
 fn parse(hunks: &Text) -> Option<Diff<'_, [u8]>> {

@@ -7,8 +7,8 @@ use super::paths::is_inside;
 use super::solve::Point;
 use super::state::{State, Trust};
 use super::timeline::{Edited, Mark, Track, Visit};
-use super::{ChangedFile, Content, Doubt, FileAt, Gap, GapKind, Replay, sketch};
-use crate::model::{Edit, EditAction, Fidelity};
+use super::{ChangedFile, Content, Doubt, Gap, GapKind, Replay, fragments, sketch};
+use crate::model::{Edit, EditAction, Fidelity, FileText};
 
 pub(super) enum Net {
     Changed(ChangedFile),
@@ -17,13 +17,15 @@ pub(super) enum Net {
 }
 
 /// A file at the start or the end of a turn.
-struct Side {
-    state: Option<State>,
-    doubt: Option<Doubt>,
+pub(super) struct Side {
+    pub state: Option<State>,
+    pub doubt: Option<Doubt>,
+    /// Whether only what came later tells of it.
+    pub is_from_later: bool,
 }
 
 impl Side {
-    fn at(point: &Point) -> Self {
+    pub fn at(point: &Point) -> Self {
         let doubt = match &point.state {
             None => Some(Doubt::NoContent),
             Some(_) if point.disputed => Some(Doubt::Contradicted),
@@ -31,42 +33,66 @@ impl Side {
             Some(state) if state.text == Trust::Proved => Some(Doubt::LineEndings),
             Some(_) => Some(Doubt::Unconfirmed),
         };
-        Self { state: point.state.clone(), doubt }
+        Self { state: point.state.clone(), doubt, is_from_later: point.is_from_later }
+    }
+
+    /// The same, or no file if nothing is known of one.
+    pub fn or_absent(self) -> Self {
+        if self.state.is_some() {
+            return self;
+        }
+        let state = Some(State::ABSENT.at_most(Trust::Guess));
+        Self { state, doubt: Some(Doubt::MayHaveExisted), ..self }
     }
 
     fn doubting(self, doubt: Option<Doubt>) -> Self {
         Self { doubt: self.doubt.max(doubt), ..self }
     }
 
-    fn has_proved_text(&self) -> bool {
+    pub fn has_proved_text(&self) -> bool {
         self.doubt <= Some(Doubt::LineEndings)
     }
 
-    fn is_absent(&self) -> bool {
+    pub fn is_absent(&self) -> bool {
         self.state.as_ref().is_some_and(|state| state.bytes.is_none())
     }
 
-    fn content(&self) -> Content {
+    pub fn content(&self) -> Content {
         self.state.as_ref().map_or(Content::Unknown, State::content)
     }
 }
 
 impl Replay<'_> {
-    /// What a run of turns did to `path`.
-    pub(super) fn net(&self, path: &str, turns: &RangeInclusive<u32>) -> Option<Net> {
+    /// What a run of turns did to `path`. With `as_committed`, an end that is not proved is shown as
+    /// the last turn committed it.
+    pub(super) fn net(
+        &self,
+        path: &str,
+        turns: &RangeInclusive<u32>,
+        as_committed: bool,
+    ) -> Option<Net> {
         let track = self.timeline.files.get(path)?;
-        let from = track.visits.partition_point(|visit| visit.turn < *turns.start());
-        let within = track.visits[from..].iter().take_while(|visit| visit.turn <= *turns.end());
-        let visits: Vec<(&Visit<'_>, &Edited<'_>)> =
-            within.filter_map(|visit| Some((visit, visit.edited.as_ref()?))).collect();
+        let visits = track.editing(turns);
         let (&(first, opening), &(last, _)) = (visits.first()?, visits.last()?);
-        let before = self.start_of(path, first);
-        let after = self.left_by(track, last, *turns.end());
+        let mut before = self.start_of(path, first);
+        let mut after = self.left_by(track, last, *turns.end());
+        if !after.has_proved_text()
+            && let Some(committed) = self.committed_by(last).filter(|_| as_committed)
+        {
+            after = committed;
+            // A guessed start may lack what was already there, which the commit then shows as new.
+            if let Some(undone) = &self.point(opening.before_first).rival
+                && before.doubt == Some(Doubt::Unconfirmed)
+            {
+                before.state = Some(undone.clone());
+            }
+        }
         let may_be_new = opening.may_have_created && before.content().bytes().is_none();
         if may_be_new && before.doubt.is_some() && after.is_absent() {
             let subject = Some(path.to_owned());
             return Some(Net::Scratch(Gap { turn: first.turn, kind: GapKind::Overwrite, subject }));
         }
+        let before = if may_be_new { before.or_absent() } else { before };
         let doubt = [
             before.doubt,
             after.doubt,
@@ -74,7 +100,7 @@ impl Replay<'_> {
             self.doubt_around(track, turns, (first.turn, &before), (last.turn, &after)),
         ];
         let edits: Vec<&Edit> =
-            visits.iter().flat_map(|(_, edited)| &edited.edits).copied().collect();
+            visits.iter().flat_map(|(_, edited)| &edited.edits).map(|made| made.edit).collect();
         let (before, after) = contents(before, after, &edits)?;
         let is_known = before != Content::Unknown && after != Content::Unknown;
         let mut file = ChangedFile {
@@ -94,36 +120,23 @@ impl Replay<'_> {
         if file.doubt.is_none() {
             file.fidelity = Fidelity::Exact;
         } else if !is_known {
-            return sketched(ChangedFile { doubt: Some(Doubt::NoContent), ..file }, &edits)
-                .map(Net::Changed);
+            return sketched(file, &edits).map(Net::Changed);
+        } else if file.doubt == Some(Doubt::LineEndings)
+            && edits.iter().any(|edit| is_decoded(edit))
+        {
+            file.doubt = Some(Doubt::ByteOrderMark);
         }
         Some(Net::Changed(file))
     }
 
-    pub(super) fn tracked_after(&self, track: &Track<'_>, turn: u32) -> FileAt {
-        let side = self.after(track, turn);
-        FileAt::new(side.content(), side.doubt)
-    }
-
-    /// A file that the session's records never show.
-    pub(super) fn untracked_after(&self, path: &str, turn: u32) -> FileAt {
-        let (base, now) = (self.sources.at_start(path), self.sources.now(path));
-        let ended_at =
-            self.timeline.turns_in(&(turn..=turn)).first().and_then(|turn| turn.ended_at);
-        if ended_at.is_some_and(|end| now.is_as_old_as(end)) {
-            // A file keeps its time when it is moved into place, so that alone is no proof.
-            let doubt = (base != now.content).then_some(Doubt::Unconfirmed);
-            return FileAt::new(now.content, doubt);
-        }
-        let content = if base.bytes().is_some() { base } else { now.content };
-        FileAt::new(content, Some(Doubt::Unconfirmed))
-    }
-
-    fn after(&self, track: &Track<'_>, turn: u32) -> Side {
+    pub(super) fn after(&self, track: &Track<'_>, turn: u32) -> Side {
         let (earlier, later) =
             track.visits.split_at(track.visits.partition_point(|v| v.turn <= turn));
         let (since, idle) = match earlier.last() {
-            Some(visit) if visit.turn == turn => return self.end_of(visit),
+            Some(visit) if visit.turn == turn => {
+                let end = self.end_of(visit);
+                return self.committed_by(visit).filter(|_| !end.has_proved_text()).unwrap_or(end);
+            }
             Some(visit) => (visit.turn + 1, visit.idle),
             None => (0, track.opening),
         };
@@ -153,6 +166,16 @@ impl Replay<'_> {
     fn end_of(&self, visit: &Visit<'_>) -> Side {
         let Some(edited) = &visit.edited else { return Side::at(self.point(visit.end)) };
         self.edge(visit.end, edited.after_last).doubting(edited.late.then_some(Doubt::Overlap))
+    }
+
+    /// The file as the turn itself committed it, if that is not as its edits left it.
+    fn committed_by(&self, visit: &Visit<'_>) -> Option<Side> {
+        let edited = visit.edited.as_ref()?;
+        let (left, staged) = (self.point(edited.after_last), self.point(edited.staged?));
+        let both = staged.state.as_ref().zip(left.state.as_ref());
+        let is_other = left.is_from_later || both.is_some_and(|(a, b)| !a.same_text(b));
+        (is_other && !staged.is_from_later && staged.state.is_some())
+            .then(|| Side::at(staged).doubting(Some(Doubt::Command)))
     }
 
     /// The file as `last` left it, unless a turn up to `until` shows that it changed again, as it
@@ -228,16 +251,9 @@ fn contents(before: Side, after: Side, edits: &[&Edit]) -> Option<(Content, Cont
     }
     // Edits to lines that undo each other do so whatever else the file held. Any other edit can
     // give a guessed side back and still have changed the true one.
-    let is_to_lines = |edit: &&Edit| {
-        edit.moved_to.is_none()
-            && !matches!(
-                edit.action,
-                EditAction::Write { .. } | EditAction::Delete | EditAction::Opaque
-            )
-    };
     let is_guess = |side: &Side| side.doubt == Some(Doubt::Unconfirmed);
     match (is_guess(&before), is_guess(&after)) {
-        _ if edits.iter().all(is_to_lines) => None,
+        _ if edits.iter().all(|edit| edit.is_to_lines()) => None,
         (true, _) => Some((Content::Unknown, new)),
         (_, true) if new != Content::Absent => Some((old, Content::Unknown)),
         _ => None,
@@ -256,11 +272,25 @@ fn matching_endings(before: &Side, after: &Side) -> (Content, Content) {
     }
 }
 
+fn is_decoded(edit: &Edit) -> bool {
+    matches!(edit.before, Some(FileText::Decoded(_)))
+        || matches!(edit.action, EditAction::Write { content: FileText::Decoded(_), .. })
+}
+
 /// Fills in what the edits themselves say of a file whose content is unknown.
-fn sketched(mut file: ChangedFile, edits: &[&Edit]) -> Option<ChangedFile> {
+pub(super) fn sketched(mut file: ChangedFile, edits: &[&Edit]) -> Option<ChangedFile> {
+    (file.fidelity, file.doubt) = (Fidelity::Approximate, Some(Doubt::NoContent));
     let is_in_place = file.before != Content::Absent && file.after != Content::Absent;
     let is_unmoved = edits.iter().all(|edit| edit.moved_to.is_none());
-    match sketch::compose(edits).filter(|_| is_in_place || file.moved_from.is_some()) {
+    let mut composed = None;
+    if is_in_place || file.moved_from.is_some() {
+        composed = sketch::compose(edits).or_else(|| {
+            let composed = fragments::compose(edits)?;
+            file.doubt = Some(Doubt::NoLineNumbers);
+            Some(composed)
+        });
+    }
+    match composed {
         Some(net) if net.hunks.is_empty() && is_unmoved => return None,
         Some(net) => (file.hunks, file.line_counts) = (Some(net.hunks), Some(net.line_counts)),
         None if is_in_place => file.line_counts = sketch::sum_counts(edits),

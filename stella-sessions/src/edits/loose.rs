@@ -26,10 +26,9 @@ pub(super) fn undo(patch: &str, after: &State) -> Option<State> {
     Some(run(&hunks, after)?.at_most(Trust::Guess))
 }
 
-/// The lines that `patch` adds and removes.
-pub(super) fn counts(patch: &str) -> (u64, u64) {
-    let count = |sigil| patch.lines().filter(|line| line.starts_with(sigil)).count() as u64;
-    (count('+'), count('-'))
+/// The old and the new lines of each hunk.
+pub(super) fn sides(patch: &str) -> Vec<(Vec<&str>, Vec<&str>)> {
+    parse(patch).into_iter().map(|hunk| (hunk.old, hunk.new)).collect()
 }
 
 fn parse(patch: &str) -> Vec<Hunk<'_>> {

@@ -31,15 +31,19 @@
 //!
 //! Anything can happen to a file between turns, or while a command runs that is not known to only
 //! read. Bytes that were carried over such a stretch are proved only if the same bytes arrive from
-//! the other direction. That is all the use that the starting commit and an older file in the
-//! workspace have, since the tree may have been dirty and may have changed since. Text in which
-//! CRLF was turned into LF proves everything but the line endings, and a file that a command
-//! printed confirms the bytes that it equals.
+//! the other direction. That is all the use that commits and an older file in the workspace have,
+//! since the tree may have been dirty and may have changed since. A later commit tells of a file as
+//! it was staged, and not of what a command did to it afterwards. Text in which CRLF was turned into
+//! LF proves everything but the line endings, and a file that a command printed confirms the bytes
+//! that it equals.
 //!
-//! Three things leave no trace, and are taken not to have happened:
+//! `exact` assumes that none of these happened, since they leave no trace:
 //!
 //! - a change from outside the session in the middle of a turn, which no record contradicts;
-//! - an unrecorded change that was undone to the byte before the file was next seen;
+//! - an unrecorded change that was undone to the byte before the file was next seen, or that was
+//!   left out of the next commit by hand;
+//! - a program that is not seen to be git putting a committed version of a file in place;
+//! - a git hook, since removed, changing a file that was already staged;
 //! - a program deleting a file, with no word of it on the command line, which a tool then created
 //!   and which nothing shows to have existed.
 
@@ -48,29 +52,39 @@ mod answer;
 mod apply;
 mod compare;
 mod endings;
+mod file_after;
+mod fragments;
 mod loose;
 pub(crate) mod patch;
 mod paths;
+mod project;
 mod shell;
 mod sketch;
 mod solve;
 mod sources;
+mod staging;
 mod state;
 mod timeline;
+mod tools;
+mod witness;
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 pub use answer::{ChangedFile, Changes, Content, Doubt, FileAt, Gap, GapKind};
+pub use paths::name_of;
+pub use project::{Project, Version};
 pub use shell::only_reads;
+pub use staging::checks_out;
 
 use self::compare::Net;
 use self::solve::Point;
 use self::sources::Sources;
-use self::timeline::{Mark, Timeline};
+use self::timeline::{Mark, Plan, Timeline};
 use crate::model::Session;
 
 /// The edits of one session, ready to be asked about.
@@ -80,6 +94,8 @@ use crate::model::Session;
 ///
 /// A path is relative to the session's [workspace](Session::workspace), with `/` between its parts.
 pub struct Replay<'a> {
+    session: &'a Session,
+    plan: Plan,
     timeline: Timeline<'a>,
     sources: Sources<'a>,
     /// What is known at each point of each of the timeline's threads.
@@ -89,9 +105,29 @@ pub struct Replay<'a> {
 impl<'a> Replay<'a> {
     /// Prepares to replay `session` from its records and backups alone. This reads no file.
     pub fn new(session: &'a Session) -> Self {
-        let timeline = Timeline::of(session);
+        Self::planned(session, Plan::default(), Sources::new(session.checkout.commit.clone()))
+    }
+
+    /// Prepares to replay `session` with all that its `project` can tell: the files in its work
+    /// trees, and the commits from before and after each edit.
+    pub fn in_project(session: &'a Session, project: Rc<dyn Project + 'a>) -> Self {
+        let plan = Plan { has_project: true, has_hooks: project.has_hooks(), uses_diffs: false };
+        let mut sources = Sources::new(session.checkout.commit.clone());
+        sources.project = Some(project);
+        Self::planned(session, plan, sources)
+    }
+
+    /// Takes a turn's recorded [diff](crate::model::Checkpoint::Diff), where it has one, in place of
+    /// its edits and commands.
+    #[must_use]
+    pub fn with_turn_diffs(self) -> Self {
+        Self::planned(self.session, Plan { uses_diffs: true, ..self.plan }, self.sources)
+    }
+
+    fn planned(session: &'a Session, plan: Plan, sources: Sources<'a>) -> Self {
+        let timeline = Timeline::of(session, plan);
         let solved = timeline.threads.iter().map(|_| OnceCell::new()).collect();
-        Self { timeline, sources: Sources::new(session.checkout.commit.clone()), solved }
+        Self { session, plan, timeline, sources, solved }
     }
 
     /// Also uses the files in `folder`, which is where the session's workspace is now. Nothing is
@@ -132,7 +168,7 @@ impl<'a> Replay<'a> {
             turns.iter().flat_map(|turn| &turn.edited).map(|path| &**path).collect();
         let mut changes = Changes::default();
         changes.gaps.extend(turns.iter().flat_map(|turn| &turn.gaps).cloned());
-        for net in paths.into_iter().filter_map(|path| self.net(path, &numbers)) {
+        for net in paths.into_iter().filter_map(|path| self.net(path, &numbers, true)) {
             match net {
                 Net::Changed(file) => changes.files.push(file),
                 Net::Scratch(gap) => changes.gaps.push(gap),
@@ -142,14 +178,54 @@ impl<'a> Replay<'a> {
         changes
     }
 
+    /// Only what the editing tools did in a run of turns, whatever commands or people did besides.
+    ///
+    /// A file is exact if the lines that the tools removed and added are proved, and then may have
+    /// [hunks](ChangedFile::hunks) in place of its contents. Line endings that the records leave out
+    /// are taken from a true copy of the file. Only an edit that may be missing is a gap.
+    pub fn edits_alone(&self, numbers: RangeInclusive<u32>) -> Changes {
+        let turns = self.timeline.turns_in(&numbers);
+        let paths: BTreeSet<&str> =
+            turns.iter().flat_map(|turn| &turn.edited).map(|path| &**path).collect();
+        let hides_edits =
+            |gap: &&Gap| matches!(gap.kind, GapKind::Edit | GapKind::SubAgent | GapKind::Damage);
+        Changes {
+            files: paths.into_iter().filter_map(|path| self.net_of_tools(path, &numbers)).collect(),
+            gaps: turns.iter().flat_map(|turn| &turn.gaps).filter(hides_edits).cloned().collect(),
+        }
+    }
+
+    /// The paths that were edited anywhere in the session, in no order.
+    pub fn edited_paths(&self) -> impl Iterator<Item = &str> {
+        let is_edited = |path: &&str| self.turns_editing(path).next().is_some();
+        self.timeline.files.keys().map(|path| &**path).filter(is_edited)
+    }
+
     /// The number of each turn that changed the file at `path`, with the change, oldest first.
     /// Inherited turns are among them.
     pub fn history(&self, path: &str) -> Vec<(u32, ChangedFile)> {
-        let change = |turn| match self.net(path, &(turn..=turn))? {
+        let change = |turn| match self.net(path, &(turn..=turn), true)? {
             Net::Changed(file) => Some((turn, file)),
             Net::Scratch(_) => None,
         };
         self.turns_editing(path).filter_map(change).collect()
+    }
+
+    /// As [`history`](Self::history), with only what each turn wrote itself. A change that is not
+    /// exact shows the recorded edits, even if the turn committed something else. A turn that
+    /// [checked out](checks_out) files has an entry for each edit.
+    pub fn writing(&self, path: &str) -> Vec<(u32, ChangedFile)> {
+        let changes = |turn| {
+            if self.timeline.turns_in(&(turn..=turn)).iter().any(|facts| facts.checks_out) {
+                return self.each_edit(path, turn);
+            }
+            match self.net(path, &(turn..=turn), false) {
+                Some(Net::Changed(file)) => vec![file],
+                _ => Vec::new(),
+            }
+        };
+        let numbered = |turn| changes(turn).into_iter().map(move |file| (turn, file));
+        self.turns_editing(path).flat_map(numbered).collect()
     }
 
     /// The numbers of the turns in which a tool edited the file at `path`, even if to no net effect.
@@ -161,10 +237,7 @@ impl<'a> Replay<'a> {
 
     /// What was in the file at `path` when the turn with this number ended.
     pub fn file_after(&self, number: u32, path: &str) -> FileAt {
-        match self.timeline.files.get(path) {
-            Some(track) => self.tracked_after(track, number),
-            None => self.untracked_after(path, number),
-        }
+        self.file_after_undoing(number, path, |_| Vec::new())
     }
 
     fn point(&self, mark: Mark) -> &Point {

@@ -5,6 +5,19 @@ use std::rc::Rc;
 
 use crate::platform::paths::HAS_DRIVES;
 
+/// The one spelling of a recorded `path`, by which a [`Replay`](super::Replay) knows its file:
+/// relative if it is in the recorded `workspace`, and else whole, with `/` between its parts.
+///
+/// ```
+/// # use stella_sessions::edits::name_of;
+/// let workspace = Some(r"D:\shop".as_ref());
+/// assert_eq!(name_of(workspace, "/d/shop/src/../a.py".as_ref()), "a.py");
+/// assert_eq!(name_of(workspace, r"..\api\b.py".as_ref()), "D:/api/b.py");
+/// ```
+pub fn name_of(workspace: Option<&Path>, path: &Path) -> String {
+    Root::new(workspace).name(path).to_string()
+}
+
 /// The folder that recorded paths are relative to.
 pub(super) struct Root {
     parts: Option<Vec<String>>,
@@ -22,7 +35,12 @@ impl Root {
 
     /// The one spelling of `path`: relative if it is in the workspace, and else whole.
     pub fn name(&self, path: &Path) -> Rc<str> {
-        let text = path.to_string_lossy();
+        let mut text = path.to_string_lossy();
+        if self.windows
+            && let Some(spelt) = with_drive(&text)
+        {
+            text = spelt.into();
+        }
         let absolute =
             text.starts_with('/') || self.windows && (has_drive(&text) || text.starts_with('\\'));
         let start = if absolute { None } else { self.parts.clone() };
@@ -45,6 +63,14 @@ impl Root {
 pub(super) fn is_inside(name: &str) -> bool {
     let is_plain = |part: &str| !matches!(part, "" | "." | "..") && !has_drive(part);
     name.split(is_separator).all(is_plain)
+}
+
+/// A path as Git Bash or WSL spells it, with its drive as Windows does.
+fn with_drive(path: &str) -> Option<String> {
+    let (drive, rest) =
+        path.strip_prefix("/mnt").unwrap_or(path).strip_prefix('/')?.split_once('/')?;
+    matches!(drive.as_bytes(), [letter] if letter.is_ascii_alphabetic())
+        .then(|| format!("{drive}:/{rest}"))
 }
 
 fn has_drive(path: &str) -> bool {

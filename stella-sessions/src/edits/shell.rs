@@ -21,12 +21,6 @@ pub fn only_reads(line: &str) -> bool {
     Script::parse(line).effect() == Effect::None
 }
 
-/// Whether `line` changes no file unless one of git's hooks does, as on `git commit` or `git push`.
-#[cfg_attr(not(test), allow(dead_code))]
-pub(super) fn only_commits(line: &str) -> bool {
-    Script::parse(line).effect() <= Effect::Hooks
-}
-
 /// The file that `line` prints, if that is all it does.
 pub(super) fn printed_file(line: &str) -> Option<String> {
     let script = Script::parse(line);
@@ -97,6 +91,10 @@ fn sentences(command: &Command) -> Vec<Vec<&str>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn only_commits(line: &str) -> bool {
+        Script::parse(line).effect() <= Effect::Hooks
+    }
 
     #[test]
     fn reading_is_recognised() {

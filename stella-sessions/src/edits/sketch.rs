@@ -1,12 +1,13 @@
 //! The net change to a file of which only the edits are known.
 
+use std::borrow::Cow;
+
 use stella_diff::{Diff, Hunk, Op, parse_hunks, unified_diff};
 
-use super::loose;
 use crate::model::{Edit, EditAction};
 
 /// Hunks further down than this are not composed, since each line above them takes memory.
-const LINE_LIMIT: usize = 1 << 20;
+pub(super) const LINE_LIMIT: usize = 1 << 20;
 /// Opens the stand-in for a line that no hunk shows.
 const UNSEEN: char = '\0';
 
@@ -17,10 +18,11 @@ pub(super) struct Composed {
 
 /// The hunks of all the edits as one change, if each edit has hunks and they fit together.
 pub(super) fn compose(edits: &[&Edit]) -> Option<Composed> {
+    let recorded: Vec<Recorded<'_>> = recorded(edits).collect::<Option<_>>()?;
     let mut file = Outline::default();
-    for edit in edits {
+    for hunks in &recorded {
         // From the bottom up, so that the line numbers above stay true.
-        hunks_of(edit)?.hunks.iter().rev().try_for_each(|hunk| file.apply(hunk))?;
+        parse_hunks(hunks).ok()?.hunks.iter().rev().try_for_each(|hunk| file.apply(hunk))?;
     }
     let old = file.text((0..file.original.len()).map(Line::Original));
     let new = file.text(file.current.iter().copied());
@@ -31,33 +33,44 @@ pub(super) fn compose(edits: &[&Edit]) -> Option<Composed> {
     Some(Composed { hunks: diff.to_string(), line_counts: counts_of(&diff) })
 }
 
-/// The lines that the edits added and removed, each counted by itself.
+/// The lines that the edits added and removed by the agent's own count.
 pub(super) fn sum_counts(edits: &[&Edit]) -> Option<(u64, u64)> {
     edits.iter().try_fold((0_u64, 0_u64), |(added, removed), edit| {
-        let (more, fewer) = match (&edit.action, hunks_of(edit), edit.line_counts) {
-            (_, Some(diff), _) => counts_of(&diff),
-            (_, _, Some(counts)) => counts,
-            (EditAction::LoosePatch { hunks }, ..) if hunks.is_whole() => {
-                loose::counts(hunks.as_str())
-            }
-            (EditAction::Replace { old, new, all: false }, ..)
-                if old.is_whole() && new.is_whole() =>
-            {
-                let [old, new] = [old, new].map(|text| format!("{}\n", text.as_str()));
-                counts_of(&unified_diff(&old, &new, 0))
-            }
-            _ => return None,
-        };
+        let (more, fewer) = edit.line_counts?;
         Some((added.saturating_add(more), removed.saturating_add(fewer)))
     })
 }
 
-fn hunks_of(edit: &Edit) -> Option<Diff<'_>> {
-    let text = match &edit.action {
-        EditAction::Hunks { hunks } => hunks,
-        _ => edit.shown.as_ref().filter(|shown| !shown.is_empty())?,
+/// The hunks that an edit's record has.
+pub(super) type Recorded<'a> = Cow<'a, str>;
+
+/// The hunks of each of the edits to one file. Where the edits' own text shows that the file is
+/// indented with tabs, a picture gets them back.
+pub(super) fn recorded<'a>(edits: &[&'a Edit]) -> impl Iterator<Item = Option<Recorded<'a>>> {
+    let has_tabs = edits.iter().any(|edit| match &edit.action {
+        EditAction::Replace { old, new, .. } => {
+            [old, new].iter().any(|text| text.as_str().lines().any(|line| line.starts_with('\t')))
+        }
+        _ => false,
+    });
+    edits.iter().map(move |edit| match (&edit.action, &edit.shown) {
+        (EditAction::Hunks { hunks }, _) => hunks.is_whole().then(|| hunks.as_str().into()),
+        (_, Some(shown)) if shown.is_empty() || !shown.is_whole() => None,
+        (_, Some(shown)) if has_tabs => Some(with_tabs(shown.as_str()).into()),
+        (_, shown) => shown.as_ref().map(|shown| shown.as_str().into()),
+    })
+}
+
+/// `hunks` with a tab for each two spaces at the start of a line.
+pub(super) fn with_tabs(hunks: &str) -> String {
+    let line = |line: &str| match line.split_at_checked(1) {
+        Some((sign @ (" " | "+" | "-"), text)) => {
+            let tabs = text.bytes().take_while(|&byte| byte == b' ').count() / 2;
+            format!("{sign}{}{}", "\t".repeat(tabs), &text[2 * tabs..])
+        }
+        _ => line.to_owned(),
     };
-    parse_hunks(text.is_whole().then_some(text.as_str())?).ok()
+    hunks.split_inclusive('\n').map(line).collect()
 }
 
 fn counts_of(diff: &Diff<'_>) -> (u64, u64) {

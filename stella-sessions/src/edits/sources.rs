@@ -4,13 +4,14 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use jiff::{SignedDuration, Timestamp};
 use stella_diff::MAX_FILE_SIZE;
 
-use super::Content;
 use super::paths::is_inside;
 use super::state::{State, Trust};
+use super::{Content, Project, Version, endings};
 use crate::model::FileText;
 use crate::records::open_regular;
 
@@ -22,8 +23,8 @@ pub(super) enum Evidence<'a> {
     /// The text that a reading tool showed.
     Read(&'a FileText),
     Backup(&'a Path),
-    /// The commit that the session started from.
-    Base(Name),
+    /// The commit that the session started from, and when the file is first heard of.
+    Base(Name, Option<Timestamp>),
     /// A commit of the work tree, and the next one.
     Snapshot {
         path: Name,
@@ -42,12 +43,12 @@ pub(super) enum Evidence<'a> {
 }
 
 /// A file's [name](super::paths::Root::name).
-pub(super) type Name = std::rc::Rc<str>;
+pub(super) type Name = Rc<str>;
 
 type Blob<'a> = Box<dyn Fn(&str, &str) -> Content + 'a>;
 
 /// How long after a file is written the result may be recorded.
-const RECORDING_DELAY: SignedDuration = SignedDuration::from_secs(2);
+pub(super) const RECORDING_DELAY: SignedDuration = SignedDuration::from_secs(2);
 
 /// A file on disk.
 #[derive(Clone)]
@@ -78,6 +79,8 @@ pub(super) struct Sources<'a> {
     pub workspace: Option<PathBuf>,
     pub base: Option<String>,
     pub blob: Blob<'a>,
+    pub project: Option<Rc<dyn Project + 'a>>,
+    versions: RefCell<HashMap<String, Rc<[Version]>>>,
     /// Many turns name the same backup, and a file must not seem to change between two looks.
     read: RefCell<HashMap<PathBuf, OnDisk>>,
 }
@@ -85,7 +88,8 @@ pub(super) struct Sources<'a> {
 impl Sources<'_> {
     pub fn new(base: Option<String>) -> Self {
         let blob = Box::new(|_: &str, _: &str| Content::Unknown);
-        Self { workspace: None, base, blob, read: RefCell::default() }
+        let (versions, read) = Default::default();
+        Self { workspace: None, base, blob, project: None, versions, read }
     }
 
     pub fn forget(&mut self) {
@@ -101,7 +105,15 @@ impl Sources<'_> {
             // A reading tool also hides a byte-order mark, so not even one line is sure.
             Evidence::Read(text) => Some(State::recorded(text)?.endings_at_most(Trust::Guess)),
             Evidence::Backup(copy) => State::proved(self.backup(copy)?),
-            Evidence::Base(path) => State::proved(self.at_start(path)),
+            Evidence::Base(path, at) => {
+                let is_guess =
+                    self.base.is_none() && at.is_some_and(|at| self.may_be_rebased(path, at));
+                Some(State::proved(self.at_start(path))?.at_most(if is_guess {
+                    Trust::Guess
+                } else {
+                    Trust::Proved
+                }))
+            }
             Evidence::Snapshot { path, commit, next } => {
                 let state = State::proved(self.committed(commit, path))?;
                 // An ignored file is in no snapshot, so absence counts only for one in the next.
@@ -119,20 +131,62 @@ impl Sources<'_> {
 
     /// The file in the commit that the session started from.
     pub fn at_start(&self, path: &str) -> Content {
-        self.base.as_ref().map_or(Content::Unknown, |base| self.committed(base, path))
+        self.starting_commit().map_or(Content::Unknown, |base| self.committed(&base, path))
+    }
+
+    pub fn starting_commit(&self) -> Option<String> {
+        self.base.clone().or_else(|| self.project.as_ref()?.starting_commit())
     }
 
     /// The file in the workspace.
     pub fn now(&self, path: &str) -> OnDisk {
-        match &self.workspace {
-            Some(root) if is_inside(path) => self.below(root, Path::new(path)),
+        match (&self.workspace, &self.project) {
+            (Some(root), _) if is_inside(path) => self.below(root, Path::new(path)),
+            (None, Some(project)) => match project.locate(path) {
+                Some((root, way)) if is_inside(&way) => self.below(&root, Path::new(&way)),
+                _ => OnDisk::UNKNOWN,
+            },
             _ => OnDisk::UNKNOWN,
         }
     }
 
-    fn committed(&self, commit: &str, path: &str) -> Content {
+    pub fn committed(&self, commit: &str, path: &str) -> Content {
         let is_hex = !commit.is_empty() && commit.bytes().all(|byte| byte.is_ascii_hexdigit());
-        if is_hex && is_inside(path) { (self.blob)(commit, path) } else { Content::Unknown }
+        match &self.project {
+            Some(project) if is_hex => project.committed(commit, path),
+            None if is_hex && is_inside(path) => (self.blob)(commit, path),
+            _ => Content::Unknown,
+        }
+    }
+
+    /// The file as a commit has it, which is how it was at some other time.
+    pub fn witness(&self, commit: &str, path: &str) -> Option<State> {
+        let state = State::proved(self.committed(commit, path))?.at_most(Trust::Carried);
+        // Git may turn CRLF into LF as it stores a file.
+        let is_converted =
+            !state.is_crlf() && self.now(path).content.bytes().is_some_and(endings::is_mostly_crlf);
+        Some(if is_converted { state.endings_at_most(Trust::Guess) } else { state })
+    }
+
+    pub fn versions(&self, path: &str) -> Rc<[Version]> {
+        let Some(project) = &self.project else { return Rc::default() };
+        let mut known = self.versions.borrow_mut();
+        Rc::clone(known.entry(path.to_owned()).or_insert_with(|| project.versions(path).into()))
+    }
+
+    /// Whether work on the file after that time may since have been put on top of a commit which the
+    /// work tree did not then have. That commit would pass for the one that the work started from.
+    pub fn may_be_rebased(&self, path: &str, at: Timestamp) -> bool {
+        if self.head_at(path, at).is_some() {
+            return false;
+        }
+        let versions = self.versions(path);
+        let (past, future) = versions.split_at(versions.partition_point(|v| v.committed_at <= at));
+        !past.is_empty() && future.first().is_some_and(|version| version.is_rewritten)
+    }
+
+    pub fn head_at(&self, path: &str, time: Timestamp) -> Option<String> {
+        self.project.as_ref()?.head_at(path, time)
     }
 
     /// A copy that is gone says nothing of the file.

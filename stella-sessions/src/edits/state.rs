@@ -106,6 +106,15 @@ impl State {
         self.bytes.as_deref().is_some_and(endings::is_mostly_crlf)
     }
 
+    /// Whether all the lines of `copy` end as most of this one's do.
+    pub fn ends_lines_as(&self, copy: &Content) -> bool {
+        copy.bytes().is_some_and(|copy| {
+            copy.contains(&b'\n')
+                && !endings::is_mixed(copy)
+                && endings::has_crlf(copy) == self.is_crlf()
+        })
+    }
+
     /// Takes the line endings of `model` if its own are only a guess.
     pub fn dressed_like(self, model: &Self) -> Self {
         match (&self.bytes, &model.bytes) {

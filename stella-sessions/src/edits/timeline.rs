@@ -10,14 +10,32 @@ use super::Gap;
 use super::activity::{Activity, Clock, Deed, Hazard, Moment};
 use super::paths::Root;
 use super::sources::{Evidence, Name};
+use super::staging::Staging;
+use super::witness::{Earlier, EarlierKind};
 use crate::model::{Backup, Checkpoint, Edit, EditAction, Session};
 
 pub(super) enum Step<'a> {
     Evidence(Evidence<'a>),
     /// Text that proves the content which it equals, and disproves none.
     Echo(&'a str),
+    /// The file's SHA-256 in hex.
+    Hash(&'a str),
+    /// The file may have been as an earlier commit has it.
+    Earlier(Earlier),
+    /// The file may have been as a later commit has it.
+    Staged(Name, Staging<'a>),
     Edit(&'a Edit),
     Hazard(Hazard),
+}
+
+/// What bears on a timeline besides the session.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Plan {
+    /// Whether commits can be consulted.
+    pub has_project: bool,
+    pub has_hooks: bool,
+    /// Whether a turn's recorded net change stands in for its edits.
+    pub uses_diffs: bool,
 }
 
 /// The point in a thread that comes after so many steps.
@@ -36,6 +54,23 @@ pub(super) struct Track<'a> {
     pub visits: Vec<Visit<'a>>,
 }
 
+impl<'a> Track<'a> {
+    /// The visits in a run of turns that edited the file.
+    pub fn editing(&self, turns: &RangeInclusive<u32>) -> Vec<(&Visit<'a>, &Edited<'a>)> {
+        let from = self.visits.partition_point(|visit| visit.turn < *turns.start());
+        let within = self.visits[from..].iter().take_while(|visit| visit.turn <= *turns.end());
+        within.filter_map(|visit| Some((visit, visit.edited.as_ref()?))).collect()
+    }
+}
+
+/// An edit, with its time and the points on either side of it.
+pub(super) struct Made<'a> {
+    pub edit: &'a Edit,
+    pub at: Option<Timestamp>,
+    pub before: Mark,
+    pub after: Mark,
+}
+
 /// A turn that edited a file or shows its content.
 pub(super) struct Visit<'a> {
     pub turn: u32,
@@ -49,7 +84,9 @@ pub(super) struct Visit<'a> {
 pub(super) struct Edited<'a> {
     pub before_first: Mark,
     pub after_last: Mark,
-    pub edits: Vec<&'a Edit>,
+    pub edits: Vec<Made<'a>>,
+    /// Just after the turn's own commit took the file, if it may have.
+    pub staged: Option<Mark>,
     pub moved_from: Option<Name>,
     /// Whether the first edit looks the same whether or not a file was there.
     pub may_have_created: bool,
@@ -62,6 +99,8 @@ pub(super) struct Edited<'a> {
 pub(super) struct TurnFacts {
     pub edited: Vec<Name>,
     pub gaps: Vec<Gap>,
+    /// Whether git put other commits' versions of files in place.
+    pub checks_out: bool,
     pub ended_at: Option<Timestamp>,
 }
 
@@ -78,19 +117,20 @@ pub(super) struct Timeline<'a> {
 }
 
 impl<'a> Timeline<'a> {
-    pub fn of(session: &'a Session) -> Self {
+    pub fn of(session: &'a Session, plan: Plan) -> Self {
         let root = Root::new(session.workspace.as_deref());
-        let activities = Activity::all(session);
+        let activities = Activity::all(session, plan);
         let mut edits_left = count_edits(&activities, &root);
-        let mut snapshots = activities.iter().filter_map(snapshot).peekable();
+        let mut snapshots = activities.iter().filter_map(|activity| activity.snapshot).peekable();
         let mut timeline = Self::default();
         let mut edited_since_snapshot = Vec::new();
         for activity in &activities {
-            let snapshot = snapshot(activity).and_then(|_| snapshots.next());
+            let snapshot = activity.snapshot.and_then(|_| snapshots.next());
             let mut builder = TurnBuilder {
                 timeline: &mut timeline,
                 root: &root,
                 activity,
+                plan,
                 edits_left: &mut edits_left,
                 snapshot: snapshot.map(|commit| (commit, snapshots.peek().copied())),
                 first_edit_backups: HashMap::new(),
@@ -102,7 +142,12 @@ impl<'a> Timeline<'a> {
             let edited = builder.build();
             edited_since_snapshot.extend(edited.iter().cloned());
             let (gaps, ended_at) = (activity.gaps.clone(), activity.ended_at);
-            timeline.turns.push(TurnFacts { edited, gaps, ended_at });
+            timeline.turns.push(TurnFacts {
+                edited,
+                gaps,
+                checks_out: activity.checks_out(),
+                ended_at,
+            });
             timeline.writing_turns.extend(activity.has_writers().then_some(activity.number));
             timeline.erasing_turns.extend(activity.erases_any().then_some(activity.number));
         }
@@ -129,13 +174,6 @@ impl<'a> Timeline<'a> {
         self.threads[thread].extend(steps);
         Mark { thread, steps: self.threads[thread].len() }
     }
-}
-
-fn snapshot<'a>(activity: &Activity<'a>) -> Option<&'a str> {
-    activity.checkpoints.iter().find_map(|checkpoint| match checkpoint {
-        Checkpoint::Commit { commit } => Some(commit.as_str()),
-        _ => None,
-    })
 }
 
 /// The file that `edit` changed, and where it went if that is elsewhere.
@@ -165,12 +203,15 @@ struct Open<'a> {
     edited: Option<Edited<'a>>,
     /// When the file's last edit in the whole session was recorded, once that has been reached.
     last_edit_at: Option<Timestamp>,
+    /// Where a commit can tell of the file since its latest edit, until that is reached.
+    staging: Option<Staging<'a>>,
 }
 
 struct TurnBuilder<'a, 'b> {
     timeline: &'b mut Timeline<'a>,
     root: &'b Root,
     activity: &'b Activity<'a>,
+    plan: Plan,
     edits_left: &'b mut HashMap<Name, usize>,
     /// This turn's commit of the work tree, and the next one.
     snapshot: Option<(&'a str, Option<&'a str>)>,
@@ -208,6 +249,16 @@ impl<'a> TurnBuilder<'a, '_> {
                 }
             }
         }
+        for checkpoint in &self.activity.checkpoints {
+            let Checkpoint::TurnEnd { files } = checkpoint else { continue };
+            for file in files {
+                let path = self.root.name(&file.path);
+                let visit = self.reach(&path, self.activity.end);
+                let step =
+                    file.sha256.as_deref().map_or(Step::Evidence(Evidence::Absent), Step::Hash);
+                self.show(path, visit, step);
+            }
+        }
         let open = std::mem::take(&mut self.open);
         open.into_iter()
             .filter_map(|(path, visit)| self.close(&path, visit).then_some(path))
@@ -230,14 +281,16 @@ impl<'a> TurnBuilder<'a, '_> {
         let thread = known.unwrap_or_else(|| {
             let thread = self.timeline.new_thread();
             // A fork's commit is from after the turns that it inherited.
-            let base = (!self.activity.inherited).then(|| Evidence::Base(path.clone()));
+            let base = (!self.activity.inherited)
+                .then(|| Evidence::Base(path.clone(), self.activity.started_at));
             let opening = self
                 .timeline
                 .extend(thread, base.map(Step::Evidence).into_iter().chain([between()]));
             self.timeline.files.insert(path.clone(), Track { thread, opening, visits: Vec::new() });
             thread
         });
-        let start = self.timeline.extend(thread, [between()]);
+        let earlier = self.earlier(path, self.activity.started_at, EarlierKind::Start);
+        let start = self.timeline.extend(thread, earlier.into_iter().chain([between()]));
         let snapshot = self.snapshot.map(|(commit, next)| Evidence::Snapshot {
             path: path.clone(),
             commit,
@@ -245,7 +298,12 @@ impl<'a> TurnBuilder<'a, '_> {
         });
         self.timeline.extend(thread, snapshot.map(Step::Evidence));
         let (clock, unheard_of) = (Clock::default(), known.is_none());
-        Open { thread, start, clock, unheard_of, edited: None, last_edit_at: None }
+        Open { thread, start, clock, unheard_of, edited: None, last_edit_at: None, staging: None }
+    }
+
+    fn earlier(&self, path: &Name, at: Option<Timestamp>, kind: EarlierKind) -> Option<Step<'a>> {
+        let at = at.filter(|_| self.plan.has_project)?;
+        Some(Step::Earlier(Earlier { path: path.clone(), at, kind }))
     }
 
     /// As [`take`](Self::take), brought up to `clock`.
@@ -255,7 +313,15 @@ impl<'a> TurnBuilder<'a, '_> {
         visit
     }
 
-    fn wait(&mut self, path: &str, visit: &mut Open<'a>, until: Clock) {
+    fn wait(&mut self, path: &Name, visit: &mut Open<'a>, until: Clock) {
+        if let Some(staging) = visit.staging.take_if(|staging| staging.clock.is_within(until)) {
+            self.wait(path, visit, staging.clock);
+            let commits = !staging.commits.is_empty();
+            let mark = self.timeline.extend(visit.thread, [Step::Staged(path.clone(), staging)]);
+            if let Some(edited) = &mut visit.edited {
+                edited.staged = commits.then_some(mark);
+            }
+        }
         let hazard = self.activity.hazard(path, visit.clock, until);
         self.timeline.extend(visit.thread, hazard.map(Step::Hazard));
         visit.unheard_of &= hazard != Some(Hazard::Eraser);
@@ -275,7 +341,14 @@ impl<'a> TurnBuilder<'a, '_> {
 
     fn edit(&mut self, edit: &'a Edit, moment: &Moment<'a>) {
         let (path, target) = names(edit, self.root);
-        let mut source = self.reach(&path, moment.clock);
+        let mut source = self.take(&path);
+        // Only a turn's last edit of a file is looked for in commits.
+        source.staging = None;
+        self.wait(&path, &mut source, moment.clock);
+        if source.edited.is_none() {
+            let earlier = self.earlier(&path, moment.at, EarlierKind::Edit);
+            self.timeline.extend(source.thread, earlier);
+        }
         // A late edit is out of order with those of later turns, so nothing is carried past it.
         let fence = || moment.late.then_some(Step::Hazard(Hazard::Eraser));
         let before = self.timeline.extend(source.thread, fence());
@@ -283,29 +356,32 @@ impl<'a> TurnBuilder<'a, '_> {
         let is_new = matches!(edit.action, EditAction::Write { existed: Some(false), .. });
         let found =
             edit.before.as_ref().map(Evidence::Found).or(is_new.then_some(Evidence::Absent));
-        let steps = backup.into_iter().chain(found).map(Step::Evidence).chain([Step::Edit(edit)]);
-        self.timeline.extend(source.thread, steps);
+        let found = self
+            .timeline
+            .extend(source.thread, backup.into_iter().chain(found).map(Step::Evidence));
+        self.timeline.extend(source.thread, [Step::Edit(edit)]);
         if let Some(target) = target {
             let mut arrival = self.reach(&target, moment.clock);
             let replaced = self.timeline.extend(arrival.thread, []);
             arrival.thread = std::mem::replace(&mut source.thread, self.timeline.new_thread());
             self.timeline.extend(source.thread, [Step::Evidence(Evidence::Absent)]);
-            self.record(&target, &mut arrival, replaced, edit, moment).moved_from =
+            self.record(&target, &mut arrival, [replaced; 2], edit, moment).moved_from =
                 Some(path.clone());
             self.timeline.extend(arrival.thread, fence());
             self.open.insert(target, arrival);
         }
-        self.record(&path, &mut source, before, edit, moment);
+        self.record(&path, &mut source, [before, found], edit, moment);
         self.timeline.extend(source.thread, fence());
         self.open.insert(path, source);
     }
 
-    /// Notes in a visit the edit that has just been added to its thread.
+    /// Notes in a visit the edit that has just been added to its thread. The marks are ahead of what
+    /// its record says that it found, and after that.
     fn record<'v>(
         &mut self,
         path: &Name,
         visit: &'v mut Open<'a>,
-        before: Mark,
+        [before, found]: [Mark; 2],
         edit: &'a Edit,
         moment: &Moment<'a>,
     ) -> &'v mut Edited<'a> {
@@ -314,10 +390,14 @@ impl<'a> TurnBuilder<'a, '_> {
         visit.last_edit_at = moment.at.filter(|_| *left == 0 && !moment.late);
         let after = self.timeline.extend(visit.thread, []);
         self.timeline.extend(visit.thread, untouched(path, visit.last_edit_at, moment.at));
+        if self.plan.has_project && !moment.late {
+            visit.staging = self.activity.staging(path, moment, self.plan);
+        }
         let edited = visit.edited.get_or_insert(Edited {
             before_first: before,
             after_last: after,
             edits: Vec::new(),
+            staged: None,
             moved_from: None,
             may_have_created: *path != self.root.name(&edit.path)
                 || matches!(edit.action, EditAction::Write { existed: None, .. }),
@@ -325,7 +405,8 @@ impl<'a> TurnBuilder<'a, '_> {
             late: false,
         });
         edited.after_last = after;
-        edited.edits.push(edit);
+        edited.staged = None;
+        edited.edits.push(Made { edit, at: moment.at, before: found, after });
         edited.late |= moment.late;
         edited
     }

@@ -108,6 +108,16 @@ impl Edit {
     pub fn with_shown(self, hunks: impl Into<Option<Text>>) -> Self {
         Self { shown: hunks.into(), ..self }
     }
+
+    /// Whether it changed some lines of a file, and left the rest and the file's name alone.
+    pub(crate) fn is_to_lines(&self) -> bool {
+        let is_whole = match self.action {
+            EditAction::Write { .. } | EditAction::Delete => true,
+            EditAction::Opaque => !self.by_command || self.shown.is_none(),
+            _ => false,
+        };
+        !is_whole && self.moved_to.is_none()
+    }
 }
 
 /// What an editing tool did to a file.

@@ -185,3 +185,17 @@ fn text_that_was_cut_is_not_replayed() {
     let file = script.change(1);
     assert_eq!((sides(&file), file.fidelity), (("-", "?", Some(NoContent)), Fidelity::Unknown));
 }
+
+#[test]
+#[cfg(feature = "sha256")]
+fn a_hash_at_the_turns_end_proves_or_refutes_the_replay() {
+    use stella_sessions::model::{Checkpoint, EventKind, FileHash};
+    const HASH_OF_A: &str = "87428fc522803d31065e7bce3cf03fe475096631e5e07bbd7a0fde60c4cf25c7";
+    for (written, doubt) in [("a\n", None), ("b\n", Some(Command))] {
+        let files = vec![FileHash::new("f", Some(HASH_OF_A.into()))];
+        let mut script = Script::new();
+        script.turn().edit(create("f", written)).shell("make");
+        script.event(EventKind::Checkpoint(Box::new(Checkpoint::TurnEnd { files })));
+        assert_eq!(script.change(1).doubt, doubt);
+    }
+}

@@ -67,11 +67,14 @@ fn hunks_are_composed_where_the_content_is_unknown() {
 }
 
 #[test]
-fn a_replacement_in_an_unknown_file_still_has_counts() {
+fn a_replacement_in_an_unknown_file_still_has_its_lines() {
     let mut script = Script::new();
     script.turn().edit(replace("f", None, "a\nb", "a\nc\nd"));
     let file = script.change(1);
-    assert_eq!((file.hunks, file.line_counts), (None, Some((2, 1))));
+    assert_eq!(
+        (file.hunks, file.line_counts),
+        (Some("@@ -2,2 +2,3 @@\n a\n-b\n+c\n+d\n"), Some((2, 1)))
+    );
 }
 
 #[test]

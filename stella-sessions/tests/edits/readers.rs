@@ -58,7 +58,7 @@ fn call(name: &str, input: Value, result: Value) -> Vec<Value> {
 fn an_edit_that_makes_a_file_does_not_prove_that_it_was_empty() {
     let input = json!({"file_path": "/shop/f", "old_string": "", "new_string": "x"});
     let turns = claude(&[prompt(), call("Edit", input, json!({"originalFile": ""}))]);
-    assert_eq!(sides(&turns[0].files[0]), ("?", "x", Some(Doubt::NoContent)));
+    assert_eq!(sides(&turns[0].files[0]), ("-", "x", Some(Doubt::MayHaveExisted)));
 }
 
 #[test]
@@ -102,4 +102,29 @@ fn so_does_a_command_that_codex_left_running() {
     ];
     let path = format!(".codex/sessions/2026/01/01/rollout-2026-01-01T00-00-00-{ID}.jsonl");
     assert_eq!(kinds(&changes(&path, lines.into_iter())[1]), [GapKind::Background]);
+}
+
+#[test]
+fn what_a_command_was_noticed_to_change_is_listed_and_is_no_tools_edit() {
+    let hunk = |old: [u8; 2], lines: &[&str]| json!([{"oldStart": old[0], "oldLines": old[1], "newStart": 1, "newLines": 1, "lines": lines}]);
+    let files = json!([
+        {"filePath": "/shop/a", "hunks": hunk([1, 1], &["-1", "+2"])},
+        {"filePath": "/shop/b", "hunks": hunk([0, 0], &["+new"])},
+    ]);
+    let report = json!({"bashEditDiff": {"files": files, "changedFiles": ["/shop/a", "/shop/c"]}});
+    let turn = &claude(&[prompt(), call("Bash", json!({"command": "make"}), report)])[0];
+    let [a, b, c] = &turn.files[..] else { panic!("{:?}", turn.files) };
+    assert_eq!(a.hunks.as_deref(), Some("@@ -1 +1 @@\n-1\n+2\n"));
+    assert_eq!(sides(b), ("-", "new\n", Some(Doubt::Unconfirmed)));
+    assert_eq!((sides(c), kinds(turn)), (("?", "?", Some(Doubt::NoContent)), vec![GapKind::Shell]));
+}
+
+#[test]
+fn a_notebook_edit_is_the_whole_file_or_else_the_cell() {
+    let input = json!({"notebook_path": "/shop/n.ipynb", "new_source": "x = 1"});
+    let whole = json!({"original_file": "{}", "updated_file": "{ }"});
+    let turn = &claude(&[prompt(), call("NotebookEdit", input.clone(), whole)])[0];
+    assert_eq!(sides(&turn.files[0]), ("{}", "{ }", None));
+    let turn = &claude(&[prompt(), call("NotebookEdit", input, json!({}))])[0];
+    assert!(turn.files[0].hunks.as_ref().unwrap().ends_with("+x = 1\n"));
 }

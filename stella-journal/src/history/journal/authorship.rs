@@ -76,6 +76,17 @@ pub fn author<'a>(
     }
 }
 
+/// For each snapshot of `turn` that found `path` changed, whether an editing tool that names it had
+/// just run.
+pub fn edited_by<'a>(turn: &'a Turn, path: &'a str) -> impl Iterator<Item = bool> {
+    let mut last_tool = None;
+    turn.events.iter().filter_map(move |event| {
+        last_tool = event.tool().or(last_tool);
+        let is_it = matches!(&event.kind, EventKind::FileChange(change) if change.path == path);
+        is_it.then(|| last_tool.is_some_and(|tool| edited(tool) && names(tool, path)))
+    })
+}
+
 /// Whether a snapshot was taken before the last tool among `events`, so that what the next one
 /// finds happened within the turn.
 fn follows_a_snapshot(events: &[Event]) -> bool {

@@ -7,8 +7,8 @@ use std::path::Path;
 
 use stella_sessions::model::{ChangeKind, EventKind, Fidelity, FileChange, Session, Trigger, Turn};
 
-use self::authorship::{author, gap, ran_to_its_end};
-use super::delta::{Author, Blob, Delta, Deltas, Record, Side};
+use self::authorship::{author, edited_by, gap, ran_to_its_end};
+use super::delta::{Author, Blob, Delta, Deltas, Later, Record, Side, Wanted, has_checked_out};
 use super::{ChangeSource, FileAt, WorkTree};
 use crate::{Change, Coverage, ErrorKind, FileReport, Journal, State, TurnChanges, TurnReport};
 
@@ -20,6 +20,8 @@ const MISMATCHED: &str = "The journal and the turn's own reports disagree on wha
 const NOT_ITS_OWN: &str =
     "None of this turn's tools can have changed it: a person or another session did.";
 const PRESUMED: &str = "No tool of the turn names it, so it may have changed before the turn.";
+const ALSO_A_COMMAND: &str = "A command changed it too, and that is included.";
+const CHECKED_OUT: &str = "Git brought in lines from other commits during the turn.";
 const BETWEEN_TURNS: &str = "It also changed between these turns, and that is included.";
 
 pub struct Journalled<'a> {
@@ -150,7 +152,7 @@ impl<'a> Journalled<'a> {
 }
 
 impl Record for Journalled<'_> {
-    fn deltas(&self, turns: &[Turn], wanted: &dyn Fn(&[u8]) -> bool) -> Deltas {
+    fn deltas(&self, turns: &[Turn], wanted: Wanted<'_>) -> Deltas {
         let wanted = |change: &&Change| wanted(&self.tree.at_top(&change.path));
         let files = match turns {
             [turn] => {
@@ -162,7 +164,23 @@ impl Record for Journalled<'_> {
         Deltas { source: Some(ChangeSource::Journal), files, gaps: self.gaps(turns) }
     }
 
-    fn file_after(&self, turn: &Turn, path: &str) -> FileAt {
+    fn tool_deltas(&self, turns: &[Turn], wanted: Wanted<'_>) -> Deltas {
+        let mut deltas = self.deltas(turns, wanted);
+        deltas.files.retain_mut(|delta| {
+            let path = String::from_utf8_lossy(&delta.path).into_owned();
+            let path = self.tree.in_folder(&path).unwrap_or_default();
+            let changers = || turns.iter().flat_map(|turn| edited_by(turn, path));
+            if !changers().all(|is_edit| is_edit) {
+                delta.fidelity = delta.fidelity.min(Fidelity::Approximate);
+                delta.reason = Some(ALSO_A_COMMAND.to_owned());
+            }
+            // An old journal holds only what editing tools wrote.
+            changers().next().is_none() || changers().any(|is_edit| is_edit)
+        });
+        deltas
+    }
+
+    fn file_after(&self, turn: &Turn, path: &str, _: Later<'_>) -> FileAt {
         let Some(path) = self.tree.in_folder(path) else {
             return FileAt::unknown("It lies outside the folder that the session journalled.");
         };
@@ -196,7 +214,15 @@ impl Record for Journalled<'_> {
 
     fn revisions(&self, path: &str) -> Vec<(&Turn, Delta)> {
         let Some(path) = self.tree.in_folder(path) else { return Vec::new() };
-        let revision = |turn| Some((turn, self.turn_delta(turn, change_to(self.of(turn), path)?)));
+        let revision = |turn| {
+            let mut delta = self.turn_delta(turn, change_to(self.of(turn), path)?);
+            if has_checked_out(turn) && edited_by(turn, path).any(|is_edit| !is_edit) {
+                let is_edited = edited_by(turn, path).any(|is_edit| is_edit);
+                delta.author = if is_edited { Author::Presumed } else { Author::Other };
+                delta.reason = Some(CHECKED_OUT.to_owned());
+            }
+            Some((turn, delta))
+        };
         self.session.own_turns().filter_map(revision).collect()
     }
 }
@@ -234,13 +260,13 @@ fn file_changes(turn: &Turn) -> impl Iterator<Item = &FileChange> {
 
 fn turn_report(turn: &Turn) -> TurnReport<'_> {
     let is_lane = turn.trigger == Trigger::Lane;
-    let mut report = TurnReport::default();
-    report.files = file_changes(turn).map(file_report).collect();
-    report.mark = turn.journal_turn;
-    report.span = turn.span();
-    report.can_be_marked = !is_lane && ran_to_its_end(turn);
-    report.ran_tools = !is_lane && turn.tools().next().is_some();
-    report
+    TurnReport {
+        files: file_changes(turn).map(file_report).collect(),
+        mark: turn.journal_turn,
+        span: turn.span(),
+        can_be_marked: !is_lane && ran_to_its_end(turn),
+        ran_tools: !is_lane && turn.tools().next().is_some(),
+    }
 }
 
 fn file_report(change: &FileChange) -> FileReport<'_> {

@@ -4,10 +4,12 @@
 //! then the call's input is all there is.
 
 use std::fmt::Write;
+use std::path::Path;
 
 use serde::Deserialize;
 
-use crate::model::{Depth, Edit, EditAction, EventKind, FileText, Sighting, Text, ToolCall};
+use crate::model::{Depth, Edit, EditAction, EventKind, FileText, Sighting, Text};
+use crate::model::{ToolCall, ToolKind};
 use crate::records::scan::Raw;
 
 /// `Read` cuts a line to this many characters.
@@ -54,16 +56,80 @@ impl Finished<'_> {
                 let edits = self.input.get("edits").items().into_iter();
                 edits.map(|edit| self.replacement(Raw::default(), edit)).collect()
             }
-            "NotebookEdit" => vec![None],
+            "NotebookEdit" => return events(self.notebook()),
+            _ if self.tool.kind == ToolKind::Shell => return events(self.noticed()),
             _ => return Vec::new(),
         };
-        self.edits(actions).into_iter().map(|edit| EventKind::Edit(Box::new(edit))).collect()
+        events(self.edits(actions))
+    }
+
+    /// What the program noticed that a command changed. It need not be all.
+    fn noticed(&self) -> Vec<Edit> {
+        let report = self.result.get("bashEditDiff");
+        let mut edits = Vec::new();
+        for file in report.get("files").items() {
+            let Some(path) = file.get("filePath").string() else { continue };
+            let hunks: Vec<Hunk> = file.get("hunks").parse().unwrap_or_default();
+            let shown = self.keep(&unified(&hunks));
+            edits.push(match &hunks[..] {
+                [] => Edit::new(path, EditAction::Opaque),
+                // The file was new or empty.
+                [Hunk { old_start: 0 | 1, old_lines: 0, lines, .. }] => {
+                    let content = FileText::Folded(self.keep(&added_text(lines)));
+                    Edit::write(path, content, None)
+                }
+                _ => Edit {
+                    line_counts: counts(&hunks),
+                    ..Edit::new(path, EditAction::Opaque).with_shown(shown)
+                },
+            });
+        }
+        for path in report.get("changedFiles").items().into_iter().filter_map(Raw::string) {
+            if edits.iter().all(|edit| edit.path != Path::new(&path)) {
+                edits.push(Edit::new(path, EditAction::Opaque));
+            }
+        }
+        edits.into_iter().map(|edit| Edit { by_command: true, ..edit }).collect()
+    }
+
+    /// Newer versions record the whole notebook before and after. Older ones have only the cell.
+    fn notebook(&self) -> Option<Edit> {
+        let path = self
+            .result
+            .get("notebook_path")
+            .string()
+            .or(self.input.get("notebook_path").string())?;
+        // The tool reports a failure as a result, with empty files.
+        if self.result.get("error").text().is_some_and(|error| !error.is_empty()) {
+            return None;
+        }
+        let whole = |key| {
+            let text = self.result.get(key).text().filter(|text| !text.is_empty())?;
+            Some(FileText::Folded(self.keep(&text)))
+        };
+        let edit = match whole("updated_file") {
+            Some(content) => Edit::write(path, content, Some(true)),
+            None => Edit::new(path, EditAction::Opaque).with_shown(self.cell()),
+        };
+        Some(Edit {
+            tool_call: Some(self.tool.id.clone()),
+            ..edit.with_before(whole("original_file"))
+        })
+    }
+
+    /// A cell's old and new source as a hunk with no numbers.
+    fn cell(&self) -> Option<Text> {
+        let is_deleted = self.input.get("edit_mode").word() == b"delete";
+        let old = self.result.get("old_source").text().unwrap_or_default();
+        let new = self.input.get("new_source").text().filter(|_| !is_deleted).unwrap_or_default();
+        let lines = old.lines().map(|line| format!("-{line}\n"));
+        let lines: String = lines.chain(new.lines().map(|line| format!("+{line}\n"))).collect();
+        (!lines.is_empty()).then(|| self.keep(&format!("@@\n{lines}")))
     }
 
     fn edits(&self, actions: Vec<Option<EditAction>>) -> Vec<Edit> {
         let paths = [self.result.get("filePath"), self.input.get("file_path")];
-        let mut paths = paths.into_iter().chain([self.input.get("notebook_path")]);
-        let Some(path) = paths.find_map(Raw::string) else { return Vec::new() };
+        let Some(path) = paths.into_iter().find_map(Raw::string) else { return Vec::new() };
         let hunks = self.hunks();
         let edit = |action: Option<EditAction>| Edit {
             tool_call: Some(self.tool.id.clone()),
@@ -142,11 +208,25 @@ impl Finished<'_> {
     }
 }
 
+fn events(edits: impl IntoIterator<Item = Edit>) -> Vec<EventKind> {
+    edits.into_iter().map(|edit| EventKind::Edit(Box::new(edit))).collect()
+}
+
 /// The lines added and removed. There are no hunks for a new file.
 fn counts(hunks: &[Hunk]) -> Option<(u64, u64)> {
     let lines = || hunks.iter().flat_map(|hunk| &hunk.lines);
     let marked = |mark: char| lines().filter(|line| line.starts_with(mark)).count() as u64;
     (!hunks.is_empty()).then(|| (marked('+'), marked('-')))
+}
+
+/// The text of a hunk that only adds.
+fn added_text(lines: &[String]) -> String {
+    let added = lines.iter().filter_map(|line| line.strip_prefix('+'));
+    let mut text: String = added.flat_map(|line| [line, "\n"]).collect();
+    if lines.last().is_some_and(|line| line.starts_with('\\')) {
+        text.pop();
+    }
+    text
 }
 
 fn unified(hunks: &[Hunk]) -> String {
