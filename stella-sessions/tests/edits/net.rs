@@ -72,7 +72,7 @@ fn a_replacement_in_an_unknown_file_still_has_its_lines() {
     script.turn().edit(replace("f", None, "a\nb", "a\nc\nd"));
     let file = script.change(1);
     assert_eq!(
-        (file.hunks, file.line_counts),
+        (file.hunks.as_deref(), file.line_counts),
         (Some("@@ -2,2 +2,3 @@\n a\n-b\n+c\n+d\n"), Some((2, 1)))
     );
 }
