@@ -25,6 +25,22 @@ pub fn unified_diff_bytes<'a>(old: &'a [u8], new: &'a [u8], context: usize) -> D
     lines::diff(old, new, context)
 }
 
+/// [`unified_diff`] as `git diff -w` makes it, of `str` or of bytes: lines that differ only in
+/// spaces, tabs and line ends are equal. Those are shown as the new side has them, so the result
+/// may not apply to the old one.
+///
+/// ```
+/// let diff = stella_diff::unified_diff_ignoring_space("if a:\n  b\nc\n", "if a :\n\tb\nd\n", 1);
+/// assert_eq!(diff.to_string(), "@@ -2,2 +2,2 @@ if a:\n \tb\n-c\n+d\n");
+/// ```
+pub fn unified_diff_ignoring_space<'a, T: Text + ?Sized>(
+    old: &'a T,
+    new: &'a T,
+    context: usize,
+) -> Diff<'a, T> {
+    lines::space::diff(old, new, context)
+}
+
 /// The changes between two texts. `Display` prints the hunks as git does, with no file header.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Diff<'a, T: Text + ?Sized = str> {

@@ -16,7 +16,7 @@
 //!
 //! | To | Use |
 //! |---|---|
-//! | compare two texts by line | [`unified_diff`], [`unified_diff_bytes`] |
+//! | compare two texts by line | [`unified_diff`], [`unified_diff_bytes`], [`unified_diff_ignoring_space`] |
 //! | see what changed within lines | [`word_diff`] |
 //! | write a patch with git's file headers | [`file_patches`], [`find_renames`] |
 //! | read a patch | [`parse_hunks`], [`parse_hunks_bytes`], [`parse_patch`] |
@@ -50,7 +50,9 @@ mod symbols;
 mod text;
 mod words;
 
-pub use diff::{Diff, DiffLine, Hunk, Op, unified_diff, unified_diff_bytes};
+pub use diff::{
+    Diff, DiffLine, Hunk, Op, unified_diff, unified_diff_bytes, unified_diff_ignoring_space,
+};
 pub use error::Error;
 pub use file::{
     FileMode, FilePatch, FileStatus, FileVersion, MAX_FILE_SIZE, Rename, Renames, Skipped,

@@ -32,6 +32,12 @@ pub struct Drill {
     /// Mark changed words instead of whole lines
     #[arg(long)]
     word_diff: bool,
+    /// One line for each message that entered, left or changed, the largest first
+    #[arg(long, conflicts_with = "word_diff")]
+    stat: bool,
+    /// Take lines that differ only in white space as equal
+    #[arg(long, short = 'w')]
+    ignore_all_space: bool,
     #[command(flatten)]
     coordinates: Coordinates,
 }
@@ -55,8 +61,9 @@ impl Drill {
     }
 
     pub fn question(self) -> Result<Question> {
-        let Self { mut target, diff, against, only, context, word_diff, coordinates } = self;
-        if diff.is_some() || against.is_some() || word_diff {
+        let Self { mut target, diff, against, only, context, coordinates, .. } = self;
+        let Self { word_diff, stat, ignore_all_space, .. } = self;
+        if diff.is_some() || against.is_some() || word_diff || stat || ignore_all_space {
             let base =
                 diff.map_or(Ok(Base::Prev), |word| Base::from_str(&word, false).or(Err(word)));
             let base = match base {
@@ -76,7 +83,17 @@ impl Drill {
                 return Err(Error::usage("--against and a baseline both say what to compare with"));
             }
             let only = only.unwrap_or_default();
-            let query = DiffQuery { target, base, against, only, context, word_diff, coordinates };
+            let query = DiffQuery {
+                target,
+                base,
+                against,
+                only,
+                context,
+                word_diff,
+                stat,
+                ignore_all_space,
+                coordinates,
+            };
             return Ok(Question::Diff(query));
         }
         coordinates.check(target.as_deref())?;

@@ -52,9 +52,11 @@ pub mod signals;
 mod spend;
 pub mod stalls;
 mod tendencies;
+pub mod tokens;
 pub mod tools;
 mod totals;
 pub mod usage;
+pub mod waste;
 
 pub use money::Usd;
 pub use prices::{Bill, Prices, PricesError, context_window};

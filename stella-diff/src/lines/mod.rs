@@ -8,12 +8,13 @@ mod hunks;
 mod indent;
 mod side;
 mod slide;
+pub(crate) mod space;
 mod split;
 mod trim;
 
 use std::ops::Range;
 
-use crate::diff::Diff;
+use crate::diff::{Diff, Hunk};
 use crate::text::Text;
 use crate::{lcs, scan};
 use side::Side;
@@ -53,11 +54,18 @@ pub(crate) struct Script<'a> {
 
 pub(crate) fn diff<'a, T: Text + ?Sized>(old: &'a T, new: &'a T, context: usize) -> Diff<'a, T> {
     let script = script(old.as_ref(), new.as_ref());
-    Diff {
-        hunks: hunks::build(old, new, &script, context),
-        added: script.changes.iter().map(|change| change.new.count).sum(),
-        removed: script.changes.iter().map(|change| change.old.count).sum(),
-        minimal: script.minimal,
+    let hunks = hunks::build(old, new, &script, context);
+    script.into_diff(hunks)
+}
+
+impl Script<'_> {
+    fn into_diff<T: Text + ?Sized>(self, hunks: Vec<Hunk<'_, T>>) -> Diff<'_, T> {
+        Diff {
+            hunks,
+            added: self.changes.iter().map(|change| change.new.count).sum(),
+            removed: self.changes.iter().map(|change| change.old.count).sum(),
+            minimal: self.minimal,
+        }
     }
 }
 

@@ -7,5 +7,6 @@ mod git_hunks;
 mod large;
 mod laws;
 mod patches;
+mod space;
 mod support;
 mod words;

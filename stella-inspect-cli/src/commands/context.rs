@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use stella_sessions::context::{Message, Part, Role, ToolDefinition};
-use stella_sessions::model::Fidelity;
+use stella_sessions::model::{Depth, Fidelity};
 
 use super::replay::CallRow;
 use super::{Command, replay};
@@ -91,7 +91,8 @@ impl Query for ContextQuery {
 
     fn answer(&self, request: &Request<'_>) -> Result<Sent> {
         self.coordinates.check(Some(&self.target))?;
-        let (located, session, mut contexts) = request.open_call(Some(&self.target))?;
+        let (located, session, mut contexts) =
+            request.open_call(Some(&self.target), Depth::Totals)?;
         let call = self.coordinates.call(&located.select(&session)?, &mut *contexts)?;
         let mut context = contexts.rebuild(call);
         request.report(context.problems.drain(..));

@@ -6,15 +6,21 @@ use serde::{Deserialize, Serialize};
 use stella_sessions::Address;
 use stella_sessions::context::{Baseline, Comparison, Side};
 use stella_sessions::model::{CallRef, Depth, Fidelity};
+use stella_tendencies::tokens::{Change, ChangeSum, ChangedMessage, Messages};
 
 use super::Command;
 use super::context::Only;
+use super::tokens::{explain_estimates, size, what};
 use crate::error::Result;
 use crate::query::hunks::DEFAULT_CONTEXT;
 use crate::query::{Coordinates, Hunk, Query, Request};
-use crate::terminal::{Cell, Render, Screen, heads, hunks, style};
+use crate::terminal::{Cell, Column, Render, Screen, Table, format, heads, hunks, style};
 
 pub const COMMAND: Command = Command::reached_by_target::<DiffQuery>("context_diff", &["hunks"]);
+
+/// A diff of more lines than this mentions `--stat` on a terminal.
+const LONG_DIFF: usize = 200;
+const DEFAULT_STAT_LIMIT: usize = 40;
 
 /// What changed in a call's context since a baseline, as a line diff.
 #[derive(Clone, Debug, Default, Deserialize, schemars::JsonSchema)]
@@ -32,6 +38,10 @@ pub struct DiffQuery {
     pub context: Option<usize>,
     /// Also compare changed lines word by word
     pub word_diff: bool,
+    /// In place of the hunks, one row for each message that entered, left or changed
+    pub stat: bool,
+    /// Take lines that differ only in white space as equal
+    pub ignore_all_space: bool,
     #[serde(flatten)]
     pub coordinates: Coordinates,
 }
@@ -91,6 +101,21 @@ pub struct ContextDiff {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model_changed: Option<(String, String)>,
     pub hunks: Vec<Hunk>,
+    #[serde(flatten)]
+    pub stat: Option<Stat>,
+}
+
+/// What `--stat` gives in place of the hunks.
+#[derive(Debug, Serialize)]
+pub struct Stat {
+    /// The largest first.
+    pub stat: Vec<ChangedMessage>,
+    pub omitted: usize,
+    /// The sums of all the rows.
+    pub stat_totals: Vec<ChangeSum>,
+    /// The recorded input of the call, and of its baseline.
+    pub input_tokens: Option<u64>,
+    pub base_input_tokens: Option<u64>,
 }
 
 impl Query for DiffQuery {
@@ -98,17 +123,18 @@ impl Query for DiffQuery {
 
     fn answer(&self, request: &Request<'_>) -> Result<ContextDiff> {
         self.coordinates.check(self.target.as_deref())?;
-        let (located, session, mut contexts) = request.open_call(self.target.as_deref())?;
+        let depth = if self.stat { Depth::Outline } else { Depth::Totals };
+        let (located, session, mut contexts) = request.open_call(self.target.as_deref(), depth)?;
         let call = self.coordinates.call(&located.select(&session)?, &mut *contexts)?;
         let (found, part, elsewhere) = (located.found, self.only.part(), OnceCell::new());
+        let mut opened = None;
         let (base, both) = if let Some(against) = &self.against {
             let other = request.locate(against)?;
-            let mut opened = None;
             let (session, others) =
                 if other.found.files() == found.files() && other.found.id == found.id {
                     (&session, &mut contexts)
                 } else {
-                    let (session, contexts) = request.open(other.found, Depth::Totals);
+                    let (session, contexts) = request.open(other.found, depth);
                     (elsewhere.get_or_init(|| session), opened.insert(contexts))
                 };
             let earlier = Coordinates::default().call(&other.select(session)?, &mut **others)?;
@@ -120,7 +146,23 @@ impl Query for DiffQuery {
         };
         request.report([&both.old, &both.new].into_iter().flat_map(|side| side.problems.clone()));
 
-        let diff = both.diff(self.context.unwrap_or(DEFAULT_CONTEXT));
+        let context = self.context.unwrap_or(DEFAULT_CONTEXT);
+        let diff = if self.ignore_all_space {
+            both.diff_ignoring_space(context)
+        } else {
+            both.diff(context)
+        };
+        let stat = self.stat.then(|| {
+            let rows = diff.as_ref().map(|_| {
+                let new = Messages::of(&both.new, call, part, &mut *contexts);
+                let others = opened.as_mut().unwrap_or(&mut contexts);
+                new.since(
+                    &Messages::of(&both.old, call, part, &mut **others),
+                    self.ignore_all_space,
+                )
+            });
+            Stat::new(request, rows.unwrap_or_default(), &both)
+        });
         let answer = ContextDiff {
             address: call.address(),
             agent: session.agent.name,
@@ -140,7 +182,11 @@ impl Query for DiffQuery {
             minimal: diff.as_ref().is_none_or(|diff| diff.minimal),
             tools_changed: both.tools_changed(),
             model_changed: both.model_changed().map(|(old, new)| (old.into(), new.into())),
-            hunks: diff.map(|diff| Hunk::all_of(&diff, self.word_diff)).unwrap_or_default(),
+            hunks: match diff {
+                Some(diff) if !self.stat => Hunk::all_of(&diff, self.word_diff),
+                _ => Vec::new(),
+            },
+            stat,
         };
         request.release(session);
         Ok(answer)
@@ -195,10 +241,22 @@ impl Render for ContextDiff {
             screen.wrapped(style::FAINT, "The diff is right, but a shorter one may exist.");
         }
         self.notes.iter().for_each(|note| screen.wrapped(style::FAINT, note));
+        let lines: usize = self.hunks.iter().map(|hunk| hunk.lines.len()).sum();
+        if lines > LONG_DIFF {
+            let lines = format::counted(lines, "line");
+            screen.suggest(format!("{lines} follow; --stat gives one for each message."));
+        }
         hunks::write(screen, &self.hunks);
+        if let Some(stat) = &self.stat {
+            stat.text(screen);
+        }
         if self.changed == Some(false) && self.base == Base::Prev {
             screen.suggest("--diff first compares with the first call of the conversation");
         }
+    }
+
+    fn table(&self) -> Option<Table> {
+        self.stat.as_ref().map(Stat::table)
     }
 }
 
@@ -209,4 +267,68 @@ fn side(screen: &mut Screen<'_>, mark: &str, address: Option<&Address>, label: &
         screen.put(style::PLAIN, "  ");
     }
     screen.line(style::STRONG, label);
+}
+
+impl Stat {
+    fn new(request: &Request<'_>, mut rows: Vec<ChangedMessage>, both: &Comparison<'_>) -> Self {
+        let input = |side: &Side<'_>| Some(side.call?.call.usage?.input_tokens);
+        Self {
+            stat_totals: ChangeSum::of(&rows),
+            omitted: request.cut(&mut rows, DEFAULT_STAT_LIMIT),
+            stat: rows,
+            input_tokens: input(&both.new),
+            base_input_tokens: input(&both.old),
+        }
+    }
+
+    fn text(&self, screen: &mut Screen<'_>) {
+        if self.stat.is_empty() {
+            return;
+        }
+        screen.newline();
+        if let Some((old, new)) = self.base_input_tokens.zip(self.input_tokens) {
+            let [old, new] = [old, new].map(format::grouped);
+            screen.line(style::STRONG, format!("The input went from {old} to {new} tokens."));
+        }
+        let sums = self.stat_totals.iter().map(|sum| {
+            let (messages, tokens) = (format::counted(sum.messages, "message"), sum.tokens);
+            Some(format!("{messages} {} ({})", sum.change.as_str(), format::compact(tokens)))
+        });
+        screen.wrapped(style::PLAIN, &format::dotted(sums));
+        screen.newline();
+        screen.table(&self.table());
+        screen.omitted(self.omitted, "message");
+        explain_estimates(screen, self.stat.iter().map(|row| row.basis));
+    }
+
+    fn table(&self) -> Table {
+        let mut table = Table::new([
+            Column::left("CHANGE", "change"),
+            Column::right("TOKENS", "tokens"),
+            Column::right("WAS", "tokens_before"),
+            Column::csv("basis"),
+            Column::csv("kind"),
+            Column::left("ENTERED", "address").spare(1),
+            Column::csv("label"),
+            Column::prose("WHAT", ""),
+        ]);
+        for row in &self.stat {
+            let style = match row.change {
+                Change::Added => style::ADDED,
+                Change::Dropped => style::REMOVED,
+                _ => style::WARNING,
+            };
+            table.row([
+                Cell::text(row.change.as_str()).styled(style),
+                size(row.tokens, row.basis),
+                row.tokens_before.map_or(Cell::text(""), |was| Cell::integer(was, format::compact)),
+                Cell::text(row.basis.as_str()),
+                Cell::text(row.kind.as_str()),
+                Cell::address(&row.address),
+                Cell::text(&row.label),
+                Cell::text(what(row.kind, &row.label)),
+            ]);
+        }
+        table
+    }
 }

@@ -19,8 +19,10 @@ pub mod sessions;
 pub mod signals;
 pub mod sources;
 pub mod tendencies;
+pub mod tokens;
 pub mod tools;
 pub mod usage;
+pub mod waste;
 
 use clap::ArgMatches;
 use schemars::JsonSchema;
@@ -46,6 +48,8 @@ pub const ALL: &[Command] = &[
     blame::COMMAND,
     digest::COMMAND,
     cache::COMMAND,
+    tokens::COMMAND,
+    waste::COMMAND,
     signals::COMMAND,
     commits::COMMAND,
     search::COMMAND,

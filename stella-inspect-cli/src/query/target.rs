@@ -25,13 +25,14 @@ impl Request<'_> {
     pub fn open_call(
         &self,
         target: Option<&str>,
+        depth: Depth,
     ) -> Result<(Located<'_>, Session, Box<dyn Contexts>)> {
         if let Some(target) = target {
             let located = self.locate(target)?;
-            let (session, contexts) = self.open(located.found, Depth::Totals);
+            let (session, contexts) = self.open(located.found, depth);
             return Ok((located, session, contexts));
         }
-        let newest = self.finder.open_newest_call();
+        let newest = self.finder.open_newest_call(depth);
         let (found, session, contexts) = newest.map_err(|error| self.advise(error, ""))?;
         self.report(session.problems.iter().cloned());
         Ok((Located::session(found), session, contexts))

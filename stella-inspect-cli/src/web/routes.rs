@@ -61,6 +61,8 @@ struct Named {
     only: Only,
     context: Option<usize>,
     word_diff: bool,
+    stat: bool,
+    ignore_all_space: bool,
 }
 
 impl Named {
@@ -121,6 +123,16 @@ fn context_diff(params: &Params<'_>) -> Result<Value> {
         named.step.get_or_insert(0);
     }
     let (target, coordinates) = (Some(named.target()?), named.coordinates());
-    let Named { base, against, only, context, word_diff, .. } = named;
-    params.ask(&DiffQuery { target, base, against, only, context, word_diff, coordinates })
+    let Named { base, against, only, context, word_diff, stat, ignore_all_space, .. } = named;
+    params.ask(&DiffQuery {
+        target,
+        base,
+        against,
+        only,
+        context,
+        word_diff,
+        stat,
+        ignore_all_space,
+        coordinates,
+    })
 }

@@ -42,7 +42,7 @@ impl<'a> CallRef<'a> {
     pub fn predecessors(self) -> impl Iterator<Item = CallRef<'a>> {
         let Self { session, turn, event, call } = self;
         let has_own_role = ![Call::WORKER, Call::COMPACTION].contains(&call.role.as_str());
-        successors(Some(turn), move |turn| followed(session, turn))
+        successors(Some(turn), move |turn| session.turn_before(turn))
             .flat_map(move |turn| session.calls_of(turn).rev())
             .filter(move |other| other.turn.number < turn.number || other.call.number < call.number)
             .filter(move |other| other.call.role == call.role)
@@ -50,17 +50,19 @@ impl<'a> CallRef<'a> {
     }
 }
 
-/// The turn that `turn` continues. It is always an earlier one, so a walk ends.
-fn followed<'a>(session: &'a Session, turn: &Turn) -> Option<&'a Turn> {
-    match turn.follows {
-        Follows::Turn(number) if number < turn.number => session.turn(number),
-        Follows::Previous if turn.trigger != Trigger::Lane => {
-            let mut earlier = (1..turn.number).rev().filter_map(|number| session.turn(number));
-            earlier.find(|other| {
-                let dead = other.history == History::Abandoned && turn.history != other.history;
-                other.trigger != Trigger::Lane && !dead
-            })
+impl Session {
+    /// The turn that `turn` [continues](Turn::follows). It is always an earlier one, so a walk ends.
+    pub fn turn_before(&self, turn: &Turn) -> Option<&Turn> {
+        match turn.follows {
+            Follows::Turn(number) if number < turn.number => self.turn(number),
+            Follows::Previous if turn.trigger != Trigger::Lane => {
+                let mut earlier = (1..turn.number).rev().filter_map(|number| self.turn(number));
+                earlier.find(|other| {
+                    let dead = other.history == History::Abandoned && turn.history != other.history;
+                    other.trigger != Trigger::Lane && !dead
+                })
+            }
+            _ => None,
         }
-        _ => None,
     }
 }

@@ -1,6 +1,6 @@
 //! What changed in the context between two calls.
 
-use stella_diff::{Diff, unified_diff};
+use stella_diff::{Diff, unified_diff, unified_diff_ignoring_space};
 
 use super::{Baseline, Contexts, Part};
 use crate::model::{CallRef, Fidelity};
@@ -10,10 +10,11 @@ use crate::{Located, Position, Problem, SessionRef};
 ///
 /// ```no_run
 /// use stella_sessions::context::{Baseline, Comparison, Part};
+/// use stella_sessions::model::Depth;
 /// use stella_sessions::{Catalog, Environment, Finder, Selection};
 ///
 /// let finder = Finder::new(Catalog::new(Environment::current())).around(".");
-/// let (found, session, mut contexts) = finder.open_newest_call()?;
+/// let (found, session, mut contexts) = finder.open_newest_call(Depth::Totals)?;
 /// if let Some(call) = Selection::whole(found, &session).last_call() {
 ///     let both = Comparison::since(Baseline::Prev, found, call, &mut *contexts, Part::Messages);
 ///     both.diff(3).inspect(|diff| println!("{}\n{diff}", both.fidelity().as_str()));
@@ -101,6 +102,12 @@ impl<'a> Comparison<'a> {
     /// The changed lines with so many lines of `context`, unless a side is not recorded.
     pub fn diff(&self, context: usize) -> Option<Diff<'_, str>> {
         Some(unified_diff(self.old.document.as_deref()?, self.new.document.as_deref()?, context))
+    }
+
+    /// As [`diff`](Self::diff), where lines that differ only in white space are equal.
+    pub fn diff_ignoring_space(&self, context: usize) -> Option<Diff<'_, str>> {
+        let (old, new) = (self.old.document.as_deref()?, self.new.document.as_deref()?);
+        Some(unified_diff_ignoring_space(old, new, context))
     }
 
     /// The lower of the two sides' fidelities.

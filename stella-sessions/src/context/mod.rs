@@ -12,7 +12,7 @@ use serde::Serialize;
 
 pub use baseline::Baseline;
 pub use compare::{Comparison, Side};
-pub use message::{Message, Role};
+pub use message::{Block, Message, Role};
 
 use crate::Problem;
 use crate::model::{CallRef, Fidelity};

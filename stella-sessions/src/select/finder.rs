@@ -137,7 +137,10 @@ impl Finder {
     /// # Errors
     ///
     /// [`Error::NothingRecorded`] if no session in scope made a call.
-    pub fn open_newest_call(&self) -> Result<(&SessionRef, Session, Box<dyn Contexts>), Error> {
+    pub fn open_newest_call(
+        &self,
+        depth: Depth,
+    ) -> Result<(&SessionRef, Session, Box<dyn Contexts>), Error> {
         let is_own =
             |at: &CallRef<'_>| !at.event.inherited && at.turn.trigger != Trigger::Housekeeping;
         let mut best = None;
@@ -145,7 +148,7 @@ impl Finder {
             if best.as_ref().is_some_and(|(at, _)| *at >= found.last_active()) {
                 break;
             }
-            let (session, contexts) = found.open(Depth::Totals);
+            let (session, contexts) = found.open(depth);
             let Some(last) = Selection::whole(found, &session).last_call() else { continue };
             let at = last.event.at;
             let is_newer = best.as_ref().is_none_or(|(newest, _)| at > *newest);

@@ -1,7 +1,7 @@
 //! What changed in the context since an earlier call.
 
 use stella_sessions::context::{Baseline, Comparison, Part, Role};
-use stella_sessions::model::Fidelity;
+use stella_sessions::model::{Depth, Fidelity};
 use stella_sessions::{Finder, Selection};
 
 use crate::build::{Home, Script};
@@ -12,7 +12,7 @@ fn compare(prompts: &[&str], part: Part, check: impl Fn(Comparison<'_>)) {
     prompts.iter().for_each(|prompt| _ = script.exchange(prompt));
     let home = Home::with([&script]);
     let finder = Finder::new(home.catalog());
-    let (found, session, mut contexts) = finder.open_newest_call().unwrap();
+    let (found, session, mut contexts) = finder.open_newest_call(Depth::Totals).unwrap();
     let call = Selection::whole(found, &session).last_call().unwrap();
     check(Comparison::since(Baseline::Prev, found, call, &mut *contexts, part));
 }

@@ -170,7 +170,6 @@ impl Prices {
 
     /// The rate and the tokens of each part of this call's input, in the order that its prompt
     /// holds them: read from the cache, written for an hour, written, and uncached.
-    #[allow(dead_code)]
     pub(crate) fn input_rates(&self, call: &Call) -> Option<[(Usd, u64); 4]> {
         Some(self.rates(call)?.of_input(&call.usage?))
     }
