@@ -17,6 +17,12 @@ impl ToolCall {
     }
 }
 
+/// The values of the arguments in `input`, one after another.
+#[cfg(feature = "search")]
+pub(crate) fn values(input: &str) -> String {
+    Vec::from_iter(decode(input).into_iter().map(|(_, value)| value)).join("\n")
+}
+
 fn decode(input: &str) -> Vec<(String, String)> {
     let mut parser = serde_json::Deserializer::from_str(input);
     let fields = parser.deserialize_map(Fields).and_then(|fields| parser.end().map(|()| fields));

@@ -35,6 +35,7 @@ pub mod context;
 pub mod edits;
 mod environment;
 mod error;
+pub mod follow;
 mod found;
 pub mod model;
 mod parallel;
@@ -45,6 +46,8 @@ mod project;
 pub mod reader;
 mod readers;
 mod records;
+#[cfg(feature = "search")]
+pub mod redact;
 pub mod registry;
 #[cfg(feature = "search")]
 pub mod search;

@@ -41,6 +41,12 @@ impl Depth {
 
     /// As much of `text`, recorded `at` that time, as this depth keeps.
     pub fn keep(self, at: Option<Timestamp>, text: &str) -> Text {
+        #[cfg(feature = "search")]
+        if text.len() > Text::PREVIEW_BYTES
+            && let Some(start) = crate::search::scan(text)
+        {
+            return start;
+        }
         if text.len() <= Text::PREVIEW_BYTES || self.keeps_whole(at) {
             return Text::from(text);
         }

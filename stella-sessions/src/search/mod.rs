@@ -1,4 +1,5 @@
-//! Finding where something was said or run, with no index.
+//! Finding where something was said or run, and [which session](Ranking) was about it, with no
+//! index.
 //!
 //! ```no_run
 //! use stella_sessions::search::Search;
@@ -12,28 +13,44 @@
 //! ```
 
 mod needle;
+mod passage;
+mod rank;
+mod scanner;
+mod shortlist;
+mod words;
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::ops::Range;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::Serialize;
 
 use self::needle::Needle;
-use crate::model::{Depth, Event, EventKind, History, Session, Trigger};
-use crate::{Address, Error, Finder, Problem, Selection, SessionRef};
+use self::passage::{Passage, passages};
+pub use self::rank::{Ranked, RankedSession, Ranking};
+use self::scanner::Scanned;
+pub(crate) use self::scanner::scan;
+use crate::model::{History, Session, Turn};
+use crate::redact::Redactor;
+use crate::{Address, Error, Finder, Located, Problem, Selection, SessionRef};
 
 /// Sessions are read this many at a time, until no later one can have a recent enough hit.
 const BATCH: usize = 16;
 /// How many characters a snippet has before its match, and at most from there on.
 const SNIPPET: (usize, usize) = (30, 130);
+/// How many characters of a prompt its title can come from.
+const TITLE_SOURCE: usize = 1000;
 
-/// A search of prompts, replies, and tools' input and output. Case counts only if what is looked
+/// A search of titles, prompts, replies, and tools' input and output. Case counts only if what is looked
 /// for has a capital letter.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Search {
     needle: Needle,
     limit: usize,
+    fields: Vec<Field>,
+    redactor: Option<Arc<Redactor>>,
 }
 
 /// What a search found.
@@ -54,7 +71,7 @@ pub struct Hits {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Hit {
-    /// The turn or the call that holds it.
+    /// The turn or the call that holds it; for a title, the session.
     pub address: Address,
     /// The agent's name.
     pub agent: &'static str,
@@ -77,6 +94,8 @@ pub struct Hit {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Field {
+    /// The session's title.
+    Title,
     /// What a person typed, to start a turn or during one.
     Prompt,
     /// What started a turn, where no person typed it.
@@ -93,6 +112,7 @@ impl Field {
     /// The word as it is serialised.
     pub fn as_str(self) -> &'static str {
         match self {
+            Self::Title => "title",
             Self::Prompt => "prompt",
             Self::Notification => "notification",
             Self::Reply => "reply",
@@ -109,7 +129,7 @@ impl Search {
     ///
     /// If it is empty.
     pub fn text(text: &str) -> Result<Self, Error> {
-        Ok(Self { needle: Needle::new(text, false)?, limit: usize::MAX })
+        Needle::new(text, false).map(Self::new)
     }
 
     /// A search for a regular expression, in the syntax of the `regex` crate.
@@ -118,7 +138,23 @@ impl Search {
     ///
     /// If it is empty or malformed.
     pub fn regex(pattern: &str) -> Result<Self, Error> {
-        Ok(Self { needle: Needle::new(pattern, true)?, limit: usize::MAX })
+        Needle::new(pattern, true).map(Self::new)
+    }
+
+    fn new(needle: Needle) -> Self {
+        Self { needle, limit: usize::MAX, fields: Vec::new(), redactor: None }
+    }
+
+    /// The same, in only these sorts of text. None means all.
+    #[must_use]
+    pub fn only_in(self, fields: impl IntoIterator<Item = Field>) -> Self {
+        Self { fields: fields.into_iter().collect(), ..self }
+    }
+
+    /// The same, in texts as `redactor` masks them, so that no snippet starts within a secret.
+    #[must_use]
+    pub fn redacted(self, redactor: Arc<Redactor>) -> Self {
+        Self { redactor: Some(redactor), ..self }
     }
 
     /// The same, for only so many of the newest hits. Older sessions are then not read.
@@ -127,10 +163,27 @@ impl Search {
         Self { limit: limit.max(1), ..self }
     }
 
-    /// Searches one session or turn, with what it inherited. Read it at [`Depth::Full`].
+    /// Searches one session or turn, with what it inherited. Read it at
+    /// [`Depth::Full`](crate::model::Depth::Full).
     pub fn within(&self, selection: Selection<'_>) -> Hits {
+        self.in_selection(selection, &Scanned::default())
+    }
+
+    /// Reads and searches what a target names. The long texts of a large session are not held.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfRange`] if the session has no such turn or call.
+    pub fn at(&self, target: Located<'_>) -> Result<Hits, Error> {
+        let (session, scanned) = scanner::read(self, target.found);
+        let hits = self.in_selection(target.select(&session)?, &scanned);
+        Ok(Hits { problems: session.problems, ..hits })
+    }
+
+    fn in_selection(&self, selection: Selection<'_>, scanned: &Scanned) -> Hits {
         let turn = selection.turn.map(|turn| turn.number);
-        let mut hits = Hits { rows: self.in_session(selection.session, true), ..Hits::default() };
+        let mut hits =
+            Hits { rows: self.in_session(selection.session, scanned, true), ..Hits::default() };
         hits.rows.retain(|hit| turn.is_none() || hit.address.turn == turn);
         hits.keep_newest(self.limit);
         hits
@@ -152,8 +205,11 @@ impl Search {
         {
             let (batch, rest) = unread.split_at(unread.len().min(BATCH.max(self.limit / 4)));
             let each = finder.map(batch, |(_, found)| {
-                let session = found.read(Depth::Full);
-                let rows = finder.window().saw(&session).then(|| self.in_session(&session, false));
+                let (session, scanned) = scanner::read(self, found);
+                let rows = finder
+                    .window()
+                    .saw(&session)
+                    .then(|| self.in_session(&session, &scanned, false));
                 (rows.unwrap_or_default(), session.problems)
             });
             for (rows, problems) in each {
@@ -168,48 +224,69 @@ impl Search {
     }
 
     /// The hits in one session, latest first.
-    fn in_session(&self, session: &Session, with_inherited: bool) -> Vec<Hit> {
-        let mut hits = Vec::new();
-        let mut look = |address: Address, at, field, tool: Option<&str>, text: &str| {
-            if let Some((range, matches)) = self.needle.find(text) {
-                let (snippet, matched) = snippet(text, range);
-                let (agent, tool) = (session.agent.name, tool.map(str::to_owned));
-                hits.push(Hit { address, agent, at, field, tool, snippet, matched, matches });
-            }
+    fn in_session(&self, session: &Session, scanned: &Scanned, with_inherited: bool) -> Vec<Hit> {
+        let hit = |address, at, field, tool: Option<&str>, found: Match| {
+            let (agent, tool) = (session.agent.name, tool.map(str::to_owned));
+            let Match { snippet, matched, matches } = found;
+            Hit { address, agent, at, field, tool, snippet, matched, matches }
         };
-        for turn in &session.turns {
-            let is_elsewhere = turn.history == History::Inherited && !with_inherited;
-            if is_elsewhere || turn.trigger == Trigger::Housekeeping {
-                continue;
-            }
-            let address = |call| Address::call(&session.id, turn.number, call);
-            let is_typed = turn.trigger != Trigger::Notification;
-            let field = if is_typed { Field::Prompt } else { Field::Notification };
-            look(address(None), turn.started_at, field, None, turn.prompt.as_str());
-            let is_searched = |(_, event): &(_, &Event)| with_inherited || !event.inherited;
-            for (call, event) in turn.events_by_call().filter(is_searched) {
-                let at = event.at.or(turn.started_at);
-                match &event.kind {
-                    EventKind::Reply(note) => {
-                        look(address(call), at, Field::Reply, None, note.text.as_str());
-                    }
-                    EventKind::Steering(steering) if steering.by_person => {
-                        look(address(None), at, Field::Prompt, None, steering.text.as_str());
-                    }
-                    EventKind::Tool(tool) => {
-                        let values = tool.arguments().into_iter().map(|(_, value)| value);
-                        let (name, input) = (Some(&*tool.name), Vec::from_iter(values).join("\n"));
-                        look(address(call), at, Field::ToolInput, name, &input);
-                        let at = tool.finished_at.or(at);
-                        look(address(call), at, Field::ToolOutput, name, tool.output.as_str());
-                    }
-                    _ => {}
+        let mut title = session.title.as_deref().filter(|_| self.looks_in(Field::Title));
+        let mut hits = Vec::new();
+        let is_here = |turn: &&Turn| with_inherited || turn.history != History::Inherited;
+        for turn in session.turns.iter().filter(is_here) {
+            for passage in passages(turn, with_inherited).filter(|it| self.looks_in(it.field)) {
+                let Some(found) = self.find_in(&passage, scanned) else { continue };
+                // A title that was taken from a prompt is the same hit.
+                if passage.field == Field::Prompt {
+                    title = title.filter(|title| {
+                        !passage.text.headline(TITLE_SOURCE).contains(title.trim_end_matches('…'))
+                    });
                 }
+                let address = Address::call(&session.id, turn.number, passage.call);
+                hits.push(hit(address, passage.at, passage.field, passage.tool, found));
             }
+        }
+        if let Some(found) = title.and_then(|title| self.find(title)) {
+            let (address, at) = (Address::session(&session.id), session.updated_at);
+            hits.push(hit(address, at, Field::Title, None, found));
         }
         hits.reverse();
         hits
     }
+
+    fn looks_in(&self, field: Field) -> bool {
+        self.fields.is_empty() || self.fields.contains(&field)
+    }
+
+    fn find_in(&self, passage: &Passage<'_>, scanned: &Scanned) -> Option<Match> {
+        if passage.text.is_whole() || !scanned.is_used {
+            return self.find(&passage.searched());
+        }
+        let is_json = passage.field == Field::ToolInput && passage.text.as_str().starts_with('{');
+        let matches = if is_json { &scanned.as_arguments } else { &scanned.as_text };
+        matches.get(&passage.text.fingerprint()).cloned()
+    }
+
+    fn find(&self, text: &str) -> Option<Match> {
+        let found = self.needle.find(text)?;
+        let (text, (range, matches)) = match self.redactor.as_ref().map(|it| it.mask(text)) {
+            Some(Cow::Owned(masked)) => {
+                let found = self.needle.find(&masked)?;
+                (Cow::Owned(masked), found)
+            }
+            _ => (Cow::Borrowed(text), found),
+        };
+        let (snippet, matched) = snippet(&text, range);
+        Some(Match { snippet, matched, matches })
+    }
+}
+
+/// What a [`Hit`] says of its text.
+#[derive(Clone, Debug)]
+struct Match {
+    snippet: String,
+    matched: String,
+    matches: usize,
 }
 
 impl Hits {

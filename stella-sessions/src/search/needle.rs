@@ -13,7 +13,7 @@ const SHORTEST_CLUE: usize = 3;
 const MOST_CLUES: usize = 3;
 
 /// A compiled search.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Needle {
     pattern: Regex,
     /// A record whose text matches holds all of these, however its JSON is escaped.

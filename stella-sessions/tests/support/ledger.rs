@@ -41,7 +41,10 @@ impl Fixture {
                     let mut system = Vec::new();
                     texts(&sent[request.request.system.as_ref().unwrap()], &mut system);
                     let (system, rebuilt) = (system.join("\n\n"), &context.messages[0].content);
-                    assert!(system == *rebuilt || excused(&system), "request {n}: the system prompt");
+                    assert!(
+                        system == *rebuilt || excused(&system),
+                        "request {n}: the system prompt"
+                    );
                 }
                 if let Some(tools) = context.tools {
                     let names = Vec::from_iter(tools.into_iter().map(|tool| tool.name));

@@ -25,6 +25,7 @@ pub(in crate::records) fn open(path: &Path) -> io::Result<Source> {
             let message = format!("this build cannot read .{extension} files");
             Err(io::Error::new(ErrorKind::Unsupported, message))
         }
+        _ if let Some(view) = crate::follow::view_of(path) => Ok(Box::new(view.over(file))),
         _ => Ok(Box::new(Plain { file, left: size, has_ended: false })),
     }
 }
