@@ -22,16 +22,17 @@ use crate::terminal::{self, Render};
 pub fn run(catalog: fn(Environment) -> Catalog) -> ExitCode {
     let agents: Vec<_> = catalog(Environment::current()).agents().map(|agent| agent.name).collect();
     let (cli, matches) = Cli::from_arguments(Cli::program(&agents));
-    let invocation =
-        Invocation { machine: Machine::current(catalog, cli.home.clone()), cli, agents };
+    let mut machine = Machine::current(catalog, cli.home.clone());
+    machine.redactor = cli.output.redactor(&cli.home);
+    let invocation = Invocation { machine, cli, agents };
     let Err(mut error) = invocation.run(&matches) else { return ExitCode::SUCCESS };
 
-    let Invocation { cli, agents, .. } = invocation;
+    let Invocation { cli, agents, machine } = invocation;
     let program = Cli::program(&agents);
     if let Some(name) = cli.drill.misspelt(program.get_subcommands().map(|c| c.get_name())) {
         error.hints = vec![format!("did you mean the command `inspect {name}`?")];
     }
-    terminal::print_error(&cli.output, &error);
+    terminal::print_error(&cli.output, &error, &machine);
     ExitCode::from(if error.kind == ErrorKind::Usage { 2 } else { 1 })
 }
 
@@ -97,6 +98,6 @@ impl Invocation {
         }
         // The process is about to end, which frees a large reply sooner than dropping it does.
         let reply = ManuallyDrop::new(query::ask(&machine, &self.cli.filter, query)?);
-        self.cli.output.print(&reply, &machine.zone)
+        self.cli.output.print(&reply, &machine)
     }
 }

@@ -11,6 +11,8 @@ pub mod commits;
 pub mod context;
 pub mod diff;
 pub mod digest;
+pub mod find;
+pub mod log;
 pub mod recent;
 pub mod replay;
 pub mod search;
@@ -53,6 +55,8 @@ pub const ALL: &[Command] = &[
     signals::COMMAND,
     commits::COMMAND,
     search::COMMAND,
+    find::COMMAND,
+    log::COMMAND,
     sources::COMMAND,
 ];
 

@@ -1,12 +1,10 @@
 //! What happened in one turn?
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use anstyle::Style;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use stella_sessions::model::{Call, CallRef, EventKind, Origin, ToolCall, ToolOutcome};
+use stella_sessions::model::{Call, CallRef, Event, EventKind, Origin};
 use stella_sessions::{Address, Position};
 use stella_tendencies::{Prices, Spend, Tendencies, Tendency, Usd};
 
@@ -15,7 +13,8 @@ use super::tendencies::label;
 use crate::error::Result;
 use crate::query::summary::TurnRow;
 use crate::query::{Query, Request};
-use crate::terminal::{Cell, Column, Render, Screen, Table, format, heads, incident, style};
+use crate::terminal::conversation::{self, Composer, Detail, Document, Part};
+use crate::terminal::{Cell, Column, Render, Screen, Table, format, heads, style};
 
 pub const COMMAND: Command = Command::reached_by_target::<ReplayQuery>("turn", &["rows", "events"]);
 
@@ -38,6 +37,8 @@ pub struct Replay {
     /// Its calls, in order.
     pub rows: Vec<CallRow>,
     pub events: Vec<EventRow>,
+    #[serde(skip)]
+    workspace: Option<String>,
 }
 
 /// A call with its figures.
@@ -109,7 +110,23 @@ pub struct EventRow {
     pub actor: Option<Arc<str>>,
     #[serde(flatten)]
     pub kind: EventKind,
+    /// The hunks of an edit or a change of a file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
     pub source: Source,
+}
+
+impl EventRow {
+    pub fn of(session: &str, turn: u32, call: Option<u32>, event: &Event) -> Self {
+        Self {
+            address: Address::call(session, turn, call),
+            at: event.at,
+            actor: event.actor.clone(),
+            kind: event.kind.clone(),
+            diff: conversation::diff_of(&event.kind),
+            source: Source::from(&event.origin),
+        }
+    }
 }
 
 /// The record that something was read from.
@@ -121,6 +138,11 @@ pub struct Source {
     /// The execution and the sequence number of a row in Stella's store.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub row: Option<(i64, i64)>,
+    /// The table and the key of a row in another agent's database.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub table: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
 }
 
 impl From<&Origin> for Source {
@@ -129,6 +151,8 @@ impl From<&Origin> for Source {
             path: origin.path.to_string_lossy().into_owned(),
             line: origin.line,
             row: origin.row,
+            table: origin.key.as_ref().map(|row| row.table),
+            key: origin.key.as_ref().map(|row| row.key.clone()),
         }
     }
 }
@@ -142,13 +166,9 @@ impl Query for ReplayQuery {
         let (session, _) = located.open_turn()?;
         request.report(session.problems.iter().cloned());
         let (turn, prices) = (located.turn_in(&session)?, request.prices());
-        let events = turn.events_by_call().map(|(call, event)| EventRow {
-            address: Address::call(&session.id, turn.number, call),
-            at: event.at,
-            actor: event.actor.clone(),
-            kind: event.kind.clone(),
-            source: Source::from(&event.origin),
-        });
+        let events = turn
+            .events_by_call()
+            .map(|(call, event)| EventRow::of(&session.id, turn.number, call, event));
         Ok(Replay {
             turn: TurnRow::of(&session, turn, usize::MAX, prices),
             session: session.id.clone(),
@@ -157,51 +177,40 @@ impl Query for ReplayQuery {
             tendencies: Tendencies::of_turn(&session, turn),
             rows: session.calls_of(turn).map(|at| CallRow::of(at, prices)).collect(),
             events: events.collect(),
+            workspace: super::log::workspace_of(&session),
         })
     }
 }
 
-/// The lines that are shown without `--full`: of what is said, and of a tool's input or output.
-const PROSE_LINES: usize = 30;
-const TOOL_LINES: usize = 6;
-/// Margins stop growing here, so that text keeps its room.
-const DEEPEST: usize = 8;
-
 impl Render for Replay {
     fn text(&self, screen: &mut Screen<'_>) {
         let head = &self.turn.head;
-        let took = head.started_at.zip(head.finished_at);
-        let took =
-            took.and_then(|(from, to)| to.0.duration_since(from.0).as_millis().try_into().ok());
-        let mut facts = vec![
-            Some(format!("turn {} of {}", head.turn, self.session_turns)),
-            head.execution_id.map(|id| format!("execution {id}")),
-            head.started_at.map(|at| screen.time(at.0)),
-            took.filter(|&ms| ms > 0).map(format::duration),
-        ];
-        facts.extend(heads::marks(head).into_iter().map(|mark| Some(mark.to_owned())));
         screen.cells(&[
             Cell::address(&head.address).styled(style::ADDRESS.bold()),
             Cell::text(self.agent).styled(style::ACCENT),
             heads::outcome(head),
-            Cell::text(format::dotted(facts)).styled(style::FAINT),
+            Cell::text(self.facts(screen)).styled(style::FAINT),
         ]);
         screen.wrapped(style::PLAIN, &heads::spend_line(&self.turn.figures.totals));
         if let Some(strip) = strip(&self.tendencies) {
             screen.wrapped(style::WARNING, &strip);
         }
-        let prompt = head.notification.as_ref().unwrap_or(&head.prompt);
-        if !prompt.is_empty() {
-            screen.newline();
-            screen.block("> ", style::STRONG, prompt, PROSE_LINES);
-        }
-        self.write_events(screen);
+        conversation::write_parts(screen, &self.parts(screen));
         if let Some(last) = self.rows.last() {
             let call = screen.address(&last.address);
             screen.suggest(format!(
                 "what a call was sent: inspect {call} · what changed: add --diff"
             ));
         }
+    }
+
+    fn document(&self, screen: &Screen<'_>, _: Detail) -> Option<Document> {
+        Some(Document {
+            title: screen.address(&self.turn.head.address),
+            facts: vec![self.facts(screen), heads::spend_line(&self.turn.figures.totals)],
+            resume: None,
+            parts: self.parts(screen),
+        })
     }
 
     fn table(&self) -> Option<Table> {
@@ -230,45 +239,40 @@ impl Render for Replay {
 }
 
 impl Replay {
-    fn write_events(&self, screen: &mut Screen<'_>) {
-        let mut depths: HashMap<&str, usize> = HashMap::new();
-        let mut calls = self.rows.iter();
-        for EventRow { actor, kind, .. } in &self.events {
-            let depth = actor.as_deref().map_or(0, |actor| depths.get(actor).map_or(1, |d| *d));
-            let outer = "  ┃ ".repeat(depth.min(DEEPEST));
-            let margin = format!("{outer}  ");
-            let mut say = |mark: &str, style: Style, text: &str, most| {
-                if !text.trim().is_empty() {
-                    screen.block(&format!("{margin}{mark}"), style, text, most);
-                }
-            };
-            match kind {
-                EventKind::Call(_) => {
-                    screen.line(style::FAINT, outer.trim_end());
-                    screen.cells_after(&outer, &calls.next().map(call_cells).unwrap_or_default());
-                }
-                EventKind::Reply(note) => say("", style::PLAIN, note.text.as_str(), PROSE_LINES),
-                EventKind::Reasoning(note) => {
-                    say("~ ", style::FAINT, note.text.as_str(), TOOL_LINES)
-                }
-                EventKind::Steering(steering) if steering.by_person => {
-                    say("> ", style::STRONG, steering.text.as_str(), PROSE_LINES);
-                }
-                EventKind::Tool(tool) => {
-                    let nesting = if tool.parent.is_some() { "    " } else { "" };
-                    write_tool(screen, &format!("{margin}{nesting}"), tool);
-                }
-                _ => incident::write(screen, &margin, kind),
-            }
-            if let EventKind::SubAgent(sub) = kind {
-                depths.insert(&sub.id, depth + 1);
-            }
-        }
+    /// The line under its address.
+    fn facts(&self, screen: &Screen<'_>) -> String {
+        let head = &self.turn.head;
+        let took = head.started_at.zip(head.finished_at);
+        let took =
+            took.and_then(|(from, to)| to.0.duration_since(from.0).as_millis().try_into().ok());
+        let mut facts = vec![
+            Some(format!("turn {} of {}", head.turn, self.session_turns)),
+            head.execution_id.map(|id| format!("execution {id}")),
+            head.started_at.map(|at| screen.time(at.0)),
+            took.filter(|&ms| ms > 0).map(format::duration),
+        ];
+        facts.extend(heads::marks(head).into_iter().map(|mark| Some(mark.to_owned())));
+        format::dotted(facts)
+    }
+
+    fn parts(&self, screen: &Screen<'_>) -> Vec<Part> {
+        let call_facts = &|call: &Call| {
+            let row = self.rows.get((call.number as usize).checked_sub(1)?)?;
+            Some(format::dotted([row.cut.then(|| "cut".to_owned()), Some(call_facts(row))]))
+        };
+        let workspace = self.workspace.as_deref();
+        let composer = Composer { screen, detail: Detail::Replay, workspace, call_facts };
+        composer.opening(&self.turn.head).into_iter().chain(composer.events(&self.events)).collect()
     }
 }
 
 /// A call's address and figures, for a heading.
 pub(super) fn call_cells(row: &CallRow) -> Vec<Cell> {
+    let cut = Cell::text(if row.cut { "cut" } else { "" }).styled(style::WARNING);
+    vec![Cell::address(&row.address), cut, Cell::text(call_facts(row)).styled(style::FAINT)]
+}
+
+fn call_facts(row: &CallRow) -> String {
     let input = row.input_tokens.map(|input| match row.cache_read_tokens {
         Some(cached @ 1..) => {
             format!("{} in ({} cached)", format::compact(input), format::compact(cached))
@@ -280,7 +284,7 @@ pub(super) fn call_cells(row: &CallRow) -> Vec<Cell> {
         (_, Some(seq @ 1..)) => format!("step {step} seq {seq}"),
         _ => format!("step {step}"),
     });
-    let facts = format::dotted([
+    format::dotted([
         (row.call_role != Call::WORKER).then(|| row.call_role.clone()),
         step,
         row.model.clone(),
@@ -288,49 +292,7 @@ pub(super) fn call_cells(row: &CallRow) -> Vec<Cell> {
         row.output_tokens.map(|output| format!("{} out", format::compact(output))),
         row.cost_usd.map(format::money),
         row.duration_ms.map(format::duration),
-    ]);
-    let cut = Cell::text(if row.cut { "cut" } else { "" }).styled(style::WARNING);
-    vec![Cell::address(&row.address), cut, Cell::text(facts).styled(style::FAINT)]
-}
-
-fn write_tool(screen: &mut Screen<'_>, margin: &str, tool: &ToolCall) {
-    let (word, style) = match tool.outcome {
-        ToolOutcome::Ok => ("", style::PLAIN),
-        ToolOutcome::Failed => ("failed", style::BAD),
-        ToolOutcome::Denied => ("denied", style::BAD),
-        ToolOutcome::Abandoned => ("abandoned", style::WARNING),
-        _ => ("no result", style::WARNING),
-    };
-    let exit = tool.exit_code.filter(|&code| code != 0).map(|code| format!(" (exit {code})"));
-    // The subject goes beside the name if it fits there, and is otherwise listed with the rest.
-    let room = screen.width().unwrap_or(120).saturating_sub(margin.len() + tool.name.len() + 30);
-    let subject = Some(tool.subject.as_str()).filter(|s| !s.contains('\n') && s.len() <= room);
-    screen.cells_after(
-        margin,
-        &[
-            Cell::text(format!("→ {}", tool.name)).styled(style::ACCENT),
-            Cell::text(subject.unwrap_or_default()),
-            Cell::text(format!("{word}{}", exit.unwrap_or_default())).styled(style),
-            Cell::text(tool.duration_ms.map(format::duration).unwrap_or_default())
-                .styled(style::FAINT),
-        ],
-    );
-    for (name, value) in tool.arguments() {
-        if Some(value.as_str()) == subject || value.is_empty() && name.is_empty() {
-            continue;
-        }
-        if name.is_empty() || value.contains('\n') {
-            if !name.is_empty() {
-                screen.line(style::FAINT, format!("{margin}  {name}:"));
-            }
-            screen.block(&format!("{margin}    "), style::PLAIN, &value, TOOL_LINES);
-        } else {
-            screen.block(&format!("{margin}  {name}: "), style::PLAIN, &value, TOOL_LINES);
-        }
-    }
-    if !tool.output.as_str().trim().is_empty() {
-        screen.block(&format!("{margin}  │ "), style::FAINT, tool.output.as_str(), TOOL_LINES);
-    }
+    ])
 }
 
 /// The tendencies that are not zero, on one line.

@@ -1,8 +1,7 @@
 //! Where was this said or run?
 
 use serde::{Deserialize, Serialize};
-use stella_sessions::model::Depth;
-use stella_sessions::search::{Hit, Search};
+use stella_sessions::search::{Field, Hit, Search};
 
 use super::Command;
 use crate::error::Result;
@@ -13,12 +12,13 @@ pub const COMMAND: Command = Command::new::<SearchQuery>("search", &["rows"]);
 
 const DEFAULT_LIMIT: usize = 50;
 
-/// Where was this said or run? Searches prompts, replies, and tool input and output, newest first.
+/// Where was this said or run? Searches titles, prompts, replies, and tool input and output, newest first.
 #[derive(Clone, Debug, clap::Args, Deserialize, schemars::JsonSchema)]
 #[command(after_help = "\
 Examples:
   inspect search 'connection refused' --all
-  inspect search -E 'git (push|reset)' --since 7d")]
+  inspect search -E 'git (push|reset)' --since 7d
+  inspect search rollback --in title,prompt")]
 pub struct SearchQuery {
     /// What to look for; case counts only if it has a capital letter
     pub text: String,
@@ -28,6 +28,33 @@ pub struct SearchQuery {
     #[arg(long, short = 'E')]
     #[serde(default)]
     pub regex: bool,
+    /// Only in these sorts of text
+    #[arg(long = "in", value_name = "WHERE", value_delimiter = ',')]
+    #[serde(default, rename = "in")]
+    pub places: Vec<Place>,
+}
+
+/// A sort of text.
+#[derive(Clone, Copy, Debug, clap::ValueEnum, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Place {
+    Title,
+    Prompt,
+    Reply,
+    Input,
+    Output,
+}
+
+impl Place {
+    fn field(&self) -> Field {
+        match self {
+            Self::Title => Field::Title,
+            Self::Prompt => Field::Prompt,
+            Self::Reply => Field::Reply,
+            Self::Input => Field::ToolInput,
+            Self::Output => Field::ToolOutput,
+        }
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -44,10 +71,13 @@ impl Query for SearchQuery {
 
     fn answer(&self, request: &Request<'_>) -> Result<Hits> {
         let search = if self.regex { Search::regex(&self.text) } else { Search::text(&self.text) };
-        let search = search?.limit(request.limit(DEFAULT_LIMIT));
+        let fields = self.places.iter().map(Place::field);
+        let mut search = search?.limit(request.limit(DEFAULT_LIMIT)).only_in(fields);
+        if let Some(redactor) = request.machine.redactor.clone() {
+            search = search.redacted(redactor);
+        }
         let hits = if let Some(target) = &self.target {
-            let located = request.locate(target)?;
-            search.within(located.select(&request.read(located.found, Depth::Full))?)
+            search.at(request.locate(target)?)?
         } else {
             request.hint_at_scope();
             search.across(&request.finder)

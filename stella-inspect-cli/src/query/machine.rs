@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use stella_sessions::redact::Redactor;
 use stella_sessions::{Catalog, Environment};
 
 use super::memo::Memo;
@@ -28,6 +29,8 @@ pub struct Machine {
     pub answers_once: bool,
     pub progress: Option<Arc<Bar>>,
     pub memo: Option<Arc<Memo>>,
+    /// What masks the answer, with `--redact`.
+    pub redactor: Option<Arc<Redactor>>,
 }
 
 impl Machine {
@@ -43,6 +46,7 @@ impl Machine {
             answers_once: false,
             progress: None,
             memo: None,
+            redactor: None,
         }
     }
 

@@ -2,11 +2,14 @@
 
 mod paging;
 
+use std::sync::Arc;
+
 pub use paging::Page;
 use serde_json::Value;
 
 use crate::error::{Error, Result};
 use crate::query::{self, Filter, Machine, Query};
+use crate::terminal;
 
 /// More questions than this wait their turn. Each already reads on every core.
 const QUESTIONS_AT_ONCE: usize = 4;
@@ -18,7 +21,20 @@ pub fn answer(
     query: &impl Query,
     page: &Page,
 ) -> Result<Value> {
-    page.of(json(query::ask(machine, filter, query)?)?)
+    let Some(redactor) = &machine.redactor else {
+        return page.of(json(query::ask(machine, filter, query)?)?);
+    };
+    // Each reply has a count of its own.
+    let redactor = Arc::new(redactor.restarted());
+    let machine = Machine { redactor: Some(Arc::clone(&redactor)), ..machine.clone() };
+    let reply = query::ask(&machine, filter, query).map_err(|mut error| {
+        for text in error.hints.iter_mut().chain([&mut error.message]) {
+            *text = redactor.mask(text).into_owned();
+        }
+        error
+    })?;
+    let masked = terminal::with_count_of_masked(&json(reply)?.to_string(), &redactor);
+    page.of(serde_json::from_str(&masked).map_err(|error| Error::failed(error.to_string()))?)
 }
 
 pub fn json(value: impl serde::Serialize) -> Result<Value> {

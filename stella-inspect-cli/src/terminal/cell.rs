@@ -99,7 +99,7 @@ impl Cell {
     pub fn shown(&self, screen: &Screen<'_>) -> String {
         match &self.value {
             Value::Unknown => format::UNKNOWN.to_owned(),
-            Value::Text(text) => escape::one_line(text),
+            Value::Text(text) => escape::one_line(&screen.masked(text)),
             Value::Integer(number, show) => show(*number),
             Value::Real(number, show) => show(*number),
             Value::Time(at) => screen.time(*at),

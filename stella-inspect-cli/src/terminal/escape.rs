@@ -37,6 +37,11 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
+/// As [`visible`], but line breaks stay.
+pub fn visible_lines(text: &str) -> String {
+    text.split('\n').map(visible).collect::<Vec<_>>().join("\n")
+}
+
 /// `text` for a cell or a heading: on one line, with each run of white space as one space.
 pub fn one_line(text: &str) -> String {
     let mut line = String::with_capacity(text.len());

@@ -13,9 +13,11 @@ const NO_NEWLINE: &str = "\\ No newline at end of file";
 pub fn write(screen: &mut Screen<'_>, hunks: &[Hunk]) {
     for hunk in hunks {
         screen.line(style::ACCENT, &hunk.header);
+        // Marks within a secret would hide it from masking.
+        let has_secret = || hunk.lines.iter().any(|line| screen.masked(&line.text) != line.text);
         match &hunk.merged {
-            Some(words) => write_words(screen, words),
-            None => hunk.lines.iter().for_each(|line| write_line(screen, line)),
+            Some(words) if !has_secret() => write_words(screen, words),
+            _ => hunk.lines.iter().for_each(|line| write_line(screen, line)),
         }
     }
 }

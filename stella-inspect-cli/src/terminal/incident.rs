@@ -1,27 +1,13 @@
-//! The events of a replay that are neither speech nor tool calls, a line or so each.
+//! The events of a conversation that are neither speech nor tool calls, a line or so each.
 
 use anstyle::Style;
-use stella_sessions::model::{ChangeKind, EventKind, Retry, Text};
+use stella_sessions::model::{EventKind, Retry, Text};
 
-use super::cell::Cell;
-use super::{Screen, format, style};
+use super::{format, style};
 
-/// Writes what happened and the start of its text; with `--full`, all of its text.
-pub fn write(screen: &mut Screen<'_>, margin: &str, kind: &EventKind) {
-    let Some((style, what, text)) = describe(kind, screen.shows_all()) else { return };
-    let text = text.map(Text::as_str).unwrap_or_default();
-    let what = Cell::text(format!("• {what}")).styled(style);
-    if screen.shows_all() && !text.is_empty() {
-        screen.cells_after(margin, &[what]);
-        screen.block(&format!("{margin}  "), style::FAINT, text, usize::MAX);
-    } else {
-        let start = Text::from(text).headline(160);
-        screen.cells_after(margin, &[what, Cell::text(start).styled(style::FAINT)]);
-    }
-}
-
-/// `None` for bookkeeping, of which the routine part is shown only if `all` is set.
-fn describe(kind: &EventKind, all: bool) -> Option<(Style, String, Option<&Text>)> {
+/// What happened, and its text. `None` for bookkeeping, of which the routine part is shown only if
+/// `all` is set.
+pub fn describe(kind: &EventKind, all: bool) -> Option<(Style, String, Option<&Text>)> {
     let warn = |what: &str, text| (style::WARNING, what.to_owned(), Some(text));
     Some(match kind {
         EventKind::Retry(retry) => warn(&failure("retried", retry), &retry.reason),
@@ -61,19 +47,6 @@ fn describe(kind: &EventKind, all: bool) -> Option<(Style, String, Option<&Text>
         }
         EventKind::ProviderFallback(fallback) => {
             warn(&format!("fell back from {} to {}", fallback.from, fallback.to), &fallback.reason)
-        }
-        EventKind::SubAgent(sub) => {
-            let name = sub.name.as_ref().unwrap_or(&sub.id);
-            let status = sub.status.as_deref().unwrap_or("no end recorded");
-            (style::ACCENT, format!("sub-agent {name} ({status})"), Some(&sub.brief))
-        }
-        EventKind::FileChange(change) => {
-            let verb = match change.kind {
-                ChangeKind::Added => "added",
-                ChangeKind::Deleted => "deleted",
-                _ => "modified",
-            };
-            (style::FAINT, format!("{verb} {}", change.path), None)
         }
         EventKind::Injection(note) if all => {
             let label = note.label.as_ref().map(|label| format!(": {label}")).unwrap_or_default();

@@ -15,6 +15,13 @@ pub fn write(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
     out.flush()
 }
 
+/// As [`write`], for a value that is already JSON.
+pub fn write_text(out: &mut dyn Write, json: &str) -> io::Result<()> {
+    Escaping(&mut *out).write_all(json.as_bytes())?;
+    out.write_all(b"\n")?;
+    out.flush()
+}
+
 /// Outside strings JSON is plain ASCII, and the serialiser writes no character in two parts.
 struct Escaping<W>(W);
 

@@ -1,21 +1,27 @@
-//! Answers as text, JSON and CSV on standard output.
+//! Answers as text, JSON, CSV, Markdown and HTML on standard output.
 
 mod cell;
+pub mod conversation;
 mod escape;
 pub mod format;
 pub mod heads;
 pub mod hunks;
-pub mod incident;
+mod incident;
 mod json;
+pub mod markdown;
 mod output;
 mod progress;
+pub mod prose;
 pub mod residue;
 mod screen;
+mod stream;
 pub mod style;
 mod table;
+pub mod warnings;
 
 pub use cell::Cell;
-pub use output::{Output, delivered, print_error};
+use conversation::{Detail, Document};
+pub use output::{Output, delivered, print_error, with_count_of_masked};
 pub use progress::Bar;
 pub use screen::Screen;
 pub use table::{Column, Table};
@@ -28,5 +34,15 @@ pub trait Render {
     /// Its rows, if it is a table and so can be CSV.
     fn table(&self) -> Option<Table> {
         None
+    }
+
+    /// Its parts, if it is a conversation and so can be Markdown or HTML.
+    fn document(&self, _screen: &Screen<'_>, _detail: Detail) -> Option<Document> {
+        None
+    }
+
+    /// Its text as Markdown, if it has that form.
+    fn markdown(&self, screen: &Screen<'_>) -> Option<String> {
+        Some(self.document(screen, Detail::Log)?.with_note_of_masked(screen).markdown())
     }
 }

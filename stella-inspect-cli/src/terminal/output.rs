@@ -2,33 +2,36 @@
 
 use std::env;
 use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
 use anstream::stream::RawStream;
 use anstream::{AutoStream, ColorChoice};
 use anstyle::Style;
 use clap::ValueEnum;
-use jiff::tz::TimeZone;
 use serde::Serialize;
+use stella_sessions::redact::Redactor;
 
 use super::screen::{Look, Screen};
-use super::{Render, escape, json, style};
+use super::stream::Stream;
+use super::{Detail, Render, escape, format, json, style, warnings};
 use crate::error::{Error, Result};
-use crate::query::Reply;
-
-/// More problems than this are counted, and left to the JSON.
-const MOST_WARNINGS: usize = 5;
+use crate::query::{Machine, Reply, ShortNames};
 
 /// How an answer is printed.
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Output")]
 pub struct Output {
-    /// The form of the answer; csv where it is a table
+    /// The form of the answer; csv for a table, markdown and html for a conversation
     #[arg(long, value_enum, default_value_t = Format::Text, global = true)]
     format: Format,
     /// Show long texts whole
     #[arg(long, global = true)]
     full: bool,
+    /// Mask keys, tokens, passwords, mail addresses and the home folder; it cannot be complete
+    #[arg(long, global = true)]
+    redact: bool,
     /// When to use colour; NO_COLOR is honoured
     #[arg(long, value_enum, value_name = "WHEN", default_value_t = When::Auto, global = true)]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "always")]
@@ -46,6 +49,8 @@ enum Format {
     Text,
     Json,
     Csv,
+    Markdown,
+    Html,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -56,44 +61,85 @@ enum When {
 }
 
 impl Output {
+    /// What masks the answer if that is asked for, given the `homes` that are read.
+    pub fn redactor<'h>(
+        &self,
+        homes: impl IntoIterator<Item = &'h PathBuf>,
+    ) -> Option<Arc<Redactor>> {
+        let given =
+            homes.into_iter().flat_map(|home| [std::path::absolute(home), home.canonicalize()]);
+        let all = given.flatten().chain(env::home_dir());
+        self.redact.then(|| {
+            Arc::new(all.fold(Redactor::new(), |redactor, home| redactor.with_home(&home)))
+        })
+    }
+
     /// Prints `reply`, then its problems and hints.
-    pub fn print<T: Render + Serialize>(&self, reply: &Reply<T>, zone: &TimeZone) -> Result<()> {
+    pub fn print<T: Render + Serialize>(&self, reply: &Reply<T>, machine: &Machine) -> Result<()> {
+        let look = self.look(machine);
+        let mut screen = Screen::new(&look, &reply.names);
+        let lacks =
+            |what| Error::usage(format!("this answer is not {what}")).hint("try --format json");
+        let put = |text: &str| io::stdout().write_all(text.as_bytes());
+        let printed = match (self.format, &machine.redactor) {
+            (Format::Json, None) => json::write(&mut io::stdout().lock(), reply),
+            (Format::Json, Some(redactor)) => {
+                let text = serde_json::to_string_pretty(reply).map_err(io::Error::from)?;
+                json::write_text(&mut io::stdout().lock(), &with_count_of_masked(&text, redactor))
+            }
+            (Format::Csv, _) => {
+                put(&screen.masked(&reply.answer.table().ok_or_else(|| lacks("a table"))?.csv()))
+            }
+            (Format::Markdown, _) => put(&screen
+                .masked(&reply.answer.markdown(&screen).ok_or_else(|| lacks("a conversation"))?)),
+            (Format::Html, _) => {
+                let document = reply
+                    .answer
+                    .document(&screen, Detail::Page)
+                    .ok_or_else(|| lacks("a conversation"))?;
+                put(&document.with_note_of_masked(&screen).html())
+            }
+            (Format::Text, _) => {
+                reply.answer.text(&mut screen);
+                page(&screen.take_text(), look.is_terminal && !self.no_pager)
+            }
+        };
+        let tell = |style, label, text: &String| self.tell(style, label, &screen.masked(text));
+        if self.format != Format::Json {
+            warnings::lines(&reply.problems)
+                .iter()
+                .for_each(|it| tell(style::WARNING, "warning", it));
+        }
+        screen.notes.iter().for_each(|note| tell(style::ACCENT, "note", note));
+        reply.hints.iter().for_each(|hint| tell(style::ACCENT, "hint", hint));
+        if let Some(count) = screen.masked_count() {
+            self.tell(style::ACCENT, "note", &masked_note(count));
+        }
+        delivered(printed)
+    }
+
+    /// Standard output, for an answer that has no end.
+    pub fn stream<'a>(&'a self, machine: &Machine, names: &'a ShortNames) -> Result<Stream<'a>> {
+        if !matches!(self.format, Format::Text | Format::Json) {
+            return Err(Error::usage("--follow prints text or JSON")
+                .hint("export the log without --follow"));
+        }
+        let (look, is_json) = (self.look(machine), self.format == Format::Json);
+        Ok(Stream { output: self, look, names, is_json, status: String::new(), masked: None })
+    }
+
+    fn look(&self, machine: &Machine) -> Look {
         let is_terminal = io::stdout().is_terminal();
         let columns = env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
         let measured = || terminal_size::terminal_size().map(|(width, _)| usize::from(width.0));
-        let look = Look {
+        Look {
             color: self.uses_color(io::stdout()),
             is_terminal,
             width: columns.filter(|&n| n > 0).or_else(|| measured().filter(|_| is_terminal)),
-            zone: zone.clone(),
+            zone: machine.zone.clone(),
             full: self.full,
-        };
-        let mut screen = Screen::new(&look, &reply.names);
-        let printed = match self.format {
-            Format::Json => json::write(&mut io::stdout().lock(), reply),
-            Format::Csv => {
-                let table = reply.answer.table().ok_or_else(|| {
-                    Error::usage("this answer is not a table").hint("try --format json")
-                })?;
-                io::stdout().write_all(table.csv().as_bytes())
-            }
-            Format::Text => {
-                reply.answer.text(&mut screen);
-                page(&screen.out, is_terminal && !self.no_pager)
-            }
-        };
-        if self.format != Format::Json {
-            for problem in reply.problems.iter().take(MOST_WARNINGS) {
-                self.tell(style::WARNING, "warning", &problem.to_string());
-            }
-            if let Some(more @ 1..) = reply.problems.len().checked_sub(MOST_WARNINGS) {
-                let rest = format!("{more} more problems; --format json lists them all");
-                self.tell(style::WARNING, "warning", &rest);
-            }
+            redactor: machine.redactor.clone(),
         }
-        screen.notes.iter().for_each(|note| self.tell(style::ACCENT, "note", note));
-        reply.hints.iter().for_each(|hint| self.tell(style::ACCENT, "hint", hint));
-        delivered(printed)
     }
 
     fn uses_color(&self, stream: impl RawStream) -> bool {
@@ -107,7 +153,7 @@ impl Output {
     }
 
     /// Writes a line to standard error. If that fails there is nowhere left to say so.
-    fn tell(&self, style: Style, label: &str, text: &str) {
+    pub(super) fn tell(&self, style: Style, label: &str, text: &str) {
         let style = if self.uses_color(io::stderr()) { style.bold() } else { style::PLAIN };
         let _ = writeln!(io::stderr(), "{style}{label}:{style:#} {}", escape::visible(text));
     }
@@ -124,9 +170,27 @@ pub fn delivered(written: io::Result<()>) -> Result<()> {
 }
 
 /// Writes `error` and what to try next to standard error.
-pub fn print_error(output: &Output, error: &Error) {
-    output.tell(style::BAD, "error", &error.message);
-    error.hints.iter().for_each(|hint| output.tell(style::ACCENT, "hint", hint));
+pub fn print_error(output: &Output, error: &Error, machine: &Machine) {
+    let tell = |style, label, text: &str| match &machine.redactor {
+        Some(redactor) => output.tell(style, label, &redactor.mask(text)),
+        None => output.tell(style, label, text),
+    };
+    tell(style::BAD, "error", &error.message);
+    error.hints.iter().for_each(|hint| tell(style::ACCENT, "hint", hint));
+}
+
+/// The sentence that goes with everything that was masked.
+pub(super) fn masked_note(count: usize) -> String {
+    let count = format::counted(count, "different value");
+    format!("masked {count}; masking cannot be complete, so read this before you share it")
+}
+
+/// The JSON object `reply`, masked, with a last key that says so.
+pub fn with_count_of_masked(reply: &str, redactor: &Redactor) -> String {
+    let (masked, count) = (redactor.mask_json(reply), redactor.count());
+    let (fields, note) =
+        (masked.strip_suffix('}').unwrap_or(&masked).trim_end(), masked_note(count));
+    format!("{fields},\n  \"redacted\": {{\"masked\": {count}, \"note\": \"{note}\"}}\n}}")
 }
 
 /// Writes `text` through the user's pager if one is wanted and starts, and otherwise directly.

@@ -1,11 +1,14 @@
 //! The text of an answer, as it is put together.
 
+use std::borrow::Cow;
 use std::io::Write;
+use std::sync::Arc;
 
 use anstyle::Style;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use stella_sessions::Address;
+use stella_sessions::redact::Redactor;
 use unicode_width::UnicodeWidthStr;
 
 use super::cell::Cell;
@@ -23,6 +26,7 @@ pub struct Look {
     pub zone: TimeZone,
     /// Whether long texts are shown whole.
     pub full: bool,
+    pub redactor: Option<Arc<Redactor>>,
 }
 
 /// The text of an answer. All that is put on it is made safe for a terminal, so no renderer can
@@ -31,7 +35,7 @@ pub struct Look {
 pub struct Screen<'a> {
     look: &'a Look,
     names: &'a ShortNames,
-    pub(super) out: Vec<u8>,
+    out: Vec<u8>,
     /// Lines for standard error.
     pub(super) notes: Vec<String>,
 }
@@ -50,9 +54,38 @@ impl<'a> Screen<'a> {
         self.look.full
     }
 
+    pub fn has_color(&self) -> bool {
+        self.look.color
+    }
+
+    /// `text` with its secrets masked, if `--redact` is given. All that is put on the screen is
+    /// masked anyway, but a text that is cut or taken apart first has to go through this.
+    pub fn masked<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        self.look.redactor.as_ref().map_or(Cow::Borrowed(text), |redactor| redactor.mask(text))
+    }
+
+    /// How many values were masked so far, if `--redact` is given.
+    pub fn masked_count(&self) -> Option<usize> {
+        self.look.redactor.as_ref().map(|redactor| redactor.count())
+    }
+
+    /// The text so far, masked once more as a whole for secrets that were put in pieces.
+    pub(super) fn take_text(&mut self) -> Vec<u8> {
+        let text = std::mem::take(&mut self.out);
+        if self.look.redactor.is_none() {
+            return text;
+        }
+        let mut masked = Vec::with_capacity(text.len());
+        for chunk in text.utf8_chunks() {
+            masked.extend(self.masked(chunk.valid()).as_bytes());
+            masked.extend(chunk.invalid());
+        }
+        masked
+    }
+
     /// Adds text to the current line. A line break in it is made visible too.
     pub fn put(&mut self, style: Style, text: impl AsRef<str>) {
-        self.styled(style, escape::visible(text.as_ref()).as_bytes());
+        self.styled(style, escape::visible(&self.masked(text.as_ref())).as_bytes());
     }
 
     /// Adds part of a patch or a file, without a line break. A pipe gets the very bytes.
@@ -83,6 +116,13 @@ impl<'a> Screen<'a> {
         self.out.push(b'\n');
     }
 
+    /// Adds an empty line, unless the last line is one.
+    pub fn blank_line(&mut self) {
+        if !self.out.ends_with(b"\n\n") {
+            self.newline();
+        }
+    }
+
     /// Adds text and ends the line.
     pub fn line(&mut self, style: Style, text: impl AsRef<str>) {
         self.put(style, text);
@@ -92,7 +132,7 @@ impl<'a> Screen<'a> {
     /// Adds a sentence, broken between words at the width.
     pub fn wrapped(&mut self, style: Style, text: &str) {
         let (room, mut line) = (self.width().unwrap_or(usize::MAX), String::new());
-        for word in text.split_ascii_whitespace() {
+        for word in self.masked(text).split_ascii_whitespace() {
             if !line.is_empty() && line.width() + 1 + word.width() > room {
                 self.line(style, std::mem::take(&mut line));
             }
@@ -130,6 +170,7 @@ impl<'a> Screen<'a> {
     pub fn block(&mut self, margin: &str, style: Style, text: &str, most: usize) {
         const LONGEST_LINE: usize = 2000;
 
+        let text = self.masked(text);
         let lines: Vec<&str> = text.trim_end_matches('\n').split('\n').collect();
         let folds = !self.look.full && lines.len() > most.saturating_add(1);
         let hidden = if folds { most - most / 3..lines.len() - most / 3 } else { 0..0 };
