@@ -44,6 +44,7 @@
 pub mod cache;
 mod coverage;
 pub mod digest;
+pub mod limits;
 mod money;
 pub mod once;
 mod prices;
