@@ -4,4 +4,5 @@
 
 mod linker;
 mod rules;
+mod team;
 mod world;
