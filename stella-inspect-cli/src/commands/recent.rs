@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use jiff::Timestamp;
 use serde::Serialize;
 use stella_sessions::model::{Depth, Trigger};
-use stella_sessions::{Address, SessionRef};
+use stella_sessions::{Address, Problem, SessionRef};
 use stella_tendencies::Totals;
 
 use crate::error::Result;
@@ -49,6 +49,11 @@ pub struct RecentSession {
     pub agent: &'static str,
     #[serde(flatten)]
     pub standing: Standing,
+    #[serde(skip)]
+    problems: Vec<Problem>,
+    /// Whether it may have had a turn in the answer, had its records been readable.
+    #[serde(skip)]
+    is_unreadable: bool,
 }
 
 impl RecentTurn {
@@ -72,6 +77,9 @@ impl Query for RecentQuery {
             let size = BATCH.max(limit / 4).max(sessions.len() / 2);
             let (batch, rest) = unread.split_at(unread.len().min(size));
             for (session, turns) in request.map(batch, |found| read(request, found)) {
+                if session.is_unreadable {
+                    request.report(session.problems.iter().cloned());
+                }
                 sessions.push(session);
                 rows.extend(turns);
             }
@@ -87,13 +95,14 @@ impl Query for RecentQuery {
         }
         sessions.retain(|session| newest.contains_key(&session.address.session));
         sessions.sort_by_key(|session| newest.get(&session.address.session).copied());
+        request.report(sessions.iter().flat_map(|session| session.problems.iter().cloned()));
         let omitted_sessions = unread.iter().filter(|found| found.listed).count();
         Ok(Recent { rows, sessions, omitted, omitted_sessions })
     }
 }
 
 fn read(request: &Request<'_>, found: &SessionRef) -> (RecentSession, Vec<RecentTurn>) {
-    let session = request.read(found, Depth::Totals);
+    let session = request.peek(found, Depth::Totals);
     let (agent, is_active) = (session.agent.name, request.window.saw(&session));
     let turns =
         session.own_turns().filter(|turn| is_active && turn.trigger != Trigger::Housekeeping);
@@ -104,7 +113,16 @@ fn read(request: &Request<'_>, found: &SessionRef) -> (RecentSession, Vec<Recent
         totals: Totals::of_turn(&session, turn, request.prices()),
     });
     let (address, standing) = (Address::session(&session.id), Standing::of(&session));
-    (RecentSession { address, agent, standing }, rows.collect())
+    (
+        RecentSession {
+            address,
+            agent,
+            standing,
+            problems: session.problems.clone(),
+            is_unreadable: session.is_unreadable(),
+        },
+        rows.collect(),
+    )
 }
 
 const COLUMNS: [Column; 9] = [

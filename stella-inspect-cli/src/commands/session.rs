@@ -34,6 +34,8 @@ pub struct SessionDetail {
     pub version: Option<String>,
     pub branch: Option<String>,
     pub forked_from: Option<String>,
+    /// The command that resumes it, where its agent has one.
+    pub resume_command: Option<String>,
     #[serde(flatten)]
     pub standing: Standing,
     /// The standing again, if the agent's registry has a record of the session.
@@ -63,7 +65,7 @@ impl Query for SessionQuery {
             let calls = format::counted(repeats, "call");
             request.hint(format!("{calls} left out, already counted from another record"));
         }
-        let SessionRow { address, id, agent, forked_from, standing, mut tally, registry } =
+        let SessionRow { address, id, agent, forked_from, standing, mut tally, registry, .. } =
             SessionRow::of(&session, request.prices());
         let omitted = session.turns.len().saturating_sub(request.limit(DEFAULT_LIMIT));
         let (by_turn, in_all) = history::line_totals(request, found, &session);
@@ -81,6 +83,7 @@ impl Query for SessionQuery {
             version: session.version.clone(),
             branch: session.checkout.branch.clone(),
             forked_from,
+            resume_command: session.resume_command.clone(),
             registry: registry.then(|| standing.clone()),
             standing,
             totals: tally,
@@ -126,10 +129,20 @@ impl Render for SessionDetail {
         let lanes = self.totals.lanes.filter(|&n| n > 0).map(|n| format::counted(n, "lane"));
         let spend = heads::spend_line(&self.totals.figures.totals);
         screen.wrapped(style::PLAIN, &format::dotted([Some(turns), lanes, Some(spend)]));
+        if let Some(command) = &self.resume_command {
+            screen.line(style::FAINT, format!("resume: {command}"));
+        }
         if let Some(last) = self.turns.last() {
             screen.newline();
             screen.omitted_of(&[(self.omitted, "earlier turn")]);
-            screen.table(&self.rows());
+            let is_inherited = |row: &&TurnRow| row.head.history == History::Inherited;
+            let inherited = self.turns.iter().take_while(is_inherited).count();
+            let folded = if inherited > 1 && !screen.shows_all() { inherited } else { 0 };
+            if folded > 0 {
+                let turns = format::counted(folded, "inherited turn");
+                screen.line(style::FAINT, format!("… {turns} (--full shows them)"));
+            }
+            screen.table(&table(&self.turns[folded..]));
             for (source, mark, meaning) in MARKS {
                 let has_it = |totals: &LineTotals| {
                     totals.line_counts_source == Some(source) && changed_lines(totals).is_some()
@@ -146,41 +159,39 @@ impl Render for SessionDetail {
     }
 
     fn table(&self) -> Option<Table> {
-        Some(self.rows())
+        Some(table(&self.turns))
     }
 }
 
-impl SessionDetail {
-    fn rows(&self) -> Table {
-        let mut table = Table::new([
-            Column::left("TURN", "address"),
-            Column::right("EXEC", "execution_id").spare(2),
-            Column::left("STARTED", "started_at").spare(8),
-            Column::right("CALLS", "calls").spare(1),
-            Column::right("IN", "input_tokens").spare(4),
-            Column::right("OUT", "output_tokens").spare(7),
-            Column::right("COST", "cost_usd"),
-            Column::right("TOOLS", "tool_calls").spare(3),
-            Column::right("ERRORS", "tool_errors").spare(5),
-            Column::right("LINES", "").spare(6),
-            Column::left("OUTCOME", "outcome"),
-            Column::prose("PROMPT", "prompt"),
-        ]);
-        for row in &self.turns {
-            let (head, totals) = (&row.head, &row.figures.totals);
-            let started = Cell::time(head.started_at.map(|at| at.0));
-            let mut cells = vec![Cell::address(&head.address), heads::execution(head), started];
-            cells.extend(heads::spend(totals));
-            cells.extend([Cell::count(totals.tool_calls), Cell::count(totals.tool_errors)]);
-            // An inherited turn's figures count in the session that it came from.
-            if head.history == History::Inherited {
-                cells[3..].fill(Cell::text(""));
-            }
-            cells.extend([lines(&row.figures.lines), heads::outcome(head), heads::prompt(head)]);
-            table.row(cells);
+fn table(turns: &[TurnRow]) -> Table {
+    let mut table = Table::new([
+        Column::left("TURN", "address"),
+        Column::right("EXEC", "execution_id").spare(2),
+        Column::left("STARTED", "started_at").spare(8),
+        Column::right("CALLS", "calls").spare(1),
+        Column::right("IN", "input_tokens").spare(4),
+        Column::right("OUT", "output_tokens").spare(7),
+        Column::right("COST", "cost_usd"),
+        Column::right("TOOLS", "tool_calls").spare(3),
+        Column::right("ERRORS", "tool_errors").spare(5),
+        Column::right("LINES", "").spare(6),
+        Column::left("OUTCOME", "outcome"),
+        Column::prose("PROMPT", "prompt"),
+    ]);
+    for row in turns {
+        let (head, totals) = (&row.head, &row.figures.totals);
+        let started = Cell::time(head.started_at.map(|at| at.0));
+        let mut cells = vec![Cell::address(&head.address), heads::execution(head), started];
+        cells.extend(heads::spend(totals));
+        cells.extend([Cell::count(totals.tool_calls), Cell::count(totals.tool_errors)]);
+        // An inherited turn's figures count in the session that it came from.
+        if head.history == History::Inherited {
+            cells[3..].fill(Cell::text(""));
         }
-        table
+        cells.extend([lines(&row.figures.lines), heads::outcome(head), heads::prompt(head)]);
+        table.row(cells);
     }
+    table
 }
 
 fn lines(totals: &LineTotals) -> Cell {

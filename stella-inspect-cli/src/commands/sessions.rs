@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use stella_sessions::model::{Depth, Liveness, Session, Status, Trigger, Turn, UseKind};
-use stella_sessions::{Address, SessionRef, Window};
+use stella_sessions::{Address, Problem, SessionRef, Window};
 use stella_tendencies::{Prices, once};
 
 use super::Command;
@@ -57,6 +57,10 @@ pub struct SessionRow {
     pub tally: Tally,
     /// Whether the agent's registry has a record of it.
     pub registry: bool,
+    /// The top folder of its project, as recorded.
+    pub project: Option<String>,
+    #[serde(skip)]
+    problems: Vec<Problem>,
 }
 
 /// What a session's own turns add up to. Counts are `None` if its records could not be read.
@@ -106,6 +110,8 @@ impl SessionRow {
             standing: Standing::of(session),
             tally,
             registry: session.registered,
+            project: None,
+            problems: session.problems.clone(),
         }
     }
 }
@@ -125,7 +131,7 @@ impl Query for SessionsQuery {
         let takes_all = !self.live && self.touching.is_none() && request.window.is_open();
         let unread = if takes_all { request.cut(&mut candidates, DEFAULT_LIMIT) } else { 0 };
         let reading = Reading::of(request);
-        let read = |found: &SessionRef| reading.done(request.read(found, Depth::Totals));
+        let read = |found: &SessionRef| reading.done(request.peek(found, Depth::Totals));
         // A row has all of its session's calls, whatever the window.
         let rows = once::fold(&candidates, Window::default(), read, |found, session| {
             self.row(request, found, session).map(Box::new)
@@ -135,6 +141,12 @@ impl Query for SessionsQuery {
             (b.standing.updated_at_ms, &b.id).cmp(&(a.standing.updated_at_ms, &a.id))
         });
         let omitted = unread + request.cut(&mut sessions, DEFAULT_LIMIT);
+        let projects = request.projects();
+        for row in &mut sessions {
+            let project = row.standing.workspace.as_ref().and_then(|it| projects.of(it.as_ref()));
+            row.project = project.map(|project| project.recorded.display().to_string());
+            request.report(std::mem::take(&mut row.problems));
+        }
         if sessions.is_empty() && !request.found().sessions.is_empty() {
             request.hint("no session here passes these filters");
         }
@@ -152,6 +164,9 @@ impl SessionsQuery {
         if self.live && session.liveness == Liveness::Unknown {
             request.hint("sessions whose liveness the records cannot tell are left out");
         }
+        if session.is_unreadable() {
+            request.report(session.problems.iter().cloned());
+        }
         let is_wanted = !self.live || session.liveness == Liveness::Live;
         let touches = |path: &String| history::touches(request, found, session, path);
         (is_wanted && request.window.saw(session) && self.touching.as_ref().is_none_or(touches))
@@ -161,7 +176,7 @@ impl SessionsQuery {
 
 impl Render for Sessions {
     fn text(&self, screen: &mut Screen<'_>) {
-        screen.table(&self.rows(false));
+        screen.table(&self.rows());
         screen.omitted(self.omitted, "session");
         if self.damaged > 0 {
             let damaged = format::counted(self.damaged, "damaged registry record");
@@ -173,12 +188,12 @@ impl Render for Sessions {
     }
 
     fn table(&self) -> Option<Table> {
-        Some(self.rows(true))
+        Some(self.rows())
     }
 }
 
 impl Sessions {
-    fn rows(&self, for_csv: bool) -> Table {
+    fn rows(&self) -> Table {
         let mut table = Table::new([
             Column::left("SESSION", "address"),
             Column::left("AGENT", "agent"),
@@ -192,21 +207,16 @@ impl Sessions {
             Column::right("IN", "input_tokens").spare(4),
             Column::right("OUT", "output_tokens").spare(5),
             Column::right("COST", "cost_usd"),
-            Column::prose("WORKSPACE", "workspace").spare(2),
+            Column::csv("workspace"),
+            Column::prose("WORKSPACE", "").spare(2),
             Column::prose("TITLE", "title"),
         ]);
-        let mut workspaces = self.sessions.iter().map(|row| &row.standing.workspace);
-        let first = workspaces.next();
-        let shows_workspace = for_csv || workspaces.any(|other| Some(other) != first);
+        let has_several = self.sessions.windows(2).any(|rows| rows[0].project != rows[1].project);
         for row in &self.sessions {
             let standing = &row.standing;
             let updated =
                 standing.updated_at_ms.and_then(|ms| Timestamp::from_millisecond(ms).ok());
-            let workspace = standing.workspace.as_deref().filter(|_| shows_workspace);
-            let workspace = workspace.map(|path| match path.rsplit_once(['/', '\\']) {
-                Some((_, name)) if !for_csv => name,
-                _ => path,
-            });
+            let project = row.project.as_deref().filter(|_| has_several).unwrap_or_default();
             let mut cells = Vec::with_capacity(table.column_count());
             cells.extend([
                 Cell::address(&row.address),
@@ -219,7 +229,11 @@ impl Sessions {
                 Cell::count(row.tally.turns),
             ]);
             cells.extend(heads::spend(&row.tally.figures.totals));
-            cells.extend([Cell::text(workspace.unwrap_or_default()), Cell::text(&standing.title)]);
+            cells.extend([
+                Cell::text(standing.workspace.as_deref().unwrap_or_default()),
+                Cell::text(project.rsplit(['/', '\\']).next().unwrap_or(project)),
+                Cell::text(&standing.title),
+            ]);
             table.row(cells);
         }
         table

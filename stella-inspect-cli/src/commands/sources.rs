@@ -5,12 +5,12 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use stella_sessions::model::{Agent, Depth, Fact};
-use stella_sessions::{Project, Projects, SourceState};
+use stella_sessions::{Address, Project, Projects, SourceState};
 
 use super::Command;
 use crate::error::Result;
 use crate::query::{Query, Request};
-use crate::terminal::{Cell, Column, Render, Screen, Table, style};
+use crate::terminal::{Cell, Column, Render, Screen, Table, format, style};
 
 pub const COMMAND: Command = Command::new::<SourcesQuery>("sources", &["sources"]);
 
@@ -22,7 +22,8 @@ Examples:
   inspect sources
   inspect sources --check --home /mnt/backup --all")]
 pub struct SourcesQuery {
-    /// Also read every record of the sessions in scope, and report each that is damaged
+    /// Also read every record of the sessions in scope, and report those that are damaged or of an
+    /// unknown type
     #[arg(long)]
     pub check: bool,
 }
@@ -36,6 +37,29 @@ pub struct Sources {
     pub workspaces: Vec<WorkspaceRow>,
     pub agents: Vec<AgentRow>,
     pub damaged: usize,
+    /// What `--check` read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checked: Option<Checked>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Checked {
+    pub sessions: u64,
+    pub records: u64,
+    pub malformed_records: u64,
+    /// The records of a type that this version does not know. An agent may have changed its format.
+    pub unknown_records: u64,
+    pub unknown_types: Vec<UnknownType>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct UnknownType {
+    pub agent: &'static str,
+    #[serde(rename = "type")]
+    pub name: String,
+    pub records: u64,
+    /// A session that has it.
+    pub address: Address,
 }
 
 #[derive(Debug, Serialize)]
@@ -73,9 +97,7 @@ impl Query for SourcesQuery {
     type Answer = Sources;
 
     fn answer(&self, request: &Request<'_>) -> Result<Sources> {
-        if self.check {
-            request.each(None, Depth::Outline, |_| ())?;
-        }
+        let checked = self.check.then(|| check(request)).transpose()?;
         let (anywhere, environment) = (request.found_anywhere(), request.catalog.environment());
         request.report(anywhere.problems.iter().cloned());
         // Some places are looked at only for the workspace that is asked about.
@@ -99,8 +121,29 @@ impl Query for SourcesQuery {
             workspaces: workspaces(request),
             agents: request.catalog.agents().map(AgentRow::of).collect(),
             damaged: anywhere.damaged,
+            checked,
         })
     }
+}
+
+fn check(request: &Request<'_>) -> Result<Checked> {
+    let each = request.each(None, Depth::Outline, |it| {
+        (it.session.agent.name, it.address(), it.session.lines, it.session.unknown_types.clone())
+    })?;
+    let (mut checked, mut types) = (Checked::default(), BTreeMap::new());
+    for (agent, address, lines, unknown) in &each {
+        checked.sessions += 1;
+        checked.records += lines.total;
+        checked.malformed_records += lines.malformed;
+        checked.unknown_records += lines.unknown;
+        for (name, records) in unknown.iter() {
+            types.entry((*agent, name)).or_insert((0, address)).0 += records;
+        }
+    }
+    checked.unknown_types.extend(types.into_iter().map(|((agent, name), (records, address))| {
+        UnknownType { agent, name: name.to_owned(), records, address: address.clone() }
+    }));
+    Ok(checked)
 }
 
 fn workspaces(request: &Request<'_>) -> Vec<WorkspaceRow> {
@@ -145,8 +188,24 @@ fn text(path: &Path) -> String {
 
 impl Render for Sources {
     fn text(&self, screen: &mut Screen<'_>) {
+        if let Some(checked) = &self.checked {
+            checked.write(screen);
+            screen.newline();
+        }
         screen.line(style::FAINT, format!("~ is {}", self.home));
-        screen.table(&self.places(|path| self.shorten(path)));
+        let is_there = |agent| {
+            self.sources.iter().any(|it| it.agent == agent && it.state != SourceState::Absent)
+        };
+        let folds = !screen.shows_all() && self.agents.iter().any(|row| is_there(row.agent));
+        let absent =
+            self.agents.iter().map(|row| row.agent).filter(|agent| folds && !is_there(agent));
+        let absent: Vec<_> = absent.collect();
+        let shown = self.sources.iter().filter(|source| !absent.contains(&source.agent));
+        screen.table(&places(shown, |path| self.shorten(path)));
+        if !absent.is_empty() {
+            let agents = absent.join(", ");
+            screen.wrapped(style::FAINT, &format!("Nothing of {agents} (--full shows where)"));
+        }
         let mut table = Table::new([
             Column::path("WORKSPACE", ""),
             Column::left("SESSIONS", ""),
@@ -177,37 +236,67 @@ impl Render for Sources {
     }
 
     fn table(&self) -> Option<Table> {
-        Some(self.places(str::to_owned))
+        Some(places(&self.sources, str::to_owned))
     }
 }
 
-impl Sources {
-    fn places(&self, spell: impl Fn(&str) -> String) -> Table {
+impl Checked {
+    fn write(&self, screen: &mut Screen<'_>) {
+        let (records, sessions) =
+            (format::counted(self.records, "record"), format::counted(self.sessions, "session"));
+        let [malformed, unknown] =
+            [self.malformed_records, self.unknown_records].map(format::grouped);
+        let line =
+            format!("{records} in {sessions}: {malformed} damaged, {unknown} of an unknown type");
+        screen.wrapped(style::STRONG, &line);
         let mut table = Table::new([
-            Column::left("AGENT", "agent"),
-            Column::left("HOLDS", "holds").spare(1),
-            Column::left("STATE", "state"),
-            Column::right("SESSIONS", "sessions"),
-            Column::path("PATH", "path").at_least(40),
+            Column::left("AGENT", ""),
+            Column::prose("UNKNOWN TYPE", ""),
+            Column::right("RECORDS", ""),
+            Column::left("AS IN", ""),
         ]);
-        for source in &self.sources {
-            let state = match source.state {
-                SourceState::Present => Cell::text("present"),
-                SourceState::Absent => Cell::text("absent").styled(style::FAINT),
-                _ => Cell::text("unreadable").styled(style::BAD),
-            };
-            let sessions = source.sessions.filter(|_| source.state == SourceState::Present);
+        for row in &self.unknown_types {
             table.row([
-                Cell::text(source.agent),
-                Cell::text(source.holds),
-                state,
-                sessions.map_or_else(|| Cell::text(""), Cell::count),
-                Cell::text(spell(&source.path)),
+                Cell::text(row.agent),
+                Cell::text(&row.name),
+                Cell::count(row.records),
+                Cell::address(&row.address),
             ]);
         }
-        table
+        screen.table(&table);
     }
+}
 
+fn places<'a>(
+    sources: impl IntoIterator<Item = &'a SourceRow>,
+    spell: impl Fn(&str) -> String,
+) -> Table {
+    let mut table = Table::new([
+        Column::left("AGENT", "agent"),
+        Column::left("HOLDS", "holds").spare(1),
+        Column::left("STATE", "state"),
+        Column::right("SESSIONS", "sessions"),
+        Column::path("PATH", "path").at_least(40),
+    ]);
+    for source in sources {
+        let state = match source.state {
+            SourceState::Present => Cell::text("present"),
+            SourceState::Absent => Cell::text("absent").styled(style::FAINT),
+            _ => Cell::text("unreadable").styled(style::BAD),
+        };
+        let sessions = source.sessions.filter(|_| source.state == SourceState::Present);
+        table.row([
+            Cell::text(source.agent),
+            Cell::text(source.holds),
+            state,
+            sessions.map_or_else(|| Cell::text(""), Cell::count),
+            Cell::text(spell(&source.path)),
+        ]);
+    }
+    table
+}
+
+impl Sources {
     fn shorten(&self, path: &str) -> String {
         let within = std::path::Path::new(path).strip_prefix(&self.home);
         within.map_or_else(|_| path.to_owned(), |rest| format!("~/{}", rest.display()))

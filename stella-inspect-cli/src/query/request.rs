@@ -5,7 +5,9 @@ use std::sync::{LazyLock, Mutex};
 
 use stella_sessions::context::Contexts;
 use stella_sessions::model::{Depth, History, Session};
-use stella_sessions::{Catalog, Finder, Found, Problem, Selection, SessionRef, Window, Workspace};
+use stella_sessions::{
+    Catalog, Finder, Found, Problem, Projects, Selection, SessionRef, Window, Workspace,
+};
 use stella_tendencies::Prices;
 
 use super::{Filter, Machine, Reply, ShortNames, lock, window};
@@ -19,6 +21,8 @@ pub struct Request<'a> {
     pub window: Window,
     pub catalog: Catalog,
     pub finder: Finder,
+    /// The files of the sessions that targets named. Trouble with other sessions is then not told.
+    pub(super) named_files: Mutex<Vec<PathBuf>>,
     problems: Mutex<Vec<Problem>>,
     hints: Mutex<Vec<String>>,
 }
@@ -51,6 +55,7 @@ impl<'a> Request<'a> {
             window,
             catalog,
             finder,
+            named_files: Mutex::default(),
             problems: Mutex::default(),
             hints: Mutex::default(),
         })
@@ -80,6 +85,14 @@ impl<'a> Request<'a> {
         self.finder.found()
     }
 
+    /// The project of each session that was found so far.
+    pub fn projects(&self) -> Projects {
+        Projects::new(
+            self.catalog.environment(),
+            self.finder.searched().last().unwrap_or(self.found()),
+        )
+    }
+
     /// What is in every workspace.
     pub fn found_anywhere(&self) -> &Found {
         self.finder.found_anywhere()
@@ -93,12 +106,17 @@ impl<'a> Request<'a> {
 
     /// Reads one session, and notes its problems.
     pub fn read(&self, found: &SessionRef, depth: Depth) -> Session {
-        let session = match &self.machine.memo {
-            Some(memo) => memo.read(found, depth),
-            None => found.read(depth),
-        };
+        let session = self.peek(found, depth);
         self.report(session.problems.iter().cloned());
         session
+    }
+
+    /// Reads a session that may be left out of the answer, and its problems with it.
+    pub fn peek(&self, found: &SessionRef, depth: Depth) -> Session {
+        match &self.machine.memo {
+            Some(memo) => memo.read(found, depth),
+            None => found.read(depth),
+        }
     }
 
     /// As [`read`](Self::read), ready to rebuild contexts.
@@ -124,7 +142,7 @@ impl<'a> Request<'a> {
         depth: Depth,
         work: impl Fn(Selection<'_>) -> R + Sync,
     ) -> Result<Vec<R>> {
-        self.each_with(target, |found| (self.read(found, depth), ()), |focus, ()| work(focus))
+        self.each_with(target, |found| (self.peek(found, depth), ()), |focus, ()| work(focus))
     }
 
     /// As [`each`](Self::each), with each session opened to rebuild contexts.
@@ -134,7 +152,7 @@ impl<'a> Request<'a> {
         depth: Depth,
         work: impl Fn(Selection<'_>, &mut dyn Contexts) -> R + Sync,
     ) -> Result<Vec<R>> {
-        let open = |found: &SessionRef| self.open(found, depth);
+        let open = |found: &SessionRef| found.open(depth);
         self.each_with(target, open, |focus, mut contexts| work(focus, &mut *contexts))
     }
 
@@ -147,12 +165,16 @@ impl<'a> Request<'a> {
         if let Some(target) = target {
             let located = self.locate(target)?;
             let (session, extra) = load(located.found);
+            self.report(session.problems.iter().cloned());
             return Ok(vec![work(located.select(&session)?, extra)]);
         }
         self.hint_at_scope();
         let results = self.map(&self.found().sessions, |found| {
             let (session, extra) = self.window.may_hold(found).then(|| load(found))?;
-            self.window.saw(&session).then(|| work(Selection::whole(found, &session), extra))
+            self.window.saw(&session).then(|| {
+                self.report(session.problems.iter().cloned());
+                work(Selection::whole(found, &session), extra)
+            })
         });
         Ok(results.into_iter().flatten().collect())
     }
@@ -244,8 +266,15 @@ impl<'a> Request<'a> {
 
     pub(super) fn into_reply<T>(self, answer: T) -> Reply<T> {
         let mut problems = std::mem::take(&mut *lock(&self.problems));
-        let in_scope = self.finder.searched().next();
-        problems.extend(in_scope.into_iter().flat_map(|found| found.problems.iter().cloned()));
+        if let Some(found) = self.finder.searched().next() {
+            let named = lock(&self.named_files);
+            let matters = |problem: &&Problem| {
+                named.is_empty()
+                    || named.contains(&problem.path)
+                    || found.sources.iter().any(|source| source.path == problem.path)
+            };
+            problems.extend(found.problems.iter().filter(matters).cloned());
+        }
         // Threads report in any order, and one session can be read more than once.
         problems.sort_by(|a, b| (&a.path, a.line, &a.message).cmp(&(&b.path, b.line, &b.message)));
         problems.dedup();

@@ -4,13 +4,14 @@ use stella_sessions::context::Contexts;
 use stella_sessions::model::{Depth, Session};
 use stella_sessions::{Error as Unresolved, Located, Target};
 
-use super::Request;
+use super::{Request, lock};
 use crate::error::{Error, Result};
 
 impl Request<'_> {
     /// Finds the session that `target` names.
     pub fn locate(&self, target: &str) -> Result<Located<'_>> {
         let located = self.finder.resolve(target).map_err(|error| self.advise(error, target))?;
+        lock(&self.named_files).extend_from_slice(located.found.files());
         if let Ok(Target::Session { name, .. }) = target.parse() {
             let fits = |id: &String| id.starts_with(&name) || id.ends_with(&name);
             let id = &located.found.id;
@@ -35,6 +36,7 @@ impl Request<'_> {
         let newest = self.finder.open_newest_call(depth);
         let (found, session, contexts) = newest.map_err(|error| self.advise(error, ""))?;
         self.report(session.problems.iter().cloned());
+        lock(&self.named_files).extend_from_slice(found.files());
         Ok((Located::session(found), session, contexts))
     }
 

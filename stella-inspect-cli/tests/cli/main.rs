@@ -12,6 +12,8 @@ mod hardening;
 mod stella_conformance;
 mod transcript;
 mod untouched;
+#[cfg(feature = "claude")]
+mod workspaces;
 
 #[cfg(feature = "claude")]
 mod folds;
