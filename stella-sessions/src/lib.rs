@@ -1,33 +1,37 @@
 //! Reads the sessions that coding agents leave on disk: in place, with no index, and without
 //! writing a byte.
 //!
-//! ```
-//! use stella_sessions::model::Depth;
-//! use stella_sessions::{Catalog, Environment, Scope};
+//! ```no_run
+//! use stella_sessions::context::{Baseline, Comparison, Part};
+//! use stella_sessions::{Catalog, Environment, Finder, Selection, model::Depth};
 //!
-//! # let backup = tempfile::tempdir()?;
-//! // `Environment::current()` reads your own home.
-//! let catalog = Catalog::new(Environment::at(&backup));
-//! for found in catalog.discover(&Scope::All).newest_first() {
-//!     let session = found.read(Depth::Totals);
-//!     let calls = session.own_events().filter_map(|event| event.call()).count();
-//!     println!("{} {} made {calls} calls", session.agent.title, session.id);
-//!     for problem in &session.problems {
-//!         eprintln!("{problem}");
+//! // What changed in the context since the model's last call in this workspace.
+//! let finder = Finder::new(Catalog::new(Environment::current())).around(".");
+//! let (found, session, mut contexts) = finder.open_newest_call(Depth::Totals)?;
+//! if let Some(call) = Selection::whole(found, &session).last_call() {
+//!     let both = Comparison::since(Baseline::Prev, found, call, &mut *contexts, Part::Messages);
+//!     if let Some(diff) = both.diff(3) {
+//!         println!("{} ({})\n{diff}", call.address(), both.fidelity().as_str());
 //!     }
 //! }
-//! # Ok::<(), std::io::Error>(())
+//! # Ok::<(), stella_sessions::Error>(())
 //! ```
 //!
-//! A [`Catalog`] finds sessions, a [`SessionRef`] reads one into the common [`model`], and
-//! [`context`] rebuilds what a call was sent. A read never fails as a whole: it gives what it could
-//! get, and [`Problem`]s for the rest. To add an agent, see [`reader`].
+//! A [`Catalog`] has the readers, and a [`Finder`] the sessions that one question is about. A
+//! [`SessionRef`] reads one into the common [`model`], and [`context`] rebuilds what a call was sent.
+//! A read never fails as a whole: it gives what it could get, and [`Problem`]s for the rest. To add
+//! an agent, see [`reader`].
 //!
 //! # Features
 //!
-//! Each agent's reader is a default feature: `stella`, `claude`, `codex`, `gemini` and `astra`.
-//! With none of them the crate is the model, Stella's [`registry`] and the [`process`] probe, and
-//! compiles no C. `zstd`, which `codex` turns on, lets [`reader::Lines`] read compressed files.
+//! Each agent is a feature with its [name](model::Agent::name), and the default `all-agents` turns
+//! them all on. With none, the crate is the model, the kit, Stella's [`registry`] and the
+//! [`process`] probe, and compiles no C. These add abilities:
+//!
+//! - `search`: searching and ranking sessions, and masking secrets.
+//! - `sqlite`: reading an agent's database without changing it.
+//! - `gzip`, `zstd`: [`reader::Lines`] reads files that are compressed so.
+//! - `sha256`: the digests with which some agents name folders and prove requests.
 
 mod arguments;
 mod catalog;

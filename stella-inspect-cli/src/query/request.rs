@@ -1,12 +1,12 @@
 //! One question being answered: the sessions in its scope, and what went wrong on the way.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex};
 
 use stella_sessions::context::Contexts;
 use stella_sessions::model::{Depth, History, Session};
 use stella_sessions::{
-    Catalog, Finder, Found, Problem, Projects, Selection, SessionRef, Window, Workspace,
+    Catalog, Finder, Found, Problem, Projects, Selection, SessionRef, SourceState, Window, Workspace,
 };
 use stella_tendencies::Prices;
 
@@ -238,9 +238,17 @@ impl<'a> Request<'a> {
     pub fn hint_at_scope(&self) {
         let found = self.found();
         if found.sessions.is_empty() {
-            let places: Vec<_> = found.sources.iter().map(|s| s.path.to_string_lossy()).collect();
+            let there = found.sources.iter().filter(|source| source.state != SourceState::Absent);
+            let places: Vec<_> = there.map(|source| source.path.to_string_lossy()).collect();
             let scope = self.workspace().map(|w| format!(" of {}", w.root().display()));
-            self.hint(format!("no sessions{} in {}", scope.unwrap_or_default(), places.join(", ")));
+            let (scope, home) = (scope.unwrap_or_default(), self.catalog.environment().home());
+            self.hint(match places.join(", ").as_str() {
+                "" => format!(
+                    "no sessions{scope}: no agent's folder is in {}; `inspect sources` lists the places",
+                    home.display()
+                ),
+                places => format!("no sessions{scope} in {places}"),
+            });
             self.hint(match self.workspace() {
                 Some(_) => "-C DIR names another workspace, and --all looks in every one",
                 None => "--home DIR reads the agents' folders under another home",
@@ -268,10 +276,12 @@ impl<'a> Request<'a> {
         let mut problems = std::mem::take(&mut *lock(&self.problems));
         if let Some(found) = self.finder.searched().next() {
             let named = lock(&self.named_files);
-            let matters = |problem: &&Problem| {
-                named.is_empty()
-                    || named.contains(&problem.path)
-                    || found.sources.iter().any(|source| source.path == problem.path)
+            let is_of_a_session = |path: &Path| {
+                let mut folders = found.sources.iter().filter(|source| source.sessions.is_some());
+                folders.any(|folder| path != folder.path && path.starts_with(&folder.path))
+            };
+            let matters = |Problem { path, .. }: &&Problem| {
+                named.is_empty() || named.contains(path) || !is_of_a_session(path)
             };
             problems.extend(found.problems.iter().filter(matters).cloned());
         }

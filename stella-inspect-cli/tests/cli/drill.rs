@@ -14,8 +14,17 @@ fn session(home: &Home, lines: &[&str]) -> String {
     lines.iter().map(run).collect::<Vec<_>>().join("\n")
 }
 
+/// Keeps the snapshots from listing every agent.
+fn without_later_agents() -> impl Drop {
+    let mut settings = insta::Settings::clone_current();
+    settings.add_filter(r"gemini, astra(,\s[a-z]+)*", "gemini, astra, …");
+    settings.add_filter(r"\s\(--full\sshows\swhere\)", " (--full shows where)");
+    settings.bind_to_scope()
+}
+
 #[test]
 fn the_descent_reads_well() {
+    let _agents = without_later_agents();
     let lines =
         ["", "sessions", "aaaa", "aaaa:1", "aaaa:1:2", "aaaa:2 --diff", "search cart", "sources"];
     assert_snapshot!(session(&shop(), &lines));
@@ -23,6 +32,7 @@ fn the_descent_reads_well() {
 
 #[test]
 fn each_error_says_what_to_try() {
+    let _agents = without_later_agents();
     let lines = [
         "zzz",
         "000000000000",
@@ -34,7 +44,7 @@ fn each_error_says_what_to_try() {
         "aaaa --step 0",
         "aaaa --diff second",
         "sesions",
-        "--agent cursor",
+        "--agent nobody",
         "--since someday",
         "aaaa:1:1 --format csv",
         "search -E (",
