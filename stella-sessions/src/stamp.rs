@@ -63,7 +63,8 @@ fn of_path(path: &Path, depth: usize) -> Stamp {
 #[cfg(unix)]
 fn identity(file: &Metadata) -> impl Hash {
     use std::os::unix::fs::MetadataExt;
-    (file.ino(), file.ctime(), file.ctime_nsec())
+    // Not its time of change, which SQLite moves when root so much as opens a database's log.
+    file.ino()
 }
 
 #[cfg(not(unix))]

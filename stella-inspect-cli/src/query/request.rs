@@ -6,7 +6,8 @@ use std::sync::{LazyLock, Mutex};
 use stella_sessions::context::Contexts;
 use stella_sessions::model::{Depth, History, Session};
 use stella_sessions::{
-    Catalog, Finder, Found, Problem, Projects, Selection, SessionRef, SourceState, Window, Workspace,
+    Catalog, Finder, Found, Problem, Projects, Selection, SessionRef, SourceState, Window,
+    Workspace,
 };
 use stella_tendencies::Prices;
 

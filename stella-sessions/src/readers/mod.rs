@@ -8,10 +8,14 @@ mod claude;
 mod codex;
 #[cfg(feature = "gemini")]
 mod gemini;
+#[cfg(feature = "kilo")]
+mod kilo;
 #[cfg(feature = "omp")]
 mod omp;
 #[cfg(feature = "openclaw")]
 mod openclaw;
+#[cfg(feature = "opencode")]
+mod opencode;
 #[cfg(feature = "pi")]
 mod pi;
 #[cfg(feature = "stella")]
@@ -40,5 +44,9 @@ pub(crate) fn built_in() -> Vec<Arc<dyn Reader>> {
         Arc::new(omp::OmpReader),
         #[cfg(feature = "openclaw")]
         Arc::new(openclaw::OpenClawReader),
+        #[cfg(feature = "opencode")]
+        Arc::new(opencode::READER),
+        #[cfg(feature = "kilo")]
+        Arc::new(kilo::READER),
     ]
 }
