@@ -196,7 +196,7 @@ fn every_cut_is_announced_and_full_lifts_it() {
     let log: String = (1..=400).map(|n| format!("line {n} of the log\n")).collect();
     let chat = Transcript::new('a', "2026-03-01T08:00:00Z").prompt("Run it");
     chat.tool("Bash", json!({"command": "make"}), Some(&log)).prompt("And again").save(&home);
-    assert!(home.run(&["last:1"]).stdout.contains("… 394 more lines (--full)"));
+    assert!(home.run(&["last:1"]).stdout.contains("… 390 more lines (--full)"));
     assert!(home.run(&["last:1", "--full"]).stdout.contains("line 200 of the log"));
     assert_eq!(home.json(&["last:1"])["events"][1]["output"], log);
     assert!(
