@@ -246,6 +246,7 @@ impl Render for ChangeList {
                 false => format!("{address} has no recorded changes to show."),
             });
         }
+        self.note_worktrees(screen);
         self.note_files(screen);
         self.gaps.iter().for_each(|gap| screen.note(format!("Not complete. {gap}")));
     }
@@ -309,6 +310,22 @@ impl ChangeList {
         table
     }
 
+    fn note_worktrees(&self, screen: &mut Screen<'_>) {
+        let mut worktrees: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+        for file in &self.files {
+            if let Some(top) = &file.worktree {
+                worktrees.entry(top).or_default().push(file.path.clone());
+            }
+        }
+        for (top, paths) in worktrees {
+            let files = match paths.len() == self.files.len() {
+                true => "These files are".to_owned(),
+                false => format!("{}:", format::some_of(&paths)),
+            };
+            screen.note(format!("{files} in the work tree {top}."));
+        }
+    }
+
     /// One note for each caveat, naming the files that it applies to.
     fn note_files(&self, screen: &mut Screen<'_>) {
         let mut caveats: BTreeMap<String, Vec<String>> = BTreeMap::new();
@@ -325,12 +342,8 @@ impl ChangeList {
                 Fidelity::Approximate => Some("Approximate."),
                 Fidelity::Unknown => Some("Unknown."),
             };
-            let worktree =
-                file.worktree.as_ref().map(|top| format!("It was changed in the work tree {top}."));
-            let parts: Vec<_> = [fidelity, file.reason.as_deref(), worktree.as_deref(), left_out]
-                .into_iter()
-                .flatten()
-                .collect();
+            let parts: Vec<_> =
+                [fidelity, file.reason.as_deref(), left_out].into_iter().flatten().collect();
             if !parts.is_empty() {
                 caveats.entry(parts.join(" ")).or_default().push(file.path.clone());
             }

@@ -86,7 +86,12 @@ impl WorkTree {
     /// The recorded top of another of the project's work trees that holds `whole`. `own` is the way
     /// to it in the session's.
     fn other_top<'w>(&self, whole: &'w str, own: Option<&str>) -> Option<&'w str> {
-        if let Some(top) = self.added.iter().filter(|top| below(top, whole).is_some()).max() {
+        let recognised = linked::recognise(whole);
+        // The command may have run in another project.
+        let project = recognised.as_ref().and_then(|linked| linked.project.as_deref());
+        if let Some(top) = self.added.iter().filter(|top| below(top, whole).is_some()).max()
+            && project.is_none_or(|project| self.is_project(project))
+        {
             return Some(&whole[..top.len()]);
         }
         let is_other = |root: &&PathBuf| Some(root.as_path()) != self.top();
@@ -99,7 +104,7 @@ impl WorkTree {
         };
         let listed = self.roots().iter().filter(is_other).filter_map(way).min();
         let listed = listed.and_then(|length| whole.get(..whole.len().checked_sub(length + 1)?));
-        let Some(Linked { top, project }) = linked::recognise(whole) else { return listed };
+        let Some(Linked { top, project }) = recognised else { return listed };
         let is_ours = match project {
             Some(project) => self.is_project(&project),
             None => self

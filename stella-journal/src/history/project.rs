@@ -59,7 +59,11 @@ impl<'a> SessionProject<'a> {
         let Some(worktree) = &place.worktree else {
             return self.repository.clone().filter(|_| !self.tree.is_removed());
         };
-        let open = || self.tree.repository_at(&self.tree.top_of(place)?).map(Rc::new);
+        // A record can name any folder, and only this repository's are read.
+        let open = || {
+            let linked = self.tree.repository_at(&self.tree.top_of(place)?)?;
+            (linked.common_dir() == self.repository.as_ref()?.common_dir()).then(|| Rc::new(linked))
+        };
         self.linked.borrow_mut().entry(worktree.clone()).or_insert_with(open).clone()
     }
 

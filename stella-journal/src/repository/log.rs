@@ -36,6 +36,8 @@ pub(crate) struct Entry {
     /// Whether it was committed later than it was written, or by someone else.
     pub is_rewritten: bool,
     tree: Id,
+    /// That of its first parent, if that has been read already.
+    parent_tree: Option<Id>,
     paths: OnceLock<Vec<Vec<u8>>>,
 }
 
@@ -64,7 +66,14 @@ impl Logs {
                 since.min(log.since.checked_sub(newest.duration_since(log.since)).unwrap_or(since));
         }
         // Damage is one witness fewer, and `commits` reports it.
-        let entries = repository.commits(since, []).items.into_iter().map(Entry::from).collect();
+        let commits = repository.commits(since, []).items;
+        let trees: HashMap<Id, Id> =
+            commits.iter().map(|commit| (commit.id, commit.tree)).collect();
+        let entry = |commit: Commit| Entry {
+            parent_tree: commit.parents.first().and_then(|parent| trees.get(parent)).copied(),
+            ..commit.into()
+        };
+        let entries = commits.into_iter().map(entry).collect();
         let log = Arc::new(Log { since, entries });
         logs.insert(repository.common_dir().to_owned(), Arc::clone(&log));
         log
@@ -131,8 +140,8 @@ impl Entry {
         let tree_of = |commit: &Id| Some(objects.commit(*commit).ok()?.tree);
         if let [parent] = &self.parents[..] {
             let paths = self.paths.get_or_init(|| {
-                let found =
-                    tree_of(parent).map(|old| objects.difference(Some(old), Some(self.tree)));
+                let old = self.parent_tree.or_else(|| tree_of(parent));
+                let found = old.map(|old| objects.difference(Some(old), Some(self.tree)));
                 found
                     .into_iter()
                     .flat_map(|found| found.changes)
@@ -161,6 +170,7 @@ impl From<Commit> for Entry {
             made_in,
             is_rewritten,
             tree,
+            parent_tree: None,
             paths: OnceLock::new(),
         }
     }
@@ -179,6 +189,7 @@ impl From<CommitData> for Entry {
             made_in: None,
             is_rewritten,
             tree,
+            parent_tree: None,
             paths: OnceLock::new(),
         }
     }

@@ -82,3 +82,12 @@ fn blame_follows_moves_that_no_session_made() {
         assert_eq!(world.blamed(to), "- - s:1", "{to} committed");
     }
 }
+
+#[test]
+fn another_repository_is_not_read_because_a_record_calls_it_a_worktree() {
+    let world = World::with_commit(&[("a", "1\n")]);
+    world.write("private/key", "1\n2\n3\n4\nsecret\n").git("private", &["init", "-q"]);
+    let run = world.start("s", Hunks).turn().shell("git worktree add ../private", |_| ());
+    run.write("../private/key", "one\n2\n3\n4\nsecret\n").end();
+    assert_eq!(world.cat("s", 1, "key"), "?");
+}

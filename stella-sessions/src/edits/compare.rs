@@ -7,7 +7,7 @@ use super::paths::is_inside;
 use super::solve::Point;
 use super::state::{State, Trust};
 use super::timeline::{Edited, Mark, Track, Visit};
-use super::{ChangedFile, Content, Doubt, Gap, GapKind, Replay, fragments, sketch};
+use super::{ChangedFile, Content, Doubt, Gap, GapKind, Replay, apply, fragments, sketch};
 use crate::model::{Edit, EditAction, Fidelity, FileText};
 
 pub(super) enum Net {
@@ -294,6 +294,15 @@ pub(super) fn sketched(mut file: ChangedFile, edits: &[&Edit]) -> Option<Changed
         Some(net) if net.hunks.is_empty() && is_unmoved => return None,
         Some(net) => (file.hunks, file.line_counts) = (Some(net.hunks), Some(net.line_counts)),
         None if is_in_place => file.line_counts = sketch::sum_counts(edits),
+        None if file.before == Content::Absent => {
+            // A command changed the new file, so that a later edit does not fit what was written.
+            let apply = |state: State, edit: &&Edit| {
+                apply::forwards(edit, Some(&state)).state.unwrap_or(state)
+            };
+            if let after @ Content::Bytes(_) = edits.iter().fold(State::ABSENT, apply).content() {
+                return Some(ChangedFile { after, doubt: Some(Doubt::Command), ..file });
+            }
+        }
         None => {}
     }
     if file.line_counts.is_none() {

@@ -121,3 +121,14 @@ fn a_run_of_turns_ends_with_what_a_rewind_left() {
     );
     assert_eq!(sides(&script.change(2)), ("a\n", "b\n", None));
 }
+
+#[test]
+fn a_new_file_is_shown_though_a_later_edit_does_not_fit_it() {
+    let mut script = Script::new();
+    script.turn().edit(create("f", "a=1\n")).shell("make format");
+    script.edit(replace("f", None, "a = 1", "a = 2"));
+    assert_eq!(
+        sides(&script.change(1)),
+        ("-", "a=1\n", Some(stella_sessions::edits::Doubt::Command))
+    );
+}

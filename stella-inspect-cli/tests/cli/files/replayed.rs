@@ -40,3 +40,35 @@ fn a_strict_patch_is_never_cut_by_a_limit() {
     let cut = home.run(&["changes", "--strict", "--limit", "1"]);
     assert_eq!((cut.code, &*cut.stdout), (Some(1), ""));
 }
+
+#[test]
+fn edits_and_white_space_narrow_the_question() {
+    let home = Home::new();
+    Transcript::new('a', START).prompt("A").edit("f", "a=1\nb\n", "a=1\nb", "a= 1\nc").save(&home);
+    home.write("shop/f", "a = 1\n  c\n");
+    let counted = |args: &[&str]| {
+        let reply = home.json(&[&["changes"], args].concat());
+        format!("{} {}", reply["added"], reply["fidelity"].as_str().unwrap())
+    };
+    assert_eq!(
+        [&[][..], &["--edits"], &["-w"]].map(counted),
+        ["2 approximate", "2 exact", "1 approximate"]
+    );
+    let writers =
+        |args: &[&str]| items(&home.json(&[&["blame", "f"], args].concat())["turns"]).len();
+    assert_eq!([&[][..], &["-w"]].map(writers), [0, 1]);
+}
+
+#[test]
+fn a_file_in_another_worktree_says_so() {
+    let home = Home::new();
+    let chat = Transcript::new('a', START).prompt("A");
+    chat.create("/home/dev/shop/.worktrees/tea/tea.py", "TEA = 4\n").save(&home);
+    insta::assert_snapshot!(home.run(&["changes", "--stat"]).to_string(), @r"
+    STATUS  ADDED  REMOVED  FIDELITY  PATH
+    added       1        0  exact     tea.py
+    aaaaaaaa:1  1 file changed · +1 -0
+    --- stderr
+    note: These files are in the work tree /home/dev/shop/.worktrees/tea.
+    ");
+}
