@@ -111,9 +111,9 @@ impl<'a> Json<'a> {
 
     /// A time, written in RFC 3339 or as milliseconds since the epoch.
     pub fn time(self) -> Option<Timestamp> {
-        match self.count() {
-            Some(milliseconds) => Timestamp::from_millisecond(milliseconds.try_into().ok()?).ok(),
-            None => self.0.timestamp(),
+        match self.bytes() {
+            [b'"', ..] => self.0.timestamp(),
+            _ => Timestamp::from_millisecond(self.count()?.try_into().ok()?).ok(),
         }
     }
 
@@ -135,26 +135,44 @@ impl<'de: 'a, 'a> Deserialize<'de> for Json<'a> {
 /// Text for the [`Builder`](super::Builder): a string, or [`Json`] that is decoded only if the
 /// depth keeps it. JSON can be a string, or any [provider's blocks](super::wire::blocks).
 #[derive(Clone, Debug)]
-pub struct Content<'a>(pub(super) Form<'a>);
+pub struct Content<'a>(Source<'a>);
 
 #[derive(Clone, Debug)]
-pub(super) enum Form<'a> {
+enum Source<'a> {
     Text(Cow<'a, str>),
+    Part(Json<'a>, fn(Json<'_>) -> Json<'_>),
+}
+
+/// What a [`Content`] holds.
+pub(super) enum Form<'a> {
+    Text(&'a str),
     Json(Json<'a>),
 }
 
-impl Content<'_> {
+impl<'a> Content<'a> {
+    /// The part of `whole` that `find` gives. It is not looked for unless it is kept.
+    pub fn part_of(whole: Json<'a>, find: fn(Json<'_>) -> Json<'_>) -> Self {
+        Self(Source::Part(whole, find))
+    }
+
+    pub(super) fn form(&self) -> Form<'_> {
+        match &self.0 {
+            Source::Text(text) => Form::Text(text),
+            Source::Part(whole, find) => Form::Json(find(*whole)),
+        }
+    }
+
     /// Its text, without any block that has none.
     pub(super) fn text(&self) -> Cow<'_, str> {
-        match &self.0 {
+        match self.form() {
             Form::Text(text) => Cow::Borrowed(text),
-            Form::Json(json) => super::wire::text(*json),
+            Form::Json(json) => super::wire::text(json),
         }
     }
 
     /// A tool's arguments: a string's text, or any other JSON as it is written.
     pub(super) fn source(&self) -> Cow<'_, str> {
-        match &self.0 {
+        match self.form() {
             Form::Text(text) => Cow::Borrowed(text),
             Form::Json(json) if !json.is_present() => Cow::Borrowed("{}"),
             Form::Json(json) => json.text().unwrap_or_else(|| json.0.source()),
@@ -164,13 +182,13 @@ impl Content<'_> {
 
 impl<'a> From<Json<'a>> for Content<'a> {
     fn from(json: Json<'a>) -> Self {
-        Self(Form::Json(json))
+        Self::part_of(json, |whole| whole)
     }
 }
 
 impl<'a> From<Cow<'a, str>> for Content<'a> {
     fn from(text: Cow<'a, str>) -> Self {
-        Self(Form::Text(text))
+        Self(Source::Text(text))
     }
 }
 

@@ -119,3 +119,13 @@ fn chats_under_the_sandbox_are_found_beside_the_others() {
     let found = home.catalog().with_agents(|agent| agent.name == "gemini").discover(&Scope::All);
     assert_eq!(Vec::from_iter(found.sources.iter().map(|it| it.sessions)), [Some(1), Some(1)]);
 }
+
+#[test]
+fn copies_that_went_separate_ways_are_one_session_with_each_call_once() {
+    let turn = |n: &str| [user(&format!("u{n}"), n), reply(&format!("g{n}"), "Done", &[])];
+    let home = Home::with(&[turn("One"), turn("Two")].concat());
+    let other = log("abc", &[turn("One"), turn("Three")].concat());
+    home.write(&CHAT.replace("shop", "shop-copy"), other);
+    let session = home.read();
+    assert_eq!((prompts(&session), session.calls().count()), (vec!["One", "Two", "Three"], 3));
+}

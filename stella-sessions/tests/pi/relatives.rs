@@ -1,5 +1,5 @@
 use serde_json::json;
-use stella_sessions::model::Depth;
+use stella_sessions::model::{Depth, EventKind};
 use stella_sessions::{Catalog, Scope, reader};
 
 use crate::build::*;
@@ -11,7 +11,8 @@ fn titled(title: &str, log: String) -> String {
 #[test]
 fn oh_my_pis_sub_agents_count_from_their_files_and_not_again_in_a_fork() {
     let home = Home::new();
-    let details = json!({"results": [{"id": "Tests", "agent": "task"}], "usage": usage()});
+    let details =
+        json!({"results": [{"id": "Tests", "agent": "task", "exitCode": 1}], "usage": usage()});
     let entries = [user("Go"), ask("task", json!({})), result("task", "", details), user("Next")];
     let fork = with(header("fork", 9), "/parentSession", "abc");
     for (id, header) in [("abc", header("abc", 0)), ("fork", fork)] {
@@ -23,6 +24,9 @@ fn oh_my_pis_sub_agents_count_from_their_files_and_not_again_in_a_fork() {
     let session = home.read();
     assert_eq!((session.agent.name, session.title.as_deref()), ("omp", Some("Shop tests")));
     assert_eq!((session.turns[0].calls().count(), own_calls(&session)), (2, 2));
+    let mut kinds = session.own_events().map(|event| &event.kind);
+    let failed = Some("failed".to_owned());
+    assert!(kinds.any(|kind| matches!(kind, EventKind::SubAgent(sub) if sub.status == failed)));
     assert_eq!(own_calls(&home.find("fork").read(Depth::Totals)), 0);
     assert_eq!(reader::check(&home.catalog()), Ok(2));
 }

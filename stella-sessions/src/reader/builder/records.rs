@@ -181,9 +181,9 @@ impl Builder {
 
     /// `content` as the log keeps it: by its place in its file, where that is known.
     pub(super) fn store(&self, content: &Content<'_>) -> Stored {
-        let value = match &content.0 {
-            Form::Text(text) => return Stored::Text((**text).into()),
-            Form::Json(value) => *value,
+        let value = match content.form() {
+            Form::Text(text) => return Stored::Text(text.into()),
+            Form::Json(value) => value,
         };
         let place = self.buffer.as_ref().and_then(|buffer| {
             Some((&buffer.path, buffer.offset + buffer.start_of(value)? as u64))

@@ -31,7 +31,8 @@ impl Builder {
             None => ToolKind::Other,
         };
         let arguments = Json::new(source.as_bytes());
-        let keys = known.map(|(.., key)| key).chain(self.format.subjects);
+        let keys =
+            known.map(|(.., key)| key).filter(|key| !key.is_empty()).chain(self.format.subjects);
         let subject = keys.map(|key| arguments.get(key)).find(|value| value.is_present());
         let mut tool = ToolCall {
             id: id.to_owned(),

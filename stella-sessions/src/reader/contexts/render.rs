@@ -125,10 +125,10 @@ impl Files {
 
 /// Adds the blocks of `content` to `message`, and its tool results to `results`.
 fn append(message: &mut Message, content: &Content<'_>, mut results: Option<&mut Vec<Message>>) {
-    let json = match &content.0 {
-        Form::Text(text) if text.is_empty() => return,
+    let json = match content.form() {
+        Form::Text("") => return,
         Form::Text(text) => return message.push_text(text),
-        Form::Json(json) => *json,
+        Form::Json(json) => json,
     };
     for block in wire::blocks(json) {
         let text = |json: Json<'_>| json.string().unwrap_or_default();

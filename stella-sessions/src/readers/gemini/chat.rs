@@ -181,13 +181,14 @@ impl Chat {
     fn message(&mut self, out: &mut Builder, message: &Record<'_>) {
         let speaker = message.speaker.word();
         let is_known = matches!(speaker, "user" | "gemini" | "info" | "warning" | "error");
-        let Some(id) = message.id.as_deref().filter(|_| is_known) else {
+        let Some(id) = message.id.as_ref().map(|id| &*id.0).filter(|_| is_known) else {
             return out.unknown(speaker);
         };
         let is_made_up = !message.tokens.is_present() && !message.model.is_present();
         let made_up = (speaker == "gemini" && is_made_up).then(|| wire::text(message.content));
+        let is_again = out.is_marked(id) || self.prompt.as_ref().is_some_and(|it| it.id == id);
         let next = match made_up.as_deref() {
-            _ if out.is_marked(id) => Next::Other,
+            _ if is_again => Next::Other,
             Some(SNAPSHOT_REPLY) => Next::SnapshotReply,
             Some(text) if text != NO_REPLY && message.tool_calls.is_none() => Next::SavedReply,
             _ if speaker == "gemini" && message.tokens.is_present() => Next::Call,
@@ -195,7 +196,7 @@ impl Chat {
         };
         self.settle_prompt(out, next);
         out.at(message.timestamp.time());
-        if out.is_marked(id) {
+        if is_again {
             self.unlisted.remove(id);
             return match speaker {
                 "user" => out.rewrite(id, message.content),
@@ -236,7 +237,7 @@ impl Chat {
         let (content, said) =
             (message.content, Said::of(message.display_content.or(message.content)));
         if let Said::Prompt(typed) = said {
-            let (id, at, origin) = (id.to_owned(), message.timestamp.time(), out.origin().clone());
+            let (id, at, origin) = (id.to_owned(), out.time(), out.origin().clone());
             self.prompt = Some(Prompt { id, at, origin, typed, content: content.bytes().to_vec() });
             return;
         }
@@ -294,13 +295,13 @@ impl Chat {
 
     /// Takes in a copy of one of the model's messages. What it leaves out stays as it was.
     fn update_step(&mut self, out: &mut Builder, id: &str, message: &Record<'_>) {
-        let is_latest = self.step.id == id;
+        let (is_latest, at) = (self.step.id == id, out.time());
         if is_latest && message.tokens.is_present() && out.call_of(id).is_none() {
             call(out);
         }
         if let Some(call) = out.call_of(id) {
             call.usage = message.usage().or(call.usage);
-            call.model = message.model.string().or(call.model.take());
+            call.model = call.model.take().or_else(|| message.model.string());
         }
         if is_latest {
             self.step.describe_prose(out, message);
@@ -308,7 +309,7 @@ impl Chat {
         for (index, record) in message.tool_calls.iter().flatten().enumerate() {
             let tool = record.id.string().unwrap_or_else(|| format!("{id}-{index}"));
             if is_latest && !self.step.tools.contains(&tool) {
-                out.at(message.timestamp.time());
+                out.at(at);
                 self.delegations.extend(tools::ask(out, &tool, record));
                 self.step.tools.push(tool.clone());
             }

@@ -32,12 +32,12 @@ impl Header {
     }
 }
 
-/// The files that are found for one session, by their names without the extension.
+/// The files that are found for one session.
 #[derive(Default)]
 struct Files {
     workspace: Option<PathBuf>,
-    own: BTreeMap<String, PathBuf>,
-    delegated: BTreeMap<String, PathBuf>,
+    own: Vec<PathBuf>,
+    delegated: Vec<PathBuf>,
 }
 
 impl Files {
@@ -52,8 +52,13 @@ impl Files {
     }
 
     fn into_session(self, id: String) -> SessionRef {
-        let (own, aliases) = (self.own.len(), self.delegated.keys().cloned().collect());
-        let files = self.own.into_values().chain(self.delegated.into_values()).collect();
+        let (mut files, mut delegated) = (in_order(self.own), in_order(self.delegated));
+        // Nothing resumes a sub-agent, so the longest copy of its chat holds everything.
+        delegated.reverse();
+        delegated.dedup_by_key(|file| stem(file));
+        delegated.reverse();
+        let (own, aliases) = (files.len(), delegated.iter().map(|file| stem(file)).collect());
+        files.append(&mut delegated);
         let chats = Chats { id: id.clone(), files, own, project_root: self.workspace.clone() };
         let mut session = SessionRef::new(&AGENT, id, self.workspace, chats);
         session.aliases = aliases;
@@ -62,20 +67,19 @@ impl Files {
     }
 
     fn add_sub_agents(&mut self, folder: &Path, search: &mut Search<'_>) {
-        for file in search.files(folder, 0, is_chat) {
-            add(&mut self.delegated, file);
-        }
+        self.delegated.extend(search.files(folder, 0, is_chat));
     }
 }
 
-/// An upgrade copies a chat to another folder or layout and carries on there, so of two files with
-/// one name the log, or else the longer, holds everything.
-fn add(files: &mut BTreeMap<String, PathBuf>, file: PathBuf) {
-    let rank = |file: &Path| (!is_document(file), file.metadata().map_or(0, |found| found.len()));
-    let name = stem(&file);
-    if files.get(&name).is_none_or(|other| rank(other) < rank(&file)) {
-        files.insert(name, file);
+/// `files` by name, and the copies of one by length. An upgrade copies a document into a log and
+/// carries on there, so such a document is left out.
+fn in_order(mut files: Vec<PathBuf>) -> Vec<PathBuf> {
+    if files.len() > 1 {
+        let logs = Vec::from_iter(files.iter().filter(|it| !is_document(it)).map(|it| stem(it)));
+        files.retain(|file| !is_document(file) || !logs.contains(&stem(file)));
+        files.sort_by_cached_key(|file| (stem(file), file.metadata().map_or(0, |it| it.len())));
     }
+    files
 }
 
 /// A chat's name ends with the start of its id, and its sub-agents' folder is named by the whole.
@@ -136,7 +140,7 @@ fn find_chats(
                 None => continue,
             };
             let files = Files::of(sessions, id, &workspace);
-            add(if is_sub_agent { &mut files.delegated } else { &mut files.own }, file);
+            if is_sub_agent { files.delegated.push(file) } else { files.own.push(file) }
         }
         for folder in folders {
             Files::of(sessions, name(&folder), &workspace).add_sub_agents(&folder, search);
@@ -195,7 +199,7 @@ pub(super) fn claim(environment: &Environment, file: &Path) -> Option<SessionRef
     let Header { session_id, .. } = Header::of(file).filter(|header| header.has_project)?;
     let workspace = file.ancestors().nth(2).and_then(project_root);
     let mut files = Files { workspace, ..Files::default() };
-    add(&mut files.own, file.to_owned());
+    files.own.push(file.to_owned());
     if is_safe_id(&session_id) {
         let mut search = Search::new(&AGENT, environment, &Scope::All);
         files.add_sub_agents(&file.with_file_name(&session_id), &mut search);

@@ -15,7 +15,8 @@ use crate::reader::wire::Tokens;
 pub(super) struct Record<'a> {
     pub session_id: Json<'a>,
 
-    pub id: Option<Cow<'a, str>>,
+    #[serde(borrow)]
+    pub id: Option<Id<'a>>,
     pub timestamp: Json<'a>,
     #[serde(rename = "type")]
     pub speaker: Json<'a>,
@@ -40,6 +41,11 @@ pub(super) struct Record<'a> {
     #[serde(rename = "$rewindTo")]
     pub rewind_to: Json<'a>,
 }
+
+/// A message's id. A record with one of another type is damaged.
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub(super) struct Id<'a>(#[serde(borrow)] pub Cow<'a, str>);
 
 impl<'a> Record<'a> {
     /// The header of the older layout, as far as it can be read.

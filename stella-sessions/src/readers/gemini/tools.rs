@@ -10,7 +10,7 @@ use super::record::ToolRecord;
 use crate::model::ToolKind::{self, Edit, Plan, Read, Shell, Skill, SubAgent, Wait};
 use crate::model::{Origin, Outcome, ToolOutcome};
 use crate::reader::wire::{self, Block};
-use crate::reader::{Builder, Json};
+use crate::reader::{Builder, Content, Json};
 
 pub(super) const TOOLS: &[(&str, ToolKind, &str)] = &[
     ("run_shell_command", Shell, "command"),
@@ -113,14 +113,19 @@ pub(super) fn finish(
         delegation.status = record.result_display.get("state").or(record.status).string();
     }
 
-    let output = response(record);
-    let known = may_have_failed(kind, record).then(|| Ending::of(kind, record, output));
+    let output = || response(record.result, record.id, record.result_display);
+    let known = may_have_failed(kind, record).then(|| Ending::of(kind, record, output()));
     let (outcome, exit_code) =
         known.as_ref().map_or((ToolOutcome::Ok, None), |it| (it.outcome, it.exit_code));
-    let mut used = out.result(id, outcome, output);
-    used.exit_code(exit_code).edits(|_| (kind == Edit).then(|| edits::read(record, output)));
+    // Nearly always the first response is its own, which saves looking for it now.
+    let first = record.result.bytes().strip_prefix(br#"[{"functionResponse":{"id":"#);
+    let is_first = first.is_some_and(|rest| rest.starts_with(record.id.bytes()));
+    let later =
+        Content::part_of(record.result, |it| response(it, Json::default(), Json::default()));
+    let mut used = out.result(id, outcome, if is_first { later } else { output().into() });
+    used.exit_code(exit_code).edits(|_| (kind == Edit).then(|| edits::read(record, output())));
     out.details(|out| {
-        let ending = known.unwrap_or_else(|| Ending::of(kind, record, output));
+        let ending = known.unwrap_or_else(|| Ending::of(kind, record, output()));
         out.tool_of(id).exit_code(ending.exit_code).output(|| ending.output);
     });
     if outcome == ToolOutcome::Abandoned {
@@ -128,19 +133,18 @@ pub(super) fn finish(
     }
 }
 
-/// What the model got back, or else what the person was shown.
-fn response<'a>(record: &ToolRecord<'a>) -> Json<'a> {
+/// What the model got back for the call `own`, or else what the person was `shown`.
+fn response<'a>(result: Json<'a>, own: Json<'_>, shown: Json<'a>) -> Json<'a> {
     // A rewritten result lists the responses of the whole batch.
-    let blocks = wire::blocks(record.result);
-    let responses = blocks.iter().filter_map(|block| match *block {
-        Block::ToolResult { id, output, .. } => Some((id != record.id, output)),
+    let responses = wire::blocks(result).into_iter().filter_map(|block| match block {
+        Block::ToolResult { id, output, .. } => Some((id != own, output)),
         Block::Text(text) => Some((true, text)),
         _ => None,
     });
     match responses.min_by_key(|(is_other, _)| *is_other) {
         Some((_, output)) => output,
-        None if record.result_display.word().is_empty() => Json::default(),
-        None => record.result_display,
+        None if shown.word().is_empty() => Json::default(),
+        None => shown,
     }
 }
 

@@ -25,8 +25,8 @@ pub(in crate::readers) struct Conversation {
     /// The session that it took over from, if its header does not say.
     previous: Option<String>,
     is_sub_agent: bool,
-    /// For each sub-agent that has a file, by its name: the tool call that asked, and its type.
-    delegated: HashMap<String, (String, Option<String>)>,
+    /// The sub-agents that have files, by their names.
+    delegated: HashMap<String, Delegation>,
     at: Option<Timestamp>,
     provider: Option<String>,
     model: Option<String>,
@@ -34,6 +34,14 @@ pub(in crate::readers) struct Conversation {
     result_at: Option<Timestamp>,
     /// The latest request, if it failed. The next message tells whether it was tried again.
     failure: Option<(Retry, Option<Timestamp>, Origin)>,
+}
+
+/// What a tool's result says of a sub-agent.
+#[derive(Clone, Debug)]
+struct Delegation {
+    tool: String,
+    kind: Option<String>,
+    succeeded: Option<bool>,
 }
 
 impl Conversation {
@@ -106,14 +114,16 @@ impl Conversation {
         let started = first_lines(file, 4, |entry| entry.get("timestamp").time());
         self.set_time(out, started.ok().flatten().or(self.at));
         out.set_origin(Origin::line(&file.into(), 1));
-        let (tool, kind) = self.delegated.remove(&*name).unzip();
+        let asked = self.delegated.remove(&*name);
         let mut own = self.of_sub_agent();
-        let sub_agent = out.sub_agent(&name, tool.as_deref(), |out| {
+        let sub_agent = out.sub_agent(&name, asked.as_ref().map(|it| &*it.tool), |out| {
             out.each_line(file, |out, line| own.entry(out, line));
             own.finish(out);
         });
-        if let Some(sub_agent) = sub_agent {
-            sub_agent.name = kind.flatten();
+        if let (Some(sub_agent), Some(asked)) = (sub_agent, asked) {
+            let status = asked.succeeded.map(|well| if well { "completed" } else { "failed" });
+            sub_agent.status = status.map(str::to_owned).or(sub_agent.status.take());
+            sub_agent.name = asked.kind;
         }
     }
 
@@ -280,7 +290,9 @@ impl Conversation {
         for (number, run) in (1..).zip(runs) {
             let messages = run.get("messages").items();
             if messages.is_empty() {
-                let asked = (tool.to_string(), run.get("agent").string());
+                let succeeded = run.get("exitCode").parse().map(|code: i32| code == 0);
+                let (tool, kind) = (tool.to_string(), run.get("agent").string());
+                let asked = Delegation { tool, kind, succeeded };
                 self.delegated.extend(run.get("id").string().map(|name| (name, asked)));
                 continue;
             }
