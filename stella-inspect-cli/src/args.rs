@@ -49,6 +49,7 @@ impl Cli {
             crate::web::Serve::augment_args(clap::Command::new("serve")),
             #[cfg(feature = "mcp")]
             crate::mcp::Mcp::augment_args(clap::Command::new("mcp")),
+            commands::statusline::StatuslineQuery::augment_args(clap::Command::new("statusline")),
             Completions::augment_args(clap::Command::new("completions")),
         ];
         let choices = match agents {

@@ -68,6 +68,9 @@ impl Invocation {
             return (question.run)(self, matches);
         }
         match name {
+            "statusline" => {
+                self.show(&commands::statusline::StatuslineQuery::from_arg_matches(matches)?)
+            }
             #[cfg(feature = "web")]
             "serve" => {
                 let serve = crate::web::Serve::from_arg_matches(matches)?;

@@ -12,6 +12,7 @@ pub mod context;
 pub mod diff;
 pub mod digest;
 pub mod find;
+pub mod limits;
 pub mod log;
 pub mod recent;
 pub mod replay;
@@ -20,6 +21,7 @@ pub mod session;
 pub mod sessions;
 pub mod signals;
 pub mod sources;
+pub mod statusline;
 pub mod tendencies;
 pub mod tokens;
 pub mod tools;
@@ -45,6 +47,7 @@ pub const ALL: &[Command] = &[
     tendencies::COMMAND,
     tools::COMMAND,
     usage::COMMAND,
+    limits::COMMAND,
     changes::COMMAND,
     cat::COMMAND,
     blame::COMMAND,

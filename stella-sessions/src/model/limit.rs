@@ -64,12 +64,14 @@ pub struct LimitReached {
     pub message: String,
     /// When the limit is lifted, if the message says so with its time zone.
     pub resets_at: Option<Timestamp>,
+    /// The length of the window that was full, if the message names it.
+    pub minutes: Option<u32>,
 }
 
 impl LimitReached {
     /// A refusal that does not say when the limit is lifted.
     pub fn new(at: Timestamp, message: impl Into<String>) -> Self {
-        Self { at, message: message.into(), resets_at: None }
+        Self { at, message: message.into(), resets_at: None, minutes: None }
     }
 }
 

@@ -62,6 +62,22 @@ fn a_limit_is_read_for_totals_with_the_time_when_it_is_lifted() {
 }
 
 #[test]
+fn a_limit_has_the_length_of_the_window_that_its_message_names() {
+    for (message, minutes) in [
+        ("You've hit your session limit · resets 3am (UTC)", Some(300)),
+        ("5-hour limit reached · resets 2am", Some(300)),
+        ("You've hit your weekly limit · resets Nov 18, 9am (UTC)", Some(10_080)),
+        ("Opus weekly limit reached · resets Nov 18, 9am (UTC)", None),
+        ("You've hit your limit · resets 3am (UTC)", None),
+    ] {
+        let mut script = Script::new("s");
+        script.user("a").reply("m", message).set(json!({"isApiErrorMessage": true}));
+        let reached = Home::with([&script]).find("s").read(Depth::Totals).limits.reached;
+        assert_eq!(reached[0].minutes, minutes, "{message}");
+    }
+}
+
+#[test]
 fn a_failure_with_no_mark_is_no_success() {
     use ToolOutcome::{Abandoned, Failed, Ok};
     for (tool, text, account, expected) in [

@@ -14,8 +14,19 @@ pub(super) fn reached(message: &str, at: Timestamp) -> Option<LimitReached> {
     let is_of_context = message.starts_with("Context limit");
     (is_limit && !is_of_context).then(|| LimitReached {
         resets_at: resets_at(message, at),
+        minutes: minutes(message),
         ..LimitReached::new(at, message)
     })
+}
+
+/// The length of the window that `message` names. A week's limit on one model is not the account's.
+fn minutes(message: &str) -> Option<u32> {
+    let name = message.trim_start_matches("You've hit your ").split_once(" limit")?.0;
+    match name {
+        "session" | "Session" | "5-hour" => Some(5 * 60),
+        "weekly" | "Weekly" => Some(7 * 24 * 60),
+        _ => None,
+    }
 }
 
 /// Reads `resets 7:20pm (Europe/Paris)`, `resets Mar 3, 7pm (UTC)` and `limit reached|1750000000`.
