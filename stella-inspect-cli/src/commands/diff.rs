@@ -10,7 +10,7 @@ use stella_tendencies::tokens::{Change, ChangeSum, ChangedMessage, Messages};
 
 use super::Command;
 use super::context::Only;
-use super::tokens::{explain_estimates, size, what};
+use super::tokens::text::{explain_estimates, size, what};
 use crate::error::Result;
 use crate::query::hunks::DEFAULT_CONTEXT;
 use crate::query::{Coordinates, Hunk, Query, Request};

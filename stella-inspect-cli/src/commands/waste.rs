@@ -6,7 +6,8 @@ use stella_tendencies::waste::{Findings, Kind, Options, Row, Sum, Waste};
 use stella_tendencies::{Spend, Usd};
 
 use super::Command;
-use super::tokens::{each_once, percent};
+use super::tokens::each_once;
+use super::tokens::text::percent;
 use super::usage::unpriced;
 use crate::error::Result;
 use crate::query::prices::{PricesOption, PricesUsed};

@@ -83,7 +83,10 @@ fn pairs(name: &str) -> Vec<(u64, f64)> {
             let mut truths: Vec<_> =
                 new.map(|it| own_length(&it, &session) as f64 / BYTES_PER_TOKEN).collect();
             truths.sort_by(|a, b| b.total_cmp(a));
-            truths.retain(|&tokens| tokens > 200.0 && !at.event.inherited);
+            // Another provider is sent the old results in another form.
+            let model = &at.call.model;
+            let goes_on = at.predecessors().next().is_none_or(|it| it.call.model == *model);
+            truths.retain(|&tokens| tokens > 200.0 && goes_on && !at.event.inherited);
             let rows = attribution.context(at, &prices).by(By::Item, usize::MAX).rows.into_iter();
             let ours = rows
                 .filter(|row| row.kind == Kind::ToolResult && row.address == Some(at.address()));

@@ -91,7 +91,7 @@ struct SizedMessage {
     text: u64,
     /// The same, without its white space.
     words: u64,
-    /// A hash of what stays the same when it is rewritten: its tool call's id, or its label.
+    /// A hash of what stays the same when it is rewritten: a tool call's id, or a kind and label.
     identity: u64,
 }
 
@@ -123,11 +123,19 @@ impl Messages {
         let items = pieces::of_messages(&mut attribution.items, known, &context.messages);
         let mut parts: Vec<_> =
             items.iter().map(|items| sizes.parts(&attribution, items)).collect();
-        // Unreadable reasoning is held with the reply after it, and can be a message of its own.
-        for index in (1..parts.len()).filter(|&index| items[index - 1].is_empty()) {
-            let is_reasoning =
-                |it: &mut Held| attribution.items.all[it.item].kind == Kind::Reasoning;
-            parts[index - 1] = parts[index].extract_if(.., is_reasoning).collect();
+        // What cannot be read can still be a message of its own. Reasoning is held with its reply.
+        for (index, message) in context.messages.iter().enumerate() {
+            let kind = pieces::kind_of(message.role, &message.content);
+            let is_it = |held: &Held| attribution.items.all[held.item].kind == kind;
+            match (kind, &mut parts[index..]) {
+                (Kind::Reasoning, [own, reply, ..]) if own.is_empty() => {
+                    own.extend(reply.extract_if(.., |held| is_it(held)));
+                }
+                (Kind::Summary, [own, ..]) if own.is_empty() => {
+                    own.extend(held.iter().copied().rfind(is_it));
+                }
+                _ => {}
+            }
         }
         for (message, parts) in context.messages.iter().zip(parts).filter(|it| part.holds(it.0)) {
             let blocks = message.blocks();
@@ -212,7 +220,8 @@ impl SizedMessage {
         let hash = |text: &str| hasher.hash_one((role.map(Role::as_str), text));
         let squeezed = |line: &str| line.split_ascii_whitespace().chain(["\n"]).collect::<String>();
         let words = hash(&text.split('\n').map(squeezed).collect::<String>());
-        Self { identity: hash(tool_call.unwrap_or(&row.label)), row, text: hash(text), words }
+        let identity = tool_call.map_or_else(|| hasher.hash_one((row.kind, &row.label)), hash);
+        Self { row, text: hash(text), words, identity }
     }
 }
 

@@ -29,6 +29,7 @@ mod item;
 mod pieces;
 mod rows;
 mod shares;
+mod shrinking;
 mod sizing;
 mod tariff;
 

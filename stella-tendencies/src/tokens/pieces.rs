@@ -13,7 +13,7 @@ use super::item::{ItemId, Items, LABEL_CHARS, Source, result_bytes};
 const FRAMING_BYTES: usize = 64;
 
 /// The items of each of `messages`. Each of `candidates` is used at most once, and text that is
-/// none of them becomes an item. The stand-in for unreadable reasoning has none.
+/// none of them becomes an item. A stand-in for what has no text is none.
 pub(super) fn of_messages<'a>(
     items: &mut Items<'a>,
     candidates: impl Iterator<Item = ItemId>,
@@ -74,6 +74,11 @@ fn rebuilt<'a>(
 
 fn first_line(text: &str) -> &str {
     text.trim_start().lines().next().unwrap_or_default().trim_end()
+}
+
+/// Whether a line is what a reader puts in the place of something that has no recorded text.
+fn is_stand_in(line: &str) -> bool {
+    line.len() < 2 * FRAMING_BYTES && line.starts_with('[') && line.trim_end().ends_with(']')
 }
 
 fn headline(text: &str) -> String {
@@ -170,7 +175,8 @@ impl<'m> Matcher<'m, '_> {
             }));
         }
         let kind = kind_of(role, &between);
-        let is_alone = !has_more && found.is_empty() && kind != Kind::Reasoning;
+        let between: String = between.split_inclusive('\n').filter(|it| !is_stand_in(it)).collect();
+        let is_alone = !has_more && found.is_empty();
         if between.len() >= FRAMING_BYTES || is_alone && !between.is_empty() {
             let label =
                 || if kind == Kind::System { kind.label().into() } else { headline(&between) };
@@ -198,6 +204,7 @@ pub(super) fn kind_of(role: Role, text: &str) -> Kind {
         Role::System => Kind::System,
         Role::Tool => Kind::ToolResult,
         _ if stand_in.starts_with("image") => Kind::Image,
+        _ if stand_in.ends_with("summary]") => Kind::Summary,
         Role::Assistant if stand_in.contains("thinking") || stand_in.contains("reasoning") => {
             Kind::Reasoning
         }

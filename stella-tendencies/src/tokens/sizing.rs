@@ -3,7 +3,7 @@
 use stella_sessions::model::{Call, EventKind, Session};
 
 use super::chain::Held;
-use super::item::{Item, ItemId, Items, Source, result_bytes};
+use super::item::{ItemId, Items, Source, result_bytes};
 use super::{Basis, Kind};
 use crate::prompt::prompt_size;
 
@@ -151,41 +151,4 @@ pub(super) fn apportion(total: u64, weights: &[u64]) -> impl Iterator<Item = u64
 
 fn part(total: u64, weight: u64, whole: u64) -> u64 {
     (u128::from(total) * u128::from(weight) / u128::from(whole.max(1))) as u64
-}
-
-/// Takes up to `tokens` from the reasoning in `held`, the latest first. Gives what it could not.
-pub(super) fn drop_reasoning(items: &Items<'_>, held: &mut [Held], tokens: u64) -> u64 {
-    take(items, held.iter_mut().rev(), tokens, |item| item.kind == Kind::Reasoning)
-}
-
-/// Takes `tokens` from `held` where the records do not say what went, in the order in which agents
-/// and providers let go of things.
-pub(super) fn drop_any(items: &Items<'_>, held: &mut [Held], tokens: u64) {
-    let order: [fn(&Item<'_>) -> bool; 5] = [
-        |item| item.kind == Kind::Unrecorded && item.host.is_some(),
-        |item| matches!(item.kind, Kind::ToolResult | Kind::Image),
-        |item| item.kind == Kind::Unrecorded,
-        |item| !matches!(item.kind, Kind::System | Kind::Tools),
-        |_| true,
-    ];
-    let mut left = drop_reasoning(items, held, tokens);
-    for goes in order {
-        left = take(items, held.iter_mut(), left, goes);
-    }
-}
-
-fn take<'h>(
-    items: &Items<'_>,
-    from: impl Iterator<Item = &'h mut Held>,
-    mut tokens: u64,
-    goes: fn(&Item<'_>) -> bool,
-) -> u64 {
-    for held in from.filter(|held| goes(&items.all[held.item])) {
-        let taken = held.tokens.min(tokens);
-        if taken > 0 {
-            (held.tokens, held.basis) = (held.tokens - taken, Basis::Estimated);
-            tokens -= taken;
-        }
-    }
-    tokens
 }

@@ -57,3 +57,16 @@ fn a_reminder_at_the_end_of_a_result_is_in_that_messages_size() {
     let [old, new] = [0, 1].map(|index| messages(&session, index, &mut contexts));
     assert_eq!(Vec::from_iter(new.since(&old, false).iter().map(|row| row.tokens)), [500, 50]);
 }
+
+#[test]
+fn a_stand_in_has_the_size_of_what_it_stands_for() {
+    let events = [answered(9, 0, 2050), read("a", 100), sent(2159, 0), summary(""), sent(700, 0)];
+    let session = prompted(vec![events.into()]);
+    let stand_in = |text| vec![Message::new(Role::Assistant, text)];
+    let mut contexts = Sent::default()
+        .with((1, 2), &[], [stand_in("[reasoning]"), exchange("a", &content(100))].concat())
+        .with((1, 3), &[], stand_in("[encrypted summary]"));
+    let [old, new] = [1, 2].map(|index| messages(&session, index, &mut contexts));
+    let rows = new.since(&old, false).into_iter().map(|row| (row.kind.as_str(), row.tokens));
+    assert_eq!(Vec::from_iter(rows)[..2], [("reasoning", 2000), ("summary", 700)]);
+}

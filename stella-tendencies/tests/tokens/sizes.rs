@@ -183,3 +183,21 @@ fn a_steady_conversation_rebuilds_one_context() {
         Attribution::of(&session, &mut contexts).cost(&prices(), |_| true).by(By::Kind, 9).rows;
     assert_eq!((contexts.rebuilds, rows[0].kind, rows[0].calls), (1, Kind::ToolResult, 499));
 }
+
+#[test]
+fn a_context_that_cannot_fit_the_input_after_a_compaction_is_not_believed() {
+    let events =
+        vec![sent(1009, 0), read("a", 9000), sent(10_059, 0), summary("So far."), sent(1020, 0)];
+    let mut contexts = Sent::default().with((1, 3), &[], exchange("a", &content(9000)));
+    let rows = last(&prompted(vec![events]), &mut contexts, By::Item);
+    assert_eq!(sizes(&rows), [("unrecorded", 1000), ("So far.", 20)]);
+}
+
+#[test]
+fn short_reasoning_that_is_dropped_takes_nothing_from_the_results() {
+    let long = [answered(1009, 0, 550), read("a", 100), answered(1659, 1009, 110), read("b", 100)];
+    let first = [&long[..], &[sent(1869, 1659)]].concat();
+    let rows = by(By::Kind, vec![first, vec![sent(1360, 1009)]]);
+    assert_eq!(row(&rows, "tool results").basis, Basis::Measured);
+    assert!(rows.iter().all(|row| row.kind != Kind::Reasoning));
+}

@@ -5,10 +5,11 @@ use stella_sessions::context::Part;
 use stella_sessions::model::{Call, CallRef, Usage};
 
 use super::{Fold, Thread};
-use crate::prompt::prompt_usage;
+use crate::prompt::{prompt_size, prompt_usage};
 use crate::tokens::chain::{Chains, Held, NodeId};
 use crate::tokens::item::{ItemId, Source};
-use crate::tokens::sizing::{SLACK, Sharing, apportion, drop_any, drop_reasoning, whole_output};
+use crate::tokens::shrinking::{drop_any, drop_reasoning, drop_reasoning_in_replies};
+use crate::tokens::sizing::{SLACK, Sharing, apportion, whole_output};
 use crate::tokens::{Basis, Kind, pieces};
 
 /// A context while it is worked out: a `start` that stays as it is, and then `rest`.
@@ -118,7 +119,10 @@ impl<'a> Fold<'a, '_> {
     fn rebuilt(&mut self, thread: &Thread<'a>, at: CallRef<'a>) -> Option<Draft> {
         let mut context = at.call.has_context.then(|| self.contexts.rebuild(at))?;
         self.out.problems.append(&mut context.problems);
-        if !context.records(Part::Messages) {
+        // No text is that many bytes to a token, so such a context has missed the compaction.
+        let bytes: usize = context.messages.iter().map(|message| message.content.len()).sum();
+        let is_too_long = prompt_size(at.call).is_some_and(|size| bytes as u64 / 8 > size);
+        if !context.records(Part::Messages) || thread.is_compacted && is_too_long {
             return None;
         }
         let before = self.out.chains.all(thread.tip);
@@ -196,10 +200,15 @@ impl<'a> Fold<'a, '_> {
             node.end > size - wanted || node.end > unchanged && budget > 0
         });
         let mut rest = [&end[..], &draft.rest].concat();
-        if must {
-            drop_any(&self.out.items, &mut rest, lacking);
-        } else if drop_reasoning(&self.out.items, &mut rest, lacking) == lacking {
+        let (items, scale) = (&self.out.items, self.out.scale);
+        let mut left = drop_reasoning(items, &mut rest, lacking);
+        if left == lacking && !must {
             return;
+        } else if left < lacking && is_prompted {
+            left = drop_reasoning_in_replies(items, scale, &mut rest, left);
+        }
+        if must {
+            drop_any(items, &mut rest, left);
         }
         (draft.start, draft.rest) = (start, rest);
     }
