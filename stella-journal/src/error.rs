@@ -36,7 +36,7 @@ pub enum ErrorKind {
     TooLarge,
     /// A name would lead outside the git directory or the workspace.
     Unsafe,
-    /// The repository uses SHA-256 or reftable.
+    /// The repository keeps its refs in a reftable.
     Unsupported,
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use gix::ObjectId;
 
-/// The SHA-1 of a commit or a blob. It prints as 40 hex digits, or as many as a precision asks for.
+/// The SHA-1 or SHA-256 of a commit or a blob. It prints in hex, whole or to a given precision.
 ///
 /// ```
 /// let id = stella_journal::Id::from_hex("e69de29bb2d1d6434b8b29ae775ad8c2e48c5391").unwrap();
@@ -14,18 +14,21 @@ use gix::ObjectId;
 pub struct Id(pub(crate) ObjectId);
 
 impl Id {
-    /// The id that 40 hex digits spell.
+    /// The id that 40 or 64 hex digits spell.
     pub fn from_hex(hex: &str) -> Option<Self> {
         ObjectId::from_hex(hex.as_bytes()).ok().map(Self)
     }
 
-    /// The id that git gives a file with this content.
+    /// The SHA-1 that git gives a file with this content.
     pub(crate) fn of_blob(content: &[u8]) -> Option<Self> {
-        gix::objs::compute_hash(crate::git::HASH, gix::objs::Kind::Blob, content).ok().map(Self)
+        gix::objs::compute_hash(gix::hash::Kind::Sha1, gix::objs::Kind::Blob, content)
+            .ok()
+            .map(Self)
     }
 
     pub(crate) fn starts_with(self, hex: &str) -> bool {
-        gix::hash::Prefix::from_hex(hex).is_ok_and(|prefix| prefix.cmp_oid(&self.0).is_eq())
+        let own = self.to_string();
+        hex.len() >= 4 && own.get(..hex.len()).is_some_and(|own| own.eq_ignore_ascii_case(hex))
     }
 }
 

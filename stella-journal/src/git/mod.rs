@@ -1,7 +1,7 @@
 //! The only code that touches a git directory.
 //!
 //! It uses gix's object and ref stores directly rather than opening a `gix::Repository`, so no
-//! configuration, environment variable, hook, filter or replacement ref has a way in.
+//! setting but the format, and no environment variable, hook, filter or replacement ref has a way in.
 
 mod objects;
 pub(crate) mod refs;
@@ -15,10 +15,16 @@ pub(crate) use tree::Difference;
 
 use crate::{Error, ErrorKind};
 
-pub(crate) const HASH: gix::hash::Kind = gix::hash::Kind::Sha1;
-
 /// How often a read is tried. `git gc` moves objects and refs, so one miss proves nothing.
 const ATTEMPTS: usize = 4;
+
+/// The hash that names the objects of a git directory.
+fn hash_of(git_dir: &Path) -> gix::hash::Kind {
+    match settings(git_dir).any(|setting| setting == "objectformat=sha256") {
+        true => gix::hash::Kind::Sha256,
+        false => gix::hash::Kind::Sha1,
+    }
+}
 
 /// The lines of a git directory's own configuration, as `key=value` in lower case.
 pub(crate) fn settings(git_dir: &Path) -> impl Iterator<Item = String> {

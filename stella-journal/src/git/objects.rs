@@ -6,15 +6,17 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use gix::objs::{CommitRef, Exists, Find, FindHeader, Kind, TagRefIter};
+use gix::odb::pack::cache::lru::StaticLinkedList;
 use jiff::Timestamp;
 use stella_diff::MAX_FILE_SIZE;
 
-use super::{ATTEMPTS, HASH};
+use super::{ATTEMPTS, hash_of};
 use crate::{Error, ErrorKind, Id};
 
 /// How many objects are remembered, and the size of the largest that is.
 const RECENT_OBJECTS: usize = 64;
 const RECENT_BYTES: usize = 128 << 10;
+const PACK_CACHE_BYTES: usize = 2 << 20;
 
 /// The objects of one git directory.
 pub(crate) struct Objects {
@@ -48,9 +50,13 @@ impl Objects {
             current_dir: Some(git_dir.to_owned()),
             ..Default::default()
         };
-        let open = || gix::odb::at_opts(git_dir.join("objects"), HASH, None, options.clone());
+        let hash = hash_of(git_dir);
+        let open = || gix::odb::at_opts(git_dir.join("objects"), hash, None, options.clone());
         let store = (1..ATTEMPTS).fold(open(), |opened, _| opened.or_else(|_| open()));
         let store = store.map_err(|error| Error::new(ErrorKind::Unreadable, git_dir, error))?;
+        // Along a history, each packed tree is a delta of the one before.
+        let store =
+            store.with_pack_cache(|| Box::new(StaticLinkedList::<64>::new(PACK_CACHE_BYTES)));
         Ok(Self { git_dir: git_dir.to_owned(), stores: vec![store], recent: RefCell::default() })
     }
 
@@ -61,10 +67,15 @@ impl Objects {
         self
     }
 
-    /// The store that has the object, or else its own.
-    fn store(&self, id: Id) -> &gix::odb::Handle {
-        let has_it = |store: &&gix::odb::Handle| store.exists(&id.0);
-        self.stores[1..].iter().find(has_it).unwrap_or(&self.stores[0])
+    /// The store that has the object, or else its own. One with another kind of hash cannot be asked.
+    fn store(&self, id: Id) -> Option<&gix::odb::Handle> {
+        let fits = |store: &&gix::odb::Handle| store.store_ref().object_hash() == id.0.kind();
+        let (own, others) = self.stores.split_first()?;
+        others.iter().filter(fits).find(|store| store.exists(&id.0)).or(Some(own).filter(fits))
+    }
+
+    fn header(&self, id: Id) -> Option<gix::objs::Header> {
+        self.store(id)?.try_header(&id.0).ok()?
     }
 
     #[cfg(feature = "sessions")]
@@ -85,7 +96,7 @@ impl Objects {
     }
 
     pub fn blob(&self, id: Id) -> Result<Vec<u8>, Error> {
-        let size = self.store(id).try_header(&id.0).ok().flatten().map_or(0, |header| header.size);
+        let size = self.header(id).map_or(0, |header| header.size);
         if size > MAX_FILE_SIZE as u64 {
             let message = format_args!("object {id} has {size} bytes, which is over the limit");
             return Err(self.error(ErrorKind::TooLarge, message));
@@ -96,7 +107,7 @@ impl Objects {
     pub fn commit(&self, id: Id) -> Result<CommitData, Error> {
         let bytes = self.read(id, Kind::Commit)?;
         let parse = || -> gix::Result<CommitData> {
-            let commit = CommitRef::from_bytes(&bytes, HASH)?;
+            let commit = CommitRef::from_bytes(&bytes, id.0.kind())?;
             let (author, committer) = (commit.author()?, commit.committer()?);
             let instant = |seconds| Timestamp::from_second(seconds).unwrap_or_default();
             Ok(CommitData {
@@ -121,7 +132,7 @@ impl Objects {
             match self.kind(id) {
                 Some(Kind::Tag) => {
                     let target =
-                        TagRefIter::from_bytes(&self.read(id, Kind::Tag)?, HASH).target_id();
+                        TagRefIter::from_bytes(&self.read(id, Kind::Tag)?, id.0.kind()).target_id();
                     id = Id(target.map_err(|error| self.damaged(id, error))?);
                 }
                 Some(Kind::Blob | Kind::Tree) => return Ok(None),
@@ -133,7 +144,10 @@ impl Objects {
 
     /// The one object of this kind whose id starts with `hex`.
     pub fn resolve(&self, hex: &str, kind: Kind) -> Option<Id> {
-        let prefix = gix::hash::Prefix::from_hex(hex).ok()?;
+        // Zeros make it up to a whole id of this repository's kind.
+        let digits = self.stores[0].store_ref().object_hash().len_in_hex();
+        let padded = Id::from_hex(&format!("{hex:0<digits$}")).filter(|_| hex.len() <= digits)?;
+        let prefix = gix::hash::Prefix::new(&padded.0, hex.len()).ok()?;
         let mut candidates = std::collections::HashSet::new();
         let _unique_among_all_kinds =
             self.stores[0].lookup_prefix(prefix, Some(&mut candidates)).ok()?;
@@ -142,7 +156,7 @@ impl Objects {
     }
 
     fn kind(&self, id: Id) -> Option<Kind> {
-        Some(self.store(id).try_header(&id.0).ok()??.kind)
+        Some(self.header(id)?.kind)
     }
 
     pub(super) fn read(&self, id: Id, kind: Kind) -> Result<Vec<u8>, Error> {
@@ -162,7 +176,7 @@ impl Objects {
     fn read_from_disk(&self, id: Id, kind: Kind) -> Result<Vec<u8>, Error> {
         let read = || {
             let mut buffer = Vec::new();
-            let found = self.store(id).try_find(&id.0, &mut buffer);
+            let found = self.store(id).map_or(Ok(None), |store| store.try_find(&id.0, &mut buffer));
             let found = found.map_err(|error| self.damaged(id, error))?.ok_or_else(|| {
                 self.error(ErrorKind::Missing, format_args!("object {id} is missing"))
             })?;

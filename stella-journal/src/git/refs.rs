@@ -6,7 +6,7 @@ use std::path::Path;
 
 use gix::refs::file::Store;
 
-use super::{ATTEMPTS, HASH};
+use super::{ATTEMPTS, hash_of};
 use crate::{Error, ErrorKind, Id, Listing};
 
 /// The direct refs under `prefix`, which ends in `/`, by their names without it.
@@ -20,7 +20,7 @@ pub(crate) fn list(git_dir: &Path, prefix: &str) -> Listing<(String, Id)> {
 /// Git writes `packed-refs` before it deletes the loose files. Reading in the opposite order
 /// therefore finds a ref that is being packed in one place or the other, and never an old value.
 fn list_once(git_dir: &Path, prefix: &str) -> Listing<(String, Id)> {
-    let store = Store::at(git_dir.to_owned(), HASH);
+    let store = Store::at(git_dir.to_owned(), hash_of(git_dir));
     let mut refs = BTreeMap::new();
     let mut problems = Vec::new();
     let mut keep = |found: Result<(String, Id), String>| match found {

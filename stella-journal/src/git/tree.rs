@@ -6,7 +6,7 @@ use gix::objs::tree::{EntryRef, name_order};
 use gix::objs::{Kind, TreeRef};
 use stella_diff::FileMode;
 
-use super::{HASH, Objects};
+use super::Objects;
 use crate::{Change, Error, ErrorKind, File, Id, State};
 
 /// Git's own default limit is higher, but no file system's paths get near this.
@@ -68,7 +68,9 @@ impl Objects {
 
     fn entries<'a>(&self, tree: Option<Id>, bytes: &'a [u8]) -> Result<Vec<EntryRef<'a>>, Error> {
         let Some(tree) = tree else { return Ok(Vec::new()) };
-        Ok(TreeRef::from_bytes(bytes, HASH).map_err(|error| self.damaged(tree, error))?.entries)
+        Ok(TreeRef::from_bytes(bytes, tree.0.kind())
+            .map_err(|error| self.damaged(tree, error))?
+            .entries)
     }
 }
 

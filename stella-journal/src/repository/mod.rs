@@ -113,13 +113,8 @@ impl Repository {
 
 /// Such a repository would otherwise look empty or damaged.
 fn check_format(common_dir: &Path) -> Result<(), Error> {
-    for setting in settings(common_dir) {
-        let format = match setting.as_str() {
-            "objectformat=sha256" => "SHA-256",
-            "refstorage=reftable" => "reftable",
-            _ => continue,
-        };
-        let message = format_args!("repositories that use {format} are not supported");
+    if settings(common_dir).any(|setting| setting == "refstorage=reftable") {
+        let message = "repositories that use reftable are not supported";
         return Err(Error::new(ErrorKind::Unsupported, common_dir, message));
     }
     Ok(())

@@ -96,7 +96,12 @@ impl<'a> Story<'a> {
             world.commit(folder);
             world.git(
                 "shop",
-                &["merge", "-q", if self.squashes { "--squash" } else { "--no-edit" }, "work"],
+                &[
+                    "merge",
+                    "-Xtheirs",
+                    if self.squashes { "--squash" } else { "--no-edit" },
+                    "work",
+                ],
             );
             world.commit("shop");
             world.git("shop", &["worktree", "remove", world.path(folder).to_str().unwrap()]);

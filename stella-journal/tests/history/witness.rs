@@ -47,11 +47,16 @@ fn the_commits_on_either_side_prove_an_edit_among_commands() {
 
 #[test]
 fn a_commit_that_no_ref_reaches_is_found_by_its_hash() {
-    let world = World::with_commit(&[("a", OLD)]);
-    world.start("s", Hunks).turn().write("a", NEW).shell("make", |_| ()).commit().end();
-    world.git("shop", &["reset", "-q", "--hard", "HEAD~"]);
-    fs::remove_dir_all(world.path("shop/.git/logs")).unwrap();
-    assert_eq!(shown(&world.changes("s", 1)), format!("a exact\n{EDIT}"));
+    for hash in ["sha1", "sha256"] {
+        let world = World::with_hash(hash, &[("a", OLD)]);
+        let run = world.start("s", Hunks).turn().write("a", NEW).shell("make", |_| ()).commit();
+        // A hash of the other kind names nothing.
+        run.git(&["rev-parse", "--sq-quote", &"a".repeat(40), &"b".repeat(64)]).end();
+        world.git("shop", &["gc", "-q"]);
+        world.git("shop", &["reset", "-q", "--hard", "HEAD~"]);
+        fs::remove_dir_all(world.path("shop/.git/logs")).unwrap();
+        assert_eq!(shown(&world.changes("s", 1)), format!("a exact\n{EDIT}"), "{hash}");
+    }
 }
 
 #[test]

@@ -33,8 +33,12 @@ impl World {
 
     /// A home whose `shop` is a repository with one commit of these files.
     pub fn with_commit(files: &[(&str, &str)]) -> Self {
+        Self::with_hash("sha1", files)
+    }
+
+    pub fn with_hash(hash: &str, files: &[(&str, &str)]) -> Self {
         let world = Self::new();
-        world.git("shop", &["init", "-qb", "main", "--template="]);
+        world.git("shop", &["init", "-qb", "main", "--template=", "--object-format", hash]);
         for (path, text) in files {
             world.write(&format!("shop/{path}"), text);
         }

@@ -97,7 +97,7 @@ fn blobs_are_found_by_commit_and_path_or_by_abbreviated_id() {
 fn no_repository_and_an_unsupported_one_are_told_apart() {
     let repo = Repo::new();
     assert!(Repository::open(repo.write("plain/a", "x").root().join("plain")).unwrap().is_none());
-    repo.git(&["init", "-q", "--object-format=sha256", "wide"]);
+    repo.git(&["init", "-q", "--ref-format=reftable", "wide"]);
     let error = Repository::open(repo.root().join("wide")).unwrap_err();
     assert_eq!(error.kind, ErrorKind::Unsupported);
 }
