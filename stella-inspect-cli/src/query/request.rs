@@ -239,17 +239,15 @@ impl<'a> Request<'a> {
     pub fn hint_at_scope(&self) {
         let found = self.found();
         if found.sessions.is_empty() {
-            let there = found.sources.iter().filter(|source| source.state != SourceState::Absent);
-            let places: Vec<_> = there.map(|source| source.path.to_string_lossy()).collect();
+            let mut places: Vec<_> = found.sources.iter().collect();
+            if places.iter().any(|source| source.state != SourceState::Absent) {
+                places.retain(|source| source.state != SourceState::Absent);
+            } else {
+                places.dedup_by_key(|source| source.agent);
+            }
+            let places: Vec<_> = places.iter().map(|source| source.path.to_string_lossy()).collect();
             let scope = self.workspace().map(|w| format!(" of {}", w.root().display()));
-            let (scope, home) = (scope.unwrap_or_default(), self.catalog.environment().home());
-            self.hint(match places.join(", ").as_str() {
-                "" => format!(
-                    "no sessions{scope}: no agent's folder is in {}; `inspect sources` lists the places",
-                    home.display()
-                ),
-                places => format!("no sessions{scope} in {places}"),
-            });
+            self.hint(format!("no sessions{} in {}", scope.unwrap_or_default(), places.join(", ")));
             self.hint(match self.workspace() {
                 Some(_) => "-C DIR names another workspace, and --all looks in every one",
                 None => "--home DIR reads the agents' folders under another home",

@@ -167,3 +167,12 @@ fn the_last_title_of_the_best_sort_wins() {
     let pulls = script.side(link.clone()).side(link).read().residue.pull_requests;
     assert_eq!(pulls.iter().map(|pull| pull.number).collect::<Vec<_>>(), [Some(7)]);
 }
+
+#[test]
+fn a_turn_whose_stop_hook_ran_is_complete_without_its_last_line() {
+    let mut script = Script::new("s");
+    script.user("Tidy up").block("m", json!({"type": "thinking", "thinking": "Done."}), None);
+    let session = script.system("stop_hook_summary").exchange("Thanks").read();
+    assert!(session.turns[0].outcome.as_ref().is_some_and(|outcome| outcome.is_resolved()));
+    assert!(session.calls().all(|at| !at.call.cut));
+}

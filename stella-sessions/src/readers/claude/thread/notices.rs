@@ -21,6 +21,11 @@ struct Compacted {
 impl Thread {
     pub(super) fn system(&mut self, record: &Record<'_>) {
         let content = || record.line.get("content").text().unwrap_or_default();
+        // The Stop hook runs once a reply has ended, even if the reply's last line is not here.
+        if record.subtype.word() == b"stop_hook_summary" && self.is_running() {
+            self.latest_step = None;
+            self.advance(Ending::Answered);
+        }
         match record.subtype.word() {
             b"compact_boundary" => self.boundary(record),
             b"local_command" => self.utterance(record, Utterance::of_text(content())),
