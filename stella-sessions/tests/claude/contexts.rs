@@ -133,6 +133,15 @@ fn a_compaction_drops_all_but_what_it_preserved() {
 }
 
 #[test]
+fn a_line_can_continue_from_what_a_compaction_preserved() {
+    let segment = json!({"headUuid": "s-3", "tailUuid": "s-4", "anchorUuid": "s-6"});
+    let mut script = Script::new("s");
+    script.exchange("a").exchange("b").compaction(json!({"preservedSegment": segment}));
+    script.tip = json!("s-4");
+    assert_eq!(texts(&last(script.exchange("c"))), ["the summary\nb", "re b", "c"]);
+}
+
+#[test]
 fn a_snapshot_stands_in_for_the_system_prompt() {
     let mut script = Script::new("s");
     script

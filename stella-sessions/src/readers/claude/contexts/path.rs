@@ -45,7 +45,8 @@ impl Path {
             path.nodes.push(at);
             let Some(parent) = node.parent else { break };
             let is_late = node.sort == Sort::LateError;
-            next = index.with_uuid(parent).filter(|&parent| !is_late && visited.insert(parent));
+            next = index.with_uuid(parent).map(|it| summary_after(source, it, at).unwrap_or(it));
+            next = next.filter(|&parent| !is_late && visited.insert(parent));
             if next.is_none() {
                 // The line before it in the file is the best that can be said.
                 path.is_broken |= !is_late;
@@ -109,4 +110,21 @@ impl Path {
         self.has_side_branches = self.nodes.len() > walked.len();
         self
     }
+}
+
+/// The summary that `child` really follows, if its `parent` is the last line that a compaction
+/// between the two kept. The kept lines are sent after the summary.
+fn summary_after(source: &Source<'_>, parent: usize, child: usize) -> Option<usize> {
+    let index = source.index;
+    // With a reply in between, it would be a rewind to before the compaction.
+    let is_stop = |at: &usize| matches!(index.nodes[*at].sort, Sort::Boundary | Sort::Assistant);
+    let nearest = (parent + 1..child).rev().find(is_stop)?;
+    if index.nodes[nearest].sort != Sort::Boundary {
+        return None;
+    }
+    source.node(nearest, |record| {
+        let segment = record.line.get("compactMetadata").get("preservedSegment");
+        let node = |key| index.with_uuid(Key::of(segment.get(key))?);
+        node("anchorUuid").filter(|_| node("tailUuid") == Some(parent))
+    })?
 }
