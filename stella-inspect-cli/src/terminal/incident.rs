@@ -54,7 +54,7 @@ pub fn describe(kind: &EventKind, all: bool) -> Option<(Style, String, Option<&T
         }
         EventKind::Note(note) => (
             style::PLAIN,
-            note.label.clone().unwrap_or_else(|| "note".to_owned()),
+            note.label.as_deref().unwrap_or("note").replace('_', " "),
             Some(&note.text),
         ),
         _ => return None,

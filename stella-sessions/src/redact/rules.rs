@@ -154,10 +154,11 @@ fn is_assigned_secret(found: &Captures<'_>, value: &str) -> bool {
     let is_call = value.split_once(['(', '[']).is_some_and(|(callee, _)| {
         callee.chars().all(|c| c.is_ascii_alphabetic() || matches!(c, '_' | '.' | ':' | '!'))
     });
-    if is_call || value.starts_with(['=', ':']) {
+    // Test runners print `PASS: name`.
+    if is_call || value.starts_with(['=', ':']) || name == "PASS" && sign != "=" {
         return false;
     }
-    let is_password = name.to_lowercase().contains("pass") && !name.ends_with("PASS");
+    let is_password = name.to_lowercase().contains("pass");
     sign == "="
         || !is_path && (is_password || value.len() >= 8 && (is_opaque(value) || value.len() >= 20))
 }

@@ -117,7 +117,7 @@ fn code_and_prose_are_left_alone() {
         "\"input_tokens\": 1200, max_tokens=4096",
         "API_KEY=$API_KEY TOKEN=${{ secrets.TOKEN }}",
         "the token: expired",
-        "--- PASS: TestCheckout (0.01s)",
+        "--- PASS: TestCheckout_WithTwoItemsInTheCart (0.01s)",
         "git@github.com:shop/shop.git react@18.2.0 http://localhost:8080/a",
         "commit 9f86d081884c7d659a2feaa0c55ad015a3bf4f1b",
         "src/home/index.ts task-runner-configuration-for-everything",

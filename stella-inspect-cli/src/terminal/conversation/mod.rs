@@ -155,6 +155,7 @@ impl Composer<'_> {
             EventKind::Edit(_) => edits.is_alone(index).then(|| self.edit(row)),
             EventKind::FileChange(_) => Some(self.edit(row)),
             EventKind::SubAgent(sub) => Some(self.sub_agent(&sub.id, Some(sub), waiting, depth)),
+            EventKind::UsageIncomplete(_) if !self.opens_all() => None,
             kind => incident::describe(kind, self.screen.shows_all()).map(|(style, what, text)| {
                 self.notice(style, what, text.map(Text::as_str).unwrap_or_default())
             }),

@@ -106,7 +106,8 @@ impl Composer<'_> {
 
     /// The argument that says most, or else all of them.
     pub fn subject(&self, tool: &ToolCall) -> String {
-        if !tool.subject.is_empty() {
+        // The number of a task says nothing without what is done to it.
+        if !tool.subject.is_empty() && tool.subject.as_str().parse::<u64>().is_err() {
             let mut subject = tool.subject.as_str();
             // The folder would take the room of the command.
             if let Some((folder, command)) =
