@@ -25,7 +25,8 @@ pub fn first_lines<T>(
     mut pick: impl FnMut(Json<'_>) -> Option<T>,
 ) -> Result<Option<T>, Problem> {
     let mut transcript = Lines::open(file)?;
-    Ok((0..lines).find_map(|_| pick(Json::new(transcript.next_line()?.bytes))))
+    let answers = (0..lines).map_while(|_| Some(pick(Json::new(transcript.next_line()?.bytes))));
+    Ok(answers.flatten().next())
 }
 
 /// The answer of `pick` for the latest line that has one, in the last few megabytes of a

@@ -2,7 +2,7 @@ use std::path::Path;
 
 use stella_sessions::model::Depth;
 use stella_sessions::model::Trigger::Prompt;
-use stella_sessions::reader::{Json, Search};
+use stella_sessions::reader::{Json, Search, first_lines};
 use stella_sessions::{ProblemKind, Scope, SessionRef, Workspace};
 
 use crate::support::Home;
@@ -26,6 +26,14 @@ fn a_document_that_is_cut_short_gives_its_whole_items_on_their_lines() {
     assert_eq!(Vec::from_iter(turns), [("a", Some(2)), ("b", Some(4))]);
     let problems = Vec::from_iter(session.problems.iter().map(|it| (it.kind, it.line)));
     assert_eq!(problems, [(ProblemKind::Torn, Some(5)), (ProblemKind::Malformed, Some(3))]);
+}
+
+#[test]
+fn a_look_at_the_first_lines_ends_at_its_limit_or_with_the_file() {
+    let home = Home::new();
+    let file = home.write("log", "null\n7\n");
+    assert_eq!([1, 2].map(|n| first_lines(&file, n, |it| it.count())), [Ok(None), Ok(Some(7))]);
+    assert_eq!(first_lines(&file, usize::MAX, |it| it.flag()), Ok(None));
 }
 
 #[test]
