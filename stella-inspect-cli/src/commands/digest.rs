@@ -222,7 +222,7 @@ impl Digested {
         screen.omitted(self.omitted + all.len() - shown.len() - minor.len(), "finding");
         if !minor.is_empty() {
             let count = format::counted(minor.len(), "minor finding");
-            let line = format!("{count}: {} (--full lists them)", by_kind(&minor));
+            let line = format!("{count}: {} (--full)", by_kind(&minor));
             screen.wrapped(style::FAINT, &line);
         }
     }

@@ -55,7 +55,7 @@ fn each_planted_fault_is_found_at_its_call() {
                 ("edits-2", &["tool_failure@2×3", "denial@4×1", "denial@5×1"]),
                 ("edits-3", &["retries@1×2", "stall@4×5"]),
                 ("live-bg", &["unfinished_sub_agent@1×1"]),
-                ("long-1", &["mid_turn_compaction@5×1"]),
+                ("long-1", &["context_pressure@3×1", "mid_turn_compaction@5×1"]),
                 ("killed-1", &["unfinished_turn@2×1"]),
             ],
         ),
