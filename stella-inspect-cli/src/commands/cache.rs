@@ -55,7 +55,7 @@ pub struct Misses {
     /// The calls that follow another, and so could have read from the cache.
     pub calls_compared: usize,
     pub min_lost: u64,
-    /// What a call with no cache write may lose as rounding; 0 once `--min-lost` is given.
+    /// What a mostly cached call may lose as rounding; 0 once `--min-lost` is given.
     pub block_tokens: u64,
     pub expiry_seconds: i64,
     pub prices: PricesUsed,

@@ -84,10 +84,9 @@ impl<'a> Loss<'a> {
 
     /// Whether enough was lost to be more than rounding.
     pub fn is_miss(&self, options: &Options) -> bool {
-        let is_last_block = self.usage.cache_write_tokens == 0
-            && self.at.call.cache_miss_reason.is_none()
-            && self.lost_tokens <= options.block_tokens
-            && self.lost_tokens <= self.usage.cache_read_tokens / 8;
+        let share = if self.usage.cache_write_tokens == 0 { 8 } else { 50 };
+        let is_last_block = self.at.call.cache_miss_reason.is_none()
+            && self.lost_tokens <= options.block_tokens.min(self.usage.cache_read_tokens / share);
         self.lost_tokens >= options.min_lost.max(1) && !is_last_block
     }
 

@@ -44,9 +44,9 @@ pub use sum::Sum;
 pub struct Options {
     /// The fewest lost tokens that are a miss. Caches work in blocks, so fewer are rounding.
     pub min_lost: u64,
-    /// A provider that caches without being asked, and bills no writes, often lacks the last block
-    /// of a prompt. Such a call can lose this many tokens, up to an eighth of what it read, and it is
-    /// still rounding.
+    /// A cache often lacks the last block of a prompt. Unless the provider gives a reason, a loss of
+    /// this many tokens is rounding if it is at most an eighth of what was read, or a fiftieth for a
+    /// call that writes to the cache, whose provider caches more exactly.
     pub block_tokens: u64,
     /// How long an unused prefix is taken to stay cached. One that was written to the one-hour
     /// cache stays at least that long.

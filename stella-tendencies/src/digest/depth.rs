@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use stella_sessions::model::{Depth, Event, Session, ToolCall, Turn};
+use stella_sessions::model::{Depth, Event, EventKind, Session, ToolCall, Turn};
 
 use super::failures::hides_status;
 
@@ -19,9 +19,12 @@ pub fn depth_needed(session: &Session, turn: Option<&Turn>) -> Option<Depth> {
         !is_whole && (tool.outcome.is_error() || hides_status(tool))
     };
     let turns = turn.map_or(&session.turns[..], std::slice::from_ref);
-    let tools = turns.iter().flat_map(Turn::own_events).filter_map(|e| Some((e.at, e.tool()?)));
-    let wanted = tools.filter(|(_, tool)| is_cut_short(tool));
-    let times: Vec<_> = wanted.flat_map(|(at, tool)| [at, tool.finished_at]).flatten().collect();
+    let times = turns.iter().flat_map(Turn::own_events).flat_map(|event| match &event.kind {
+        EventKind::Tool(tool) if is_cut_short(tool) => [event.at, tool.finished_at],
+        EventKind::Error(error) if !error.reason.is_whole() => [event.at, None],
+        _ => [None, None],
+    });
+    let times: Vec<_> = times.flatten().collect();
     let (mut from, to) = (*times.iter().min()?, *times.iter().max()?);
 
     let bytes = |event: &Event| event.texts().map(|text| text.whole_len()).sum::<usize>();

@@ -35,7 +35,10 @@ fn lone_event(extent: &Extent<'_>, seen: &Seen<'_>) -> Option<Finding> {
     let finding =
         |kind, facts| Finding::new(kind, extent.address_of(seen), Some(seen.event), facts);
     Some(match &seen.event.kind {
-        EventKind::Error(error) => finding(FindingKind::Error, String::new()).citing(&error.reason),
+        EventKind::Error(error) => {
+            let (facts, quote) = output::agent_error(&error.reason);
+            finding(FindingKind::Error, facts).quoting(quote)
+        }
         EventKind::ProviderFallback(switch) => {
             let facts = format!("switched from {} to {}", switch.from, switch.to);
             finding(FindingKind::Fallback, facts).citing(&switch.reason)
@@ -259,6 +262,8 @@ impl<'a> View<'a> {
             "{lead}{}",
             during(waiting).unwrap_or_else(|| " before the turn's end".to_owned())
         );
-        Some(self.finding(FindingKind::UnfinishedTurn, waiting, message))
+        // Another prompt came before any reply, so no work was lost.
+        let is_overtaken = !is_last && turn.calls().next().is_none();
+        Some(self.finding(FindingKind::UnfinishedTurn, waiting, message).minor_if(is_overtaken))
     }
 }

@@ -129,6 +129,19 @@ pub(super) fn tool_error(output: &Text) -> Option<String> {
     quote(&lines, if says_it_first { 0 } else { clearest(&lines).unwrap_or(0) })
 }
 
+/// What an agent says has failed, and why. A long `reason` is a heading and a program's output, as
+/// in `Stop hook failed: …`, and gives the line of that output which states the error.
+pub(super) fn agent_error(reason: &Text) -> (String, Option<String>) {
+    match reason.as_str().split_once(": ") {
+        Some((heading, output))
+            if heading.len() < 60 && output.len() > QUOTE_CHARS && output.contains('\n') =>
+        {
+            (opening(&heading.into()).unwrap_or_default(), command_error(&output.into()))
+        }
+        _ => (String::new(), opening(reason)),
+    }
+}
+
 /// The line in which a test runner or a compiler reports a failure, if there is one.
 pub(super) fn reported_failure(output: &Text) -> Option<String> {
     let lines: Vec<_> = lines(output).collect();

@@ -211,10 +211,10 @@ fn a_small_first_change_does_not_hide_the_next() {
 }
 
 #[test]
-fn the_last_block_is_rounding_unless_the_provider_bills_writes() {
+fn the_last_block_is_rounding_and_is_smaller_where_the_provider_bills_writes() {
     let after = |second| losses(&session("s", vec![vec![call(70_000, 0), second]])).len();
-    let written = call(71_000, 69_000).with_usage(|usage| usage.cache_write_tokens = 2_000);
-    assert_eq!([call(71_000, 69_000), call(71_000, 67_000), written].map(after), [0, 1, 1]);
+    let written = call(71_000, 68_400).with_usage(|usage| usage.cache_write_tokens = 2_000);
+    assert_eq!([call(71_000, 68_400), call(71_000, 67_000), written].map(after), [0, 1, 1]);
 }
 
 #[test]

@@ -176,3 +176,16 @@ fn an_ordinary_large_read_is_minor() {
     let found = [is_minor("cat a", 90_000), is_minor("cat a", 200_000), is_minor("make", 90_000)];
     assert_eq!(found, [true, false, false]);
 }
+
+#[test]
+fn a_hooks_long_output_gives_its_error() {
+    let reason = format!("Stop hook failed: {}error: disk full", "copied a\n".repeat(50));
+    let session = ended(vec![vec![event(EventKind::Error(Incident::new(reason)))]]);
+    assert_eq!(messages(&session), ["Stop hook failed: error: disk full"]);
+}
+
+#[test]
+fn a_prompt_that_the_next_one_overtook_is_minor() {
+    let all = diagnose(&session("s", vec![vec![], vec![call(1, 0)], vec![]])).findings;
+    assert_eq!(Vec::from_iter(all.iter().map(|found| found.minor)), [true, false, false]);
+}
