@@ -11,12 +11,11 @@ use stella_tendencies::cache::{Cause, Change, Loss, Miss, Options, Section, Sum,
 use stella_tendencies::{Prices, Usd, once};
 
 use super::Command;
-use super::digest::indented;
 use super::usage::Reading;
 use crate::error::Result;
 use crate::query::prices::{PricesOption, PricesUsed};
 use crate::query::{Query, Request};
-use crate::terminal::{Cell, Column, Render, Screen, Table, format, heads, hunks, style};
+use crate::terminal::{Cell, Column, Render, Screen, Table, format, heads, hunks, prose, style};
 
 pub const COMMAND: Command = Command::new::<CacheQuery>("cache", &["rows"]);
 
@@ -289,7 +288,7 @@ fn show(screen: &mut Screen<'_>, row: &Row) {
         reasons[0] += " (says the provider)";
     }
     let since = format!("Since {previous}, {}.", reasons.join(", and "));
-    indented(screen, style::PLAIN, &since);
+    prose::write_text(screen, MARGIN, style::PLAIN, &since);
     let Some(change) = &miss.first_change else { return };
     let doubt = if miss.fidelity == Fidelity::Exact { "" } else { " (approximate)" };
     screen.line(style::PLAIN, format!("{MARGIN}First change{doubt}: {}", place(change)));

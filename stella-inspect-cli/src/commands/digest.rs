@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use anstyle::Style;
 use serde::{Deserialize, Serialize};
 use stella_sessions::Address;
 use stella_sessions::model::{Depth, History};
@@ -13,7 +12,7 @@ use unicode_width::UnicodeWidthStr;
 use super::Command;
 use crate::error::{Error, Result};
 use crate::query::{Query, Request};
-use crate::terminal::{Cell, Column, Render, Screen, Table, format, heads, style};
+use crate::terminal::{Cell, Column, Render, Screen, Table, format, heads, prose, style};
 
 pub const COMMAND: Command = Command::new::<DigestQuery>("digest", &["findings"]);
 
@@ -258,7 +257,9 @@ impl Digested {
                 some(evidence.sub_agents, "sub-agent"),
             ]));
         }
-        lines.iter().for_each(|line| indented(screen, style::PLAIN, line));
+        for line in lines.iter().filter(|line| !line.is_empty()) {
+            prose::write_text(screen, MARGIN, style::PLAIN, line);
+        }
 
         if let Some(peak) = evidence.peak_context.as_ref().filter(|_| shows(&[Context, Tokens])) {
             let window =
@@ -296,28 +297,9 @@ impl Digested {
         let lacking =
             (!lacking.is_empty()).then(|| format!("not reliably recorded: {}", lacking.join(", ")));
         for line in lacking.into_iter().chain(gaps.iter().map(|gap| gap.what.clone())) {
-            indented(screen, style::PLAIN, &line);
+            prose::write_text(screen, MARGIN, style::PLAIN, &line);
         }
     }
-}
-
-/// Adds `text` after a margin, broken between words at the width.
-pub(super) fn indented(screen: &mut Screen<'_>, style: Style, text: &str) {
-    let room = screen.width().map_or(usize::MAX, |width| width.saturating_sub(MARGIN.len()));
-    for line in wrap(text, room) {
-        screen.line(style, format!("{MARGIN}{line}"));
-    }
-}
-
-fn wrap(text: &str, room: usize) -> Vec<String> {
-    let mut lines = Vec::<String>::new();
-    for word in text.split_ascii_whitespace() {
-        match lines.last_mut().filter(|line| line.width() + 1 + word.width() <= room) {
-            Some(line) => line.extend([" ", word]),
-            None => lines.push(word.to_owned()),
-        }
-    }
-    lines
 }
 
 fn fit_in_rows(screen: &Screen<'_>, findings: &[&Finding]) -> bool {
@@ -338,10 +320,10 @@ fn show(screen: &mut Screen<'_>, finding: &Finding) {
         screen.cells(&head);
     } else {
         screen.cells(&head[..2]);
-        indented(screen, style::PLAIN, finding.facts());
+        prose::write_text(screen, MARGIN, style::PLAIN, finding.facts());
     }
     if let Some(quote) = &finding.quote {
-        indented(screen, style::STRONG, quote);
+        prose::write_text(screen, MARGIN, style::STRONG, quote);
     }
 }
 

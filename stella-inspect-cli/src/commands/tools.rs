@@ -1,11 +1,14 @@
 //! Which tools ran, failed, were slow?
 
+mod recipes;
+
 use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 use stella_sessions::model::{Depth, Fact};
 use stella_tendencies::tools::{Denial, Row, Sequence, ToolStats};
 
+use self::recipes::RecipeList;
 use super::Command;
 use crate::error::{Error, Result};
 use crate::query::{Query, Request, lock};
@@ -15,15 +18,20 @@ pub const COMMAND: Command = Command::new::<ToolsQuery>("tools", &["rows"]);
 
 const LENGTH: usize = 2;
 const LONGEST: usize = 16;
+const MIN_SESSIONS: usize = 2;
 const MIN_COUNT: u64 = 3;
 /// How many sequences and denials are listed by default.
 const LISTED: usize = 10;
+/// How many commands are.
+const COMMANDS: usize = 30;
 
 /// Which tools ran, failed or were slow, in what order, and what was denied?
 #[derive(Clone, Debug, clap::Args, Deserialize, schemars::JsonSchema)]
 #[serde(default)]
 #[command(after_help = "\
 Examples:
+  inspect tools --by command
+  inspect tools --all --recipes --format markdown
   inspect tools last
   inspect tools --all --length 3 --min-count 10")]
 pub struct ToolsQuery {
@@ -35,16 +43,44 @@ pub struct ToolsQuery {
     /// How often a sequence must occur to be listed
     #[arg(long, value_name = "N", default_value_t = MIN_COUNT)]
     pub min_count: u64,
+    /// What a row stands for. A command is a program with its sub-command, a skill or a sub-agent
+    #[arg(long, value_enum, default_value_t)]
+    pub by: ToolGrouping,
+    /// List the sequences of commands that succeeded in several sessions.
+    /// `--format markdown` prints them as draft skills
+    #[arg(long)]
+    pub recipes: bool,
+    /// In how many sessions a recipe must have succeeded
+    #[arg(long, value_name = "N", default_value_t = MIN_SESSIONS)]
+    pub min_sessions: usize,
+}
+
+#[derive(
+    Clone, Copy, Debug, Default, clap::ValueEnum, Deserialize, Serialize, schemars::JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum ToolGrouping {
+    #[default]
+    Tool,
+    Command,
 }
 
 impl Default for ToolsQuery {
     fn default() -> Self {
-        Self { target: None, length: LENGTH, min_count: MIN_COUNT }
+        Self {
+            target: None,
+            length: LENGTH,
+            min_count: MIN_COUNT,
+            by: ToolGrouping::Tool,
+            recipes: false,
+            min_sessions: MIN_SESSIONS,
+        }
     }
 }
 
 #[derive(Debug, Serialize)]
 pub struct Tools {
+    pub by: ToolGrouping,
     pub rows: Vec<Row>,
     pub omitted: usize,
     pub length: usize,
@@ -55,6 +91,8 @@ pub struct Tools {
     pub denials_omitted: usize,
     /// How many sessions do not record each of these.
     pub not_recorded: NotRecorded,
+    #[serde(flatten)]
+    pub recipes: Option<RecipeList>,
 }
 
 #[derive(Debug, Serialize)]
@@ -72,16 +110,24 @@ impl Query for ToolsQuery {
             return Err(Error::usage(format!("--length must be from 2 to {LONGEST}")));
         }
         let stats = Mutex::new(ToolStats::default());
+        let fold = match self.by {
+            ToolGrouping::Tool => ToolStats::of_turns,
+            ToolGrouping::Command => ToolStats::by_command,
+        };
         request.each(self.target.as_deref(), Depth::Outline, |selection| {
             request.hint_if_inherited(selection);
-            let more = ToolStats::of_turns(selection.session, selection.turns(), self.length);
+            let more = fold(selection.session, selection.turns(), self.length);
             lock(&stats).merge(more);
         })?;
         let stats = lock(&stats);
         let (mut rows, mut denials) = (stats.rows(), stats.denials());
         let mut sequences = stats.sequences(self.min_count);
+        let find_recipes = || RecipeList::of(request, self.target.as_deref(), self.min_sessions);
         Ok(Tools {
-            omitted: request.cut(&mut rows, 0),
+            by: self.by,
+            recipes: self.recipes.then(find_recipes).transpose()?,
+            omitted: request
+                .cut(&mut rows, if matches!(self.by, ToolGrouping::Tool) { 0 } else { COMMANDS }),
             rows,
             length: self.length,
             min_count: self.min_count,
@@ -100,11 +146,14 @@ impl Query for ToolsQuery {
 
 impl Render for Tools {
     fn text(&self, screen: &mut Screen<'_>) {
+        if let Some(recipes) = &self.recipes {
+            return recipes.text(screen);
+        }
         if self.rows.is_empty() {
             screen.line(style::PLAIN, "No tool calls.");
         }
         screen.table(&self.tools_table());
-        screen.omitted(self.omitted, "tool");
+        screen.omitted(self.omitted, "row");
         if !self.sequences.is_empty() {
             screen.newline();
             screen.table(&self.sequences_table());
@@ -127,14 +176,21 @@ impl Render for Tools {
     }
 
     fn table(&self) -> Option<Table> {
-        Some(self.tools_table())
+        Some(self.recipes.as_ref().map_or_else(|| self.tools_table(), RecipeList::table))
+    }
+
+    fn markdown(&self, screen: &Screen<'_>) -> Option<String> {
+        self.recipes.as_ref().map(|recipes| recipes.skills(screen))
     }
 }
 
 impl Tools {
     fn tools_table(&self) -> Table {
         let mut table = Table::new([
-            Column::prose("TOOL", "name"),
+            Column::prose(
+                if matches!(self.by, ToolGrouping::Tool) { "TOOL" } else { "COMMAND" },
+                "name",
+            ),
             Column::right("CALLS", "calls"),
             Column::right("ERRORS", "errors"),
             Column::csv("denied"),
@@ -202,8 +258,14 @@ impl Tools {
             Column::prose("REASON", "").spare(1),
         ]);
         for denial in &self.denials {
+            let command = match denial.command.rsplit_once(['/', '\\']) {
+                Some((_, file)) if !denial.command.contains(' ') && denial.command.len() > 30 => {
+                    format!("…/{file}")
+                }
+                _ => denial.command.clone(),
+            };
             table.row([
-                Cell::text(format!("{} {}", denial.tool, denial.command)),
+                Cell::text(format!("{} {command}", denial.tool)),
                 Cell::count(denial.count),
                 Cell::address(&denial.address),
                 Cell::text(&denial.reason).styled(style::FAINT),

@@ -97,6 +97,11 @@ pub(super) fn hides_status(command: &ToolCall) -> bool {
         && script(command).is_some_and(|script| commands::hides_status(&script))
 }
 
+/// Whether `tool` succeeded, with no failure hidden in its output.
+pub(crate) fn has_succeeded(tool: &ToolCall) -> bool {
+    verdict(tool, tool) == Verdict::Succeeded
+}
+
 fn verdict(tool: &ToolCall, command: &ToolCall) -> Verdict {
     match tool.outcome {
         ToolOutcome::Failed => {

@@ -40,6 +40,7 @@ use stella_sessions::model::{Event, History, Session, Turn};
 
 pub use self::depth::depth_needed;
 pub use self::evidence::{Evidence, LargeResult, PeakContext};
+pub(crate) use self::failures::has_succeeded;
 pub use self::finding::{Finding, FindingKind};
 use self::pressure::Windows;
 pub use self::unknown::Unknown;

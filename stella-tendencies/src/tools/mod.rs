@@ -11,16 +11,20 @@
 //! }
 //! ```
 
+mod commands;
+mod recipes;
 mod steps;
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::Serialize;
 use stella_sessions::Address;
-use stella_sessions::model::{Fact, Session, ToolCall, ToolOutcome, Turn};
+use stella_sessions::model::{Fact, Session, Text, ToolCall, ToolOutcome, Turn};
 
+pub use self::recipes::{Recipe, Recipes};
 use crate::coverage::Coverage;
 
 /// The most characters that are kept of a denied command, and of the reason.
@@ -88,7 +92,7 @@ pub struct Denial {
     pub command: String,
     /// How often it was refused.
     pub count: u64,
-    /// The start of what the model was told the last time.
+    /// The start of the person's reason the last time, or else of what the model was told.
     pub reason: String,
     /// The model call that last asked for it.
     pub address: Address,
@@ -98,6 +102,9 @@ pub struct Denial {
 
 /// When and where something happened. The greatest of several is the latest, whatever their order.
 type Occurrence = (Option<Timestamp>, Address);
+
+/// What gives the name that a tool call is counted under.
+type Namer = fn(&ToolCall) -> Cow<'_, str>;
 
 /// The tool calls of any number of turns. Folding parts and merging them equals folding the whole.
 #[derive(Clone, Debug, Default)]
@@ -112,16 +119,27 @@ pub struct ToolStats {
 impl ToolStats {
     /// The tool calls in these turns of `session`, with sequences of `length` steps.
     pub fn of_turns(session: &Session, turns: &[Turn], length: usize) -> Self {
+        Self::named(session, turns, length, |tool| Cow::Borrowed(&tool.name))
+    }
+
+    /// As [`of_turns`](Self::of_turns), by what was run: a shell call goes under the program and
+    /// sub-command of its first command, such as `git commit`, and a skill or a sub-agent under its
+    /// tool and its name.
+    pub fn by_command(session: &Session, turns: &[Turn], length: usize) -> Self {
+        Self::named(session, turns, length, commands::name_of_tool)
+    }
+
+    fn named(session: &Session, turns: &[Turn], length: usize, name: Namer) -> Self {
         let mut stats = Self::default();
         stats.coverage.add(session, session.records);
         for turn in turns {
             let occurrence = |at, call| (at, Address::call(&session.id, turn.number, call));
             for (call, event) in turn.events_by_call().filter(|(_, event)| !event.inherited) {
                 if let Some(tool) = event.tool() {
-                    stats.add_tool(session, tool, occurrence(event.at, call));
+                    stats.add_tool(session, tool, &name(tool), occurrence(event.at, call));
                 }
             }
-            for run in steps::runs(turn) {
+            for run in steps::runs(turn, name) {
                 for steps in run.windows(length.max(1)) {
                     let names: Vec<_> = steps.iter().map(|step| step.name.as_str()).collect();
                     let first = occurrence(steps[0].at, Some(steps[0].call));
@@ -190,14 +208,18 @@ impl ToolStats {
         self.coverage.lacking(fact)
     }
 
-    fn add_tool(&mut self, session: &Session, tool: &ToolCall, seen: Occurrence) {
+    fn add_tool(&mut self, session: &Session, tool: &ToolCall, name: &str, seen: Occurrence) {
         if tool.outcome == ToolOutcome::Denied {
             let subject = if tool.subject.is_empty() { &tool.input } else { &tool.subject };
             let cases = self.denials.entry((tool.name.clone(), subject.headline(HEADLINE_CHARS)));
-            cases.or_default().push((seen.clone(), tool.output.headline(HEADLINE_CHARS)));
+            let reason = match tool.refusal_reason.as_deref() {
+                Some(reason) => Text::from(reason).headline(HEADLINE_CHARS),
+                None => tool.output.headline(HEADLINE_CHARS),
+            };
+            cases.or_default().push((seen.clone(), reason));
         }
         let tally = Tally::of(tool, seen, session.records.has(Fact::Denials));
-        self.tools.entry(tool.name.clone()).or_default().merge(tally);
+        self.tools.entry(name.to_owned()).or_default().merge(tally);
     }
 
     fn add_sequence(&mut self, steps: String, (count, seen): (u64, Occurrence)) {

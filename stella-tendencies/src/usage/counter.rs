@@ -12,6 +12,7 @@ use crate::{Prices, once};
 #[derive(Clone, Debug)]
 pub struct Counter<'a> {
     by: By,
+    then: Option<By>,
     prices: &'a Prices,
     zone: TimeZone,
     window: Window,
@@ -21,7 +22,20 @@ pub struct Counter<'a> {
 impl<'a> Counter<'a> {
     /// A counter of all calls, with days as they are in UTC.
     pub fn new(by: By, prices: &'a Prices) -> Self {
-        Self { by, prices, zone: TimeZone::UTC, window: Window::default(), projects: None }
+        Self {
+            by,
+            then: None,
+            prices,
+            zone: TimeZone::UTC,
+            window: Window::default(),
+            projects: None,
+        }
+    }
+
+    /// The same, with each row split by a second grouping.
+    #[must_use]
+    pub fn then_by(self, then: By) -> Self {
+        Self { then: Some(then), ..self }
     }
 
     /// The same, with days as they are in `zone`.
@@ -36,7 +50,7 @@ impl<'a> Counter<'a> {
         Self { window, ..self }
     }
 
-    /// The same, where [`By::Workspace`] gives a row for each project rather than each folder.
+    /// The same, with the projects that [`By::Project`] groups by.
     #[must_use]
     pub fn projects(self, projects: &'a Projects) -> Self {
         Self { projects: Some(projects), ..self }
@@ -51,7 +65,7 @@ impl<'a> Counter<'a> {
         let folded = once::fold(sessions, self.window, read, |found, session| {
             self.ledger(Selection::whole(found, session), Paid::in_session(session))
         });
-        let mut ledger = Ledger { duplicate_calls: folded.repeats, ..Ledger::new(self.by) };
+        let mut ledger = Ledger { duplicate_calls: folded.repeats, ..self.empty() };
         folded.results.into_iter().for_each(|part| ledger.merge(part));
         ledger
     }
@@ -83,6 +97,10 @@ impl<'a> Counter<'a> {
         Ledger { duplicate_calls, ..self.ledger(selection, calls) }
     }
 
+    fn empty(&self) -> Ledger {
+        Ledger { then: self.then, ..Ledger::new(self.by) }
+    }
+
     fn ledger<'s>(
         &self,
         selection: Selection<'_>,
@@ -91,7 +109,7 @@ impl<'a> Counter<'a> {
         let Selection { found, session, .. } = selection;
         let calls = calls.into_iter().filter(|paid| self.window.contains(paid.at()));
         let calls = calls.map(|paid| Paid { addressable: found.listed, ..paid });
-        let mut ledger = Ledger::of(calls, self.by, &self.zone, self.prices);
+        let mut ledger = self.empty().with_calls(calls, &self.zone, self.prices);
         let has_usage = session.records.has(Fact::Usage);
         ledger.sessions_without_usage = usize::from(!has_usage);
         ledger.records_incomplete = match (selection.turn, selection.call) {
@@ -101,19 +119,26 @@ impl<'a> Counter<'a> {
         };
         let folder = found.workspace.as_deref().or(session.workspace.as_deref());
         let project = folder.and_then(|folder| self.projects?.of(folder));
+        let may_lack_calls = ledger.records_incomplete && !ledger.has(By::Call);
         for row in &mut ledger.rows {
-            if let (Some(Group::Workspace(folder)), Some(project)) = (&mut row.group, project) {
-                folder.clone_from(&project.recorded);
-            }
             // A lost call can be of any day or model of its session.
-            row.spend.records_incomplete = ledger.records_incomplete
-                && match &row.group {
-                    _ if self.by == By::Call => false,
-                    Some(Group::Address(Address { turn: Some(number), .. })) => {
-                        session.turn(*number).is_some_and(|turn| is_turn_incomplete(session, turn))
+            let mut lacks_calls = may_lack_calls;
+            for (by, group) in [Some(self.by), self.then].into_iter().zip(row.groups_mut()) {
+                match (by, group, project) {
+                    (Some(By::Project), Some(Group::Workspace(folder)), Some(project)) => {
+                        folder.clone_from(&project.recorded);
                     }
-                    _ => true,
-                };
+                    (_, Some(Group::Address(Address { turn: Some(number), .. })), _)
+                        if lacks_calls =>
+                    {
+                        lacks_calls = session
+                            .turn(*number)
+                            .is_some_and(|turn| is_turn_incomplete(session, turn));
+                    }
+                    _ => {}
+                }
+            }
+            row.spend.records_incomplete = lacks_calls;
         }
         ledger
     }

@@ -15,6 +15,7 @@
 //! ```
 
 mod counter;
+mod order;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -92,7 +93,13 @@ impl<'a> Paid<'a> {
             By::Month => Group::Period(day()?.first_of_month()),
             By::Model => Group::Name(self.call.model.clone()?),
             By::Agent => Group::Name(self.session.agent.name.to_owned()),
-            By::Workspace => Group::Workspace(self.session.workspace.clone()?),
+            By::Workspace | By::Project => Group::Workspace(self.session.workspace.clone()?),
+            By::Branch => Group::Name(match self.turn {
+                Some(turn) => turn.branch.as_deref()?.to_owned(),
+                None => self.session.checkout.branch.clone()?,
+            }),
+            // Its true start shows only once all of the agent's calls are known.
+            By::Block => Group::Block { start: self.at()?, agent: self.session.agent.name },
             By::Session | By::Turn | By::Call => Group::Address(self.address(by)?),
         })
     }
@@ -135,7 +142,7 @@ pub enum By {
     Model,
     /// The agent.
     Agent,
-    /// The folder that their session was started in, or its [project](Counter::projects).
+    /// The folder that their session was started in.
     Workspace,
     /// Their session, which for a sub-agent's calls is its parent's.
     Session,
@@ -143,6 +150,20 @@ pub enum By {
     Turn,
     /// Nothing: each call is a row.
     Call,
+    /// The project of their session's folder, among those that the [`Counter`] was
+    /// [given](Counter::projects); otherwise that folder.
+    Project,
+    /// The git branch that their turn began on.
+    Branch,
+    /// The [five-hour window](crate::limits::block_starts) of their agent, among the calls counted.
+    Block,
+}
+
+impl By {
+    /// Whether its groups are times, so that they have an order of their own.
+    pub fn is_time(self) -> bool {
+        matches!(self, Self::Day | Self::Week | Self::Month | Self::Block | Self::Call)
+    }
 }
 
 /// What the calls of a [`Row`] have in common.
@@ -151,12 +172,20 @@ pub enum By {
 pub enum Group {
     /// The first day of a day, a week or a month.
     Period(Date),
-    /// A model or an agent.
+    /// A model, an agent or a branch.
     Name(String),
     /// A folder, as recorded.
     Workspace(PathBuf),
     /// A session, a turn or a call.
     Address(Address),
+    /// A five-hour window.
+    #[non_exhaustive]
+    Block {
+        /// When it opened.
+        start: Timestamp,
+        /// The agent whose window it is.
+        agent: &'static str,
+    },
 }
 
 /// What one group of calls spent.
@@ -165,6 +194,8 @@ pub enum Group {
 pub struct Row {
     /// The group; `None` for the calls that have no time, model, workspace or address.
     pub group: Option<Group>,
+    /// Its group by the [second grouping](Counter::then_by), if there is one and it has a group.
+    pub subgroup: Option<Box<Group>>,
     /// When its first call was recorded.
     pub first_at: Option<Timestamp>,
     /// The tokens and the cost.
@@ -195,6 +226,7 @@ pub struct Detail {
 #[derive(Clone, Debug)]
 pub struct Ledger {
     by: By,
+    then: Option<By>,
     rows: Vec<Row>,
     unpriced: BTreeSet<String>,
     duplicate_calls: usize,
@@ -208,6 +240,7 @@ impl Ledger {
     pub fn new(by: By) -> Self {
         Self {
             by,
+            then: None,
             rows: Vec::new(),
             unpriced: BTreeSet::new(),
             duplicate_calls: 0,
@@ -224,7 +257,16 @@ impl Ledger {
         zone: &TimeZone,
         prices: &Prices,
     ) -> Self {
-        let mut ledger = Self::new(by);
+        Self::new(by).with_calls(calls, zone, prices)
+    }
+
+    fn with_calls<'a>(
+        self,
+        calls: impl IntoIterator<Item = Paid<'a>>,
+        zone: &TimeZone,
+        prices: &Prices,
+    ) -> Self {
+        let (by, then, mut ledger) = (self.by, self.then, self);
         for paid in calls {
             let spend = Spend::of_call(paid.call, prices);
             if spend.cost_source == Some(CostSource::Unpriced) {
@@ -232,8 +274,10 @@ impl Ledger {
                 let tier = paid.call.tier.as_ref().map(|tier| format!(" (tier {tier})"));
                 ledger.unpriced.insert(format!("{model}{}", tier.unwrap_or_default()));
             }
-            let (group, detail) = (paid.group(by, zone), paid.detail(by));
-            ledger.add(Row { group, first_at: paid.at(), spend, detail });
+            let group = paid.group(by, zone);
+            let subgroup = then.and_then(|then| paid.group(then, zone)).map(Box::new);
+            let detail = paid.detail(by).or_else(|| paid.detail(then?));
+            ledger.add(Row { group, subgroup, first_at: paid.at(), spend, detail });
         }
         ledger.join_rows();
         ledger.rows.shrink_to_fit();
@@ -280,13 +324,27 @@ impl Ledger {
 
     /// The rows, in the order of their groups.
     pub fn into_rows(mut self) -> Vec<Row> {
+        if self.has(By::Block) {
+            order::settle_blocks(&mut self.rows);
+        }
         self.join_rows();
         self.rows
     }
 
+    /// The rows in the order for reading: times oldest first, and other groups the costliest first.
+    pub fn into_ranked_rows(self) -> Vec<Row> {
+        let (by, then) = (self.by, self.then);
+        order::rank(self.into_rows(), by, then)
+    }
+
+    fn has(&self, by: By) -> bool {
+        self.by == by || self.then == Some(by)
+    }
+
     /// Neighbours are mostly of one group, and joining them at once keeps the rows few.
     fn add(&mut self, row: Row) {
-        let last = self.rows.last_mut().filter(|_| self.by != By::Call);
+        let joins = !self.has(By::Call);
+        let last = self.rows.last_mut().filter(|_| joins);
         if !last.is_some_and(|last| last.absorb(&row)) {
             self.rows.push(row);
         }
@@ -294,17 +352,21 @@ impl Ledger {
 
     /// Sorts the rows, and makes one of those that have the same group.
     fn join_rows(&mut self) {
-        self.rows.sort_by(|a, b| a.group.cmp(&b.group));
-        if self.by != By::Call {
+        self.rows.sort_by(|a, b| (&a.group, &a.subgroup).cmp(&(&b.group, &b.subgroup)));
+        if !self.has(By::Call) {
             self.rows.dedup_by(|row, kept| kept.absorb(row));
         }
     }
 }
 
 impl Row {
+    fn groups_mut(&mut self) -> [Option<&mut Group>; 2] {
+        [self.group.as_mut(), self.subgroup.as_deref_mut()]
+    }
+
     /// Adds `other` if it is of the same group, and tells whether it is.
     fn absorb(&mut self, other: &Self) -> bool {
-        let same = self.group == other.group;
+        let same = self.group == other.group && self.subgroup == other.subgroup;
         if same {
             self.spend.merge(&other.spend);
             let agent = other.detail.as_ref().map(|detail| detail.agent);

@@ -1,5 +1,6 @@
 use stella_sessions::model::ToolOutcome::{self, *};
 use stella_sessions::model::{Event, Fact};
+use stella_tendencies::tools::Recipes;
 use stella_tendencies::tools::ToolStats;
 
 use crate::build::*;
@@ -63,4 +64,51 @@ fn denials_are_unknown_where_they_look_like_failures() {
     session.records = session.records.without(Fact::Denials);
     let stats = ToolStats::of_turns(&session, &session.turns, 2);
     assert_eq!((stats.rows()[0].denied, stats.sessions_lacking(Fact::Denials)), (None, 1));
+}
+
+#[test]
+fn a_shell_call_goes_under_its_program_and_sub_command() {
+    for (line, name) in [
+        ("cd shop && git -C src commit -m fix", "git commit"),
+        ("CI=1 npm run test:unit -- cart | tail", "npm run test:unit"),
+        ("gh pr view 7", "gh pr view"),
+        ("python3 -m pytest tests", "python3 -m pytest"),
+        ("/usr/bin/grep total cart.py", "grep"),
+        ("", "sh"),
+    ] {
+        let session = session("s", vec![vec![ran(line, ToolOutcome::Ok, "")]]);
+        assert_eq!(ToolStats::by_command(&session, &session.turns, 2).rows()[0].name, name);
+    }
+}
+
+#[test]
+fn a_recipe_is_the_longest_run_of_commands_that_succeeded_in_several_sessions() {
+    let mut recipes = Recipes::default();
+    for (id, lines) in [
+        (
+            "a",
+            &[
+                "cargo fmt --all",
+                "ls",
+                "cargo test -q | tail",
+                "git status && git add . && git commit -m 'a b'",
+            ][..],
+        ),
+        ("b", &["cargo fmt --all && cargo test cart", "git add a", "git commit -m c", "git push"]),
+        ("c", &["cargo fmt", "!cargo test", "git commit -m d", "!git push"]),
+    ] {
+        let run = |line: &&str| match line.strip_prefix('!') {
+            Some(line) => ran(line, ToolOutcome::Failed, ""),
+            None => ran(line, ToolOutcome::Ok, ""),
+        };
+        let session = session(id, vec![lines.iter().map(run).collect()]);
+        recipes.merge(Recipes::of_turns(&session, &session.turns));
+    }
+    let [recipe] = &recipes.found(2)[..] else { panic!("{:?}", recipes.found(2)) };
+    assert_eq!(recipe.commands, ["cargo fmt --all", "cargo test", "git add", "git commit -m"]);
+    assert_eq!((recipe.sessions, recipe.address.to_string()), (2, "b:1".into()));
+    assert_eq!(
+        recipe.example,
+        ["cargo fmt --all && cargo test cart", "git add a", "git commit -m c"]
+    );
 }

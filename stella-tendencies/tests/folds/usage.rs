@@ -50,3 +50,29 @@ fn the_row_of_calls_with_no_address_names_an_agent_only_if_all_are_its() {
     assert_eq!(agent(&[&own, &own]), Some("test"));
     assert_eq!(agent(&[&own, &other, &own]), None);
 }
+
+#[test]
+fn a_block_is_opened_by_the_first_call_of_any_session() {
+    let at = |hours: &[i64]| {
+        let session =
+            session("s", vec![hours.iter().map(|h| call(1, 0).second(h * 3600)).collect()]);
+        Ledger::of(Paid::in_session(&session), By::Block, &TimeZone::UTC, &prices())
+    };
+    let mut ledger = at(&[4, 6, 7]);
+    ledger.merge(at(&[1, 20]));
+    let blocks = ledger.into_rows().into_iter().map(|row| match row.group {
+        Some(Group::Block { start, .. }) => (start.as_second() / 3600, row.spend.calls),
+        other => panic!("{other:?}"),
+    });
+    assert_eq!(Vec::from_iter(blocks), [(1, 2), (6, 2), (20, 1)]);
+}
+
+#[test]
+fn a_call_is_on_the_branch_of_its_turn() {
+    let mut session = session("s", vec![vec![call(1, 0)], vec![call(1, 0), call(1, 0)]]);
+    session.turns[1].branch = Some("fix".into());
+    assert_eq!(
+        groups(&session, By::Branch, 0),
+        [("None".into(), 1), (r#"Some(Name("fix"))"#.into(), 2)]
+    );
+}

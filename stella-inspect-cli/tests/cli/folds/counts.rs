@@ -115,6 +115,25 @@ fn with_no_records_each_answer_is_empty_and_says_where_it_looked() {
     let home = Home::new();
     for command in ["tendencies", "tools", "usage", "cache", "signals"] {
         let run = home.run(&[command]);
-        assert!(run.code == Some(0) && run.stderr.contains("$HOME/.claude"), "{command}: {run}");
+        assert!(
+            run.code == Some(0) && run.stderr.contains("folder is in $HOME"),
+            "{command}: {run}"
+        );
     }
+}
+
+#[test]
+fn a_recipe_prints_as_a_draft_skill_whose_fence_holds() {
+    let home = Home::new();
+    for letter in ['a', 'b'] {
+        let run = |it: Transcript, line| it.tool("Bash", json!({"command": line}), None);
+        let start = Transcript::new(letter, "2026-03-01T08:00:00Z").prompt("Ship it");
+        run(run(start, "npm run build"), "git commit -m '```\u{1b}'").save(&home);
+    }
+    let recipes = &home.json(&["tools", "--recipes"])["recipes"];
+    assert_eq!(recipes[0]["commands"], json!(["npm run build", "git commit -m"]));
+    let skill = home.run(&["tools", "--recipes", "--format", "markdown"]).stdout;
+    assert!(skill.starts_with("---\nname: npm-run-git-commit\n"), "{skill}");
+    assert!(skill.ends_with("\n````\n") && !skill.contains('\u{1b}'), "{skill}");
+    assert_eq!(home.json(&["tools", "--by", "command"])["rows"][0]["name"], "git commit");
 }

@@ -29,9 +29,9 @@ fn an_unpriced_model_makes_the_cost_a_lower_bound() {
     settings.add_filter(r"prices of \d{4}-\d\d-\d\d", "prices of DATE");
     let _bound = settings.bind_to_scope();
     assert_snapshot!(home().run(&["usage", "--by", "model"]), @r"
-    MODEL              CALLS    INPUT  CACHE READ  CACHE WRITE  OUTPUT      COST  SOURCE
-    claude-sonnet-4-6      1  100,000           0      100,000     100   $0.3765  priced
-    claude-opus-4-6        1  120,000     100,000       20,000     100   $0.1775  priced
+    MODEL              CALLS    INPUT  CACHE READ  CACHE WRITE  OUTPUT      COST  SOURCE    SHARE
+    claude-sonnet-4-6      1  100,000           0      100,000     100   $0.3765  priced    ██████████
+    claude-opus-4-6        1  120,000     100,000       20,000     100   $0.1775  priced    ████▊
     in-house-1             1    9,900           0        9,900     100         ?  unpriced
     total                  3  229,900     100,000      129,900     300  ≥$0.5540  mixed
     --- stderr
@@ -186,4 +186,18 @@ fn a_workspace_is_a_project_and_a_folder_keeps_the_split() {
     let by = |by| home.json(&["usage", "--all", "--by", by]);
     assert_eq!(column(&by("workspace"), "workspace"), json!(["/home/dev/shop"]));
     assert_eq!(column(&by("folder"), "calls"), json!([1, 1, 1]));
+}
+
+#[test]
+fn two_groupings_give_a_row_for_each_pair_in_the_order_of_the_first() {
+    let home = home();
+    let reply = home.json(&["usage", "--by", "day,model"]);
+    assert_eq!(reply["by"], "day,model");
+    assert_eq!(column(&reply, "day"), json!(["2026-03-01", "2026-03-02", "2026-03-02"]));
+    assert_eq!(column(&reply, "model"), json!([SONNET, OPUS, "in-house-1"]));
+    let reply = home.json(&["usage", "--by", "session,day"]);
+    assert_eq!(column(&reply, "title"), json!(["Fix the cart", "Fix the cart", "Hello"]));
+    for wrong in ["day,day", "day,call", "agent,session", "day,model,agent", "days"] {
+        assert_eq!(home.run(&["usage", "--by", wrong]).code, Some(2), "{wrong}");
+    }
 }
