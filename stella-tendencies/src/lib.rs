@@ -47,6 +47,7 @@ pub mod digest;
 pub mod limits;
 mod money;
 pub mod once;
+pub mod outcomes;
 mod prices;
 mod prompt;
 pub mod signals;

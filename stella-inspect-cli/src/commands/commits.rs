@@ -100,7 +100,7 @@ pub fn commit_counts(request: &Request<'_>, target: Option<&str>) -> Result<Hash
     Ok(link(request, target)?.counts)
 }
 
-fn link(request: &Request<'_>, target: Option<&str>) -> Result<Commits> {
+pub(super) fn link(request: &Request<'_>, target: Option<&str>) -> Result<Commits> {
     let mut named = None;
     if let Some(target) = target {
         let located = request.locate(target)?;
@@ -124,7 +124,10 @@ fn link(request: &Request<'_>, target: Option<&str>) -> Result<Commits> {
 }
 
 /// The sessions of the workspace whatever `--agent` says, or of all if `folder` lies outside it.
-fn of_every_agent<'a>(request: &'a Request<'_>, folder: Option<&Path>) -> Cow<'a, [SessionRef]> {
+pub(super) fn of_every_agent<'a>(
+    request: &'a Request<'_>,
+    folder: Option<&Path>,
+) -> Cow<'a, [SessionRef]> {
     let here = request.workspace().filter(|here| folder.is_none_or(|folder| here.contains(folder)));
     match (request.filter.agent.is_empty(), here) {
         (true, Some(_)) => Cow::from(&request.found().sessions),

@@ -14,6 +14,7 @@ pub mod digest;
 pub mod find;
 pub mod limits;
 pub mod log;
+pub mod outcomes;
 pub mod recent;
 pub mod replay;
 pub mod search;
@@ -57,6 +58,7 @@ pub const ALL: &[Command] = &[
     waste::COMMAND,
     signals::COMMAND,
     commits::COMMAND,
+    outcomes::COMMAND,
     search::COMMAND,
     find::COMMAND,
     log::COMMAND,

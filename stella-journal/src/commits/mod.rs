@@ -17,6 +17,7 @@
 //!
 //! What could not be read is among the [loader's problems](Loader::take_problems).
 
+mod survival;
 mod turns;
 mod written;
 
@@ -31,6 +32,7 @@ use stella_sessions::{Address, SessionRef, map_parallel};
 
 use crate::history::{Loader, WorkTree};
 use crate::{Commit, Evidence, Link, LinkOptions};
+pub use survival::{FileWork, file_work};
 use turns::Candidate;
 
 /// Links the commits of the repositories that some sessions ran in to their turns.

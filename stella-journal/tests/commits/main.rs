@@ -4,5 +4,6 @@
 
 mod linker;
 mod rules;
+mod survival;
 mod team;
 mod world;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use jiff::{SignedDuration, Timestamp};
-use stella_journal::commits::{Commits, Linker, TurnCommit};
+use stella_journal::commits::{Commits, FileWork, Linker, TurnCommit, file_work};
 use stella_journal::history::Loader;
 use stella_sessions::model::{Agent, Depth, Edit, EditAction, Event, EventKind, Facts};
 use stella_sessions::model::{FileHistory, FileText, Origin, Session, ToolCall, ToolKind};
@@ -98,12 +98,26 @@ impl World {
         session.turns.len() as u32
     }
 
-    pub fn ask(&self, question: impl FnOnce(&Linker<'_>, &[SessionRef]) -> Commits) -> Commits {
+    fn found(&self) -> Vec<SessionRef> {
         let found = |session: &Session| {
             let workspace = session.workspace.clone();
             SessionRef::new(session.agent, &session.id, workspace, InMemory(session.clone()))
         };
-        let found: Vec<_> = self.sessions.borrow().iter().map(found).collect();
+        self.sessions.borrow().iter().map(found).collect()
+    }
+
+    /// `TURN PATH WRITTEN SURVIVING` for each file of each turn.
+    pub fn lines(&self) -> Vec<String> {
+        let count = |count: Option<u64>| count.map_or("?".to_owned(), |count| count.to_string());
+        let line = |work: &FileWork| {
+            let (written, surviving) = (count(work.lines_written), count(work.lines_surviving));
+            format!("{} {} {written} {surviving}", work.address, work.path)
+        };
+        file_work(&Loader::new(&self.environment), &self.found()).iter().map(line).collect()
+    }
+
+    pub fn ask(&self, question: impl FnOnce(&Linker<'_>, &[SessionRef]) -> Commits) -> Commits {
+        let found = self.found();
         let loader = Loader::new(&self.environment);
         let commits = question(&Linker::new(&loader, &found), &found);
         assert_eq!(loader.take_problems(), []);

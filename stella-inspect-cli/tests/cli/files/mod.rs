@@ -3,5 +3,6 @@
 mod blame;
 mod changes;
 mod commits;
+mod outcomes;
 mod replayed;
 mod shop;
