@@ -43,7 +43,7 @@ fn lone_event(extent: &Extent<'_>, seen: &Seen<'_>) -> Option<Finding> {
             let facts = format!("switched from {} to {}", switch.from, switch.to);
             finding(FindingKind::Fallback, facts).citing(&switch.reason)
         }
-        EventKind::Policy(verdict) if verdict.kind == "blocked" && verdict.subject == "prompt" => {
+        EventKind::Policy(verdict) if blocks_prompt(seen) => {
             finding(FindingKind::Denial, "the prompt was blocked".into()).citing(&verdict.outcome)
         }
         EventKind::BudgetDenied(denial) => {
@@ -62,6 +62,10 @@ fn lone_event(extent: &Extent<'_>, seen: &Seen<'_>) -> Option<Finding> {
         }
         _ => return None,
     })
+}
+
+fn blocks_prompt(seen: &Seen<'_>) -> bool {
+    matches!(&seen.event.kind, EventKind::Policy(it) if it.kind == "blocked" && it.subject == "prompt")
 }
 
 /// Makes one finding of errors or fallbacks that say the same, as a broken hook does in each turn.
@@ -225,6 +229,9 @@ impl<'a> View<'a> {
         };
         let interrupt =
             events.iter().find(|seen| matches!(seen.event.kind, EventKind::Interrupt(_)));
+        if events.iter().any(blocks_prompt) {
+            return None;
+        }
         if has_failed(turn) {
             let word = turn.outcome.as_ref().map(Outcome::as_str).unwrap_or_default();
             let attempts = events.iter().rev().find_map(|seen| match &seen.event.kind {
@@ -262,8 +269,23 @@ impl<'a> View<'a> {
             "{lead}{}",
             during(waiting).unwrap_or_else(|| " before the turn's end".to_owned())
         );
-        // Another prompt came before any reply, so no work was lost.
+        // No work was lost if another prompt came before any reply, or the model gave its answer.
         let is_overtaken = !is_last && turn.calls().next().is_none();
-        Some(self.finding(FindingKind::UnfinishedTurn, waiting, message).minor_if(is_overtaken))
+        let loses_nothing = is_overtaken || waiting.is_none() && self.ends_with_answer();
+        Some(self.finding(FindingKind::UnfinishedTurn, waiting, message).minor_if(loses_nothing))
+    }
+
+    /// Whether the last reply of the session's own agent is whole, has prose and calls no tool.
+    fn ends_with_answer(&self) -> bool {
+        let mut has_prose = false;
+        for seen in self.events.iter().rev().filter(|seen| seen.event.actor.is_none()) {
+            match &seen.event.kind {
+                EventKind::Reply(_) => has_prose = true,
+                EventKind::Tool(_) | EventKind::Retry(_) => return false,
+                EventKind::Call(call) => return has_prose && !call.cut,
+                _ => {}
+            }
+        }
+        false
     }
 }

@@ -129,6 +129,10 @@ impl Trouble<'_> {
         for steps in &actors {
             let mut denials = steps.clone();
             denials.retain(|step| step.tool.outcome == ToolOutcome::Denied);
+            // Stopping a sub-agent refuses its last tool call too.
+            let is_last =
+                |step: &Step<'_>| steps.last().is_some_and(|it| std::ptr::eq(it.event, step.event));
+            denials.pop_if(|step| stopped.is_some() && step.event.actor.is_some() && is_last(step));
             for same in denials.chunk_by(is_one_refusal) {
                 let has_stopped = same.iter().any(|step| Some(step.event as *const _) == stopped);
                 if has_stopped || !same.iter().all(|step| stalled.contains(&(step.event as _))) {

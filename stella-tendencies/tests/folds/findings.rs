@@ -189,3 +189,24 @@ fn a_prompt_that_the_next_one_overtook_is_minor() {
     let all = diagnose(&session("s", vec![vec![], vec![call(1, 0)], vec![]])).findings;
     assert_eq!(Vec::from_iter(all.iter().map(|found| found.minor)), [true, false, false]);
 }
+
+#[test]
+fn a_turn_that_lacks_only_the_record_of_its_end_is_minor() {
+    let answer = || event(EventKind::Reply(Note::new("Done.".into())));
+    let is_minor = |events| diagnose(&session("s", vec![events])).findings[0].minor;
+    assert!(is_minor(vec![call(1, 0), answer()]));
+    assert!(!is_minor(vec![call(1, 0), answer(), exits(0, "ls", "")]));
+}
+
+#[test]
+fn a_blocked_prompt_and_a_stopped_sub_agent_are_one_finding_each() {
+    let blocked = event(EventKind::Policy(with(|it: &mut Box<Verdict>| {
+        (it.kind, it.subject, it.outcome) = ("blocked".into(), "prompt".into(), "no".into());
+    })));
+    let stopped = vec![call(1, 0), ran("task", Denied, "no"), ran("rm a", Denied, "no").by("sub")];
+    let mut session = ended(vec![vec![blocked], stopped]);
+    session.turns[0].outcome = Some(Outcome::Aborted);
+    session.turns[1].outcome = Some(Outcome::Cancelled);
+    let expected = ["the prompt was blocked: no", "sh `task` was refused, which stopped the turn"];
+    assert_eq!(messages(&session), expected);
+}
