@@ -4,8 +4,16 @@
 mod astra;
 #[cfg(feature = "claude")]
 mod claude;
+#[cfg(feature = "cline")]
+mod cline;
 #[cfg(feature = "codex")]
 mod codex;
+#[cfg(feature = "continue")]
+mod continue_dev;
+#[cfg(feature = "copilot")]
+mod copilot;
+#[cfg(feature = "droid")]
+mod droid;
 #[cfg(feature = "gemini")]
 mod gemini;
 #[cfg(feature = "kilo")]
@@ -16,8 +24,12 @@ mod omp;
 mod openclaw;
 #[cfg(feature = "opencode")]
 mod opencode;
+#[cfg(any(feature = "cline", feature = "copilot"))]
+mod patches;
 #[cfg(feature = "pi")]
 mod pi;
+#[cfg(feature = "qwen")]
+mod qwen;
 #[cfg(feature = "stella")]
 mod stella;
 
@@ -48,5 +60,15 @@ pub(crate) fn built_in() -> Vec<Arc<dyn Reader>> {
         Arc::new(opencode::READER),
         #[cfg(feature = "kilo")]
         Arc::new(kilo::READER),
+        #[cfg(feature = "qwen")]
+        Arc::new(qwen::QwenReader),
+        #[cfg(feature = "copilot")]
+        Arc::new(copilot::CopilotReader),
+        #[cfg(feature = "cline")]
+        Arc::new(cline::ClineReader),
+        #[cfg(feature = "continue")]
+        Arc::new(continue_dev::ContinueReader),
+        #[cfg(feature = "droid")]
+        Arc::new(droid::DroidReader),
     ]
 }
