@@ -245,7 +245,8 @@ impl<'a> Request<'a> {
             } else {
                 places.dedup_by_key(|source| source.agent);
             }
-            let places: Vec<_> = places.iter().map(|source| source.path.to_string_lossy()).collect();
+            let places: Vec<_> =
+                places.iter().map(|source| source.path.to_string_lossy()).collect();
             let scope = self.workspace().map(|w| format!(" of {}", w.root().display()));
             self.hint(format!("no sessions{} in {}", scope.unwrap_or_default(), places.join(", ")));
             self.hint(match self.workspace() {

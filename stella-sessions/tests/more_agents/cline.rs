@@ -80,6 +80,20 @@ fn a_patch_keeps_line_endings_and_adds_no_final_newline() {
 }
 
 #[test]
+fn a_tasks_write_has_no_final_newline_that_only_its_result_shows() {
+    let home = Home::new();
+    home.write(&format!("{TASK}/ui_messages.json"), r#"[{"ts": 1, "say": "api_req_started"}]"#);
+    let input = json!({"path": "a", "content": "x"});
+    let call = json!([{"type": "tool_use", "id": "t", "name": "write_to_file", "input": input}]);
+    let result = "[write_to_file] Result:\n<final_file_content>\nx\n\n</final_file_content>";
+    let messages = json!([prompt(1, "one"), reply(1, call), {"role": "user", "content": result}]);
+    home.write(&format!("{TASK}/api_conversation_history.json"), messages.to_string());
+    let written = Edit::write("a", FileText::Folded("x".into()), None).action;
+    let session = read(&home, "5");
+    assert!(kinds(&session).any(|it| matches!(it, EventKind::Edit(it) if it.action == written)));
+}
+
+#[test]
 fn an_editors_task_is_read_and_goes_on_in_a_session_of_its_id() {
     let home = Home::new();
     let request = |provider| {

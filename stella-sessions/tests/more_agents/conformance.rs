@@ -100,7 +100,7 @@ fn cline_tasks() {
     recording.check_laws();
     check_tokens(&recording);
     recording.check_turns(&[]);
-    check_exact(&recording, &["killed-1 NOTES.md"]);
+    check_exact(&recording, &["edits-1 docs/価格 表.md", "killed-1 NOTES.md"]);
     let thoughts = reasoning(&recording);
     let excused = |it: &str| it == "result missing" || thoughts.iter().any(|own| own == it);
     assert_eq!(recording.check_contexts(excused), 31);

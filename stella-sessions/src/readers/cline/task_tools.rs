@@ -102,6 +102,9 @@ impl Exchange<'_> {
             _ => ToolOutcome::Ok,
         };
         let mut used = out.result(id, outcome, body);
+        if let Some((_, error)) = body.split_once("<error>\n").filter(|_| has_failed) {
+            used.output(|| error.trim_end().trim_end_matches("\n</error>"));
+        }
         match name {
             "execute_command" => {
                 let (first, rest) = body.split_once("\nOutput:\n").unwrap_or((body, ""));
@@ -128,6 +131,11 @@ impl Exchange<'_> {
             Some(rest.split_once(">\n")?.1.rsplit_once("\n</final_file_content>")?.0)
         });
         let Some(content) = content else { return Some(Edit::new(path, EditAction::Opaque)) };
+        // It also shows one final newline, whatever `write_to_file` was given.
+        let content = content.replace("\r\n", "\n");
+        let given = input.get("content").text().map(|given| given.replace("\r\n", "\n"));
+        let content =
+            given.filter(|given| given.trim_end() == content.trim_end()).unwrap_or(content);
         let was_there = self.shown.iter().find_map(|row| {
             let text = row.text()?;
             let row = Json::new(text.as_bytes());
@@ -139,7 +147,7 @@ impl Exchange<'_> {
             }
         });
         let existed = (name == "replace_in_file").then_some(true).or(was_there);
-        Some(Edit::write(path, FileText::Folded(content.replace("\r\n", "\n").into()), existed))
+        Some(Edit::write(path, FileText::Folded(content.into()), existed))
     }
 }
 

@@ -19,6 +19,7 @@ struct Line<'a> {
     timestamp: Json<'a>,
     message: Json<'a>,
     title: Json<'a>,
+    is_session_title_manually_set: Json<'a>,
     parent: Json<'a>,
     reason: Json<'a>,
     summary_text: Json<'a>,
@@ -62,7 +63,11 @@ impl<'a> Conversation<'a> {
         match line.kind.word() {
             "session_start" => {
                 let session = out.session();
-                session.title = line.title.string().filter(|title| title != "New Session");
+                // A fork repeats its source's title.
+                let is_own = !line.parent.is_present()
+                    || line.is_session_title_manually_set.flag() == Some(true);
+                session.title =
+                    line.title.string().filter(|title| is_own && title != "New Session");
                 session.forked_from = line.parent.string();
             }
             "message" => {
