@@ -29,6 +29,12 @@ const CALLS = {
   cat: [{ target: "1", path: "cart.py" }, (reply) => assert.equal(reply.fidelity, "exact")],
   blame: [{ path: "cart.py" }, (reply) => assert.ok(reply.lines.some((line) => line.address))],
   sources: [{}, (reply) => assert.ok(reply.sources.some((source) => source.state === "present"))],
+  tokens: [{}, (reply) => assert.equal(reply.rows.reduce((sum, row) => sum + row.tokens, 0), reply.input_tokens)],
+  waste: [{}, (reply) => assert.ok(reply.rows.length > 0)],
+  limits: [{ until: "2026-03-05" }, (reply) => assert.ok(reply.month.spent_usd > 0)],
+  outcomes: [{}, (reply) => assert.equal(reply.rows.length, 3)],
+  find: [{ words: ["grey", "earl"] }, (reply) => assert.match(reply.sessions[0].title, /Earl Grey/)],
+  log: [{ target: "last" }, (reply) => assert.equal(reply.turns.length, 3)],
   search: [{ text: "earl grey", limit: 1 }, (reply) => assert.match(reply.rows[0].snippet, /Earl Grey/)],
 };
 

@@ -12,7 +12,7 @@ use crate::terminal::Output;
 
 /// See what a coding agent's model was sent, what the agent did, what it cost and what it changed.
 ///
-/// Reads the records of Stella, Claude Code, Codex, Gemini CLI and Astra in place. It never writes
+/// Reads the records of Claude Code, Codex and the other agents of --agent in place. It never writes
 /// and never uses the network.
 #[derive(Debug, Parser)]
 #[command(name = "inspect", version, max_term_width = 100, args_override_self = true)]

@@ -120,7 +120,7 @@ fn redo(start: &State, edits: &[&Edit]) -> Option<State> {
 
 /// A change of which only the hunks are proved.
 fn as_hunks(file: ChangedFile, hunks: String, line_counts: (u64, u64)) -> Option<ChangedFile> {
-    (!hunks.is_empty()).then(|| ChangedFile {
+    (!hunks.is_empty()).then_some(ChangedFile {
         before: Content::Unknown,
         after: Content::Unknown,
         doubt: None,

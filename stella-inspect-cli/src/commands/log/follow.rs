@@ -17,6 +17,7 @@ use crate::terminal::{self, Screen, format, heads, style};
 /// One line of JSON. An event has a `type` of its own.
 #[derive(Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
+#[allow(clippy::large_enum_variant, reason = "each is printed as soon as it is made")]
 enum Line {
     Session(LogHead),
     Turn(TurnHead),

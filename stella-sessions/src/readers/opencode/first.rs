@@ -261,7 +261,7 @@ fn edit(root: &Path, diff: Json<'_>) -> Edit {
     let [before, after] = ["before", "after"].map(|side| diff.get(side).text());
     let patch = match before.zip(after) {
         Some((before, after)) => {
-            stella_diff::unified_diff(&*before, &*after, usize::MAX / 4).to_string()
+            stella_diff::unified_diff(&before, &after, usize::MAX / 4).to_string()
         }
         None => diff.get("patch").string().unwrap_or_default(),
     };

@@ -35,9 +35,10 @@ pub(super) fn fail(out: &mut Builder, is_stopped: bool, detail: Json<'_>) {
 }
 
 pub(super) fn failed_request(detail: Json<'_>) -> Retry {
+    let status = detail.get("statusCode").or(detail.get("status")).parse();
     let mut retry = Retry::default();
-    retry.status = detail.get("statusCode").or(detail.get("status")).parse();
-    retry.reason = detail.get("message").string().unwrap_or_default().into();
+    (retry.status, retry.reason) =
+        (status, detail.get("message").string().unwrap_or_default().into());
     retry
 }
 

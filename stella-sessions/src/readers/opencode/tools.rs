@@ -208,8 +208,8 @@ pub(super) fn keep_tasks(out: &mut Builder, tool: &Tool<'_>) {
     }
     let task = |(number, todo): (u32, Json<'_>)| {
         let mut task = Task::default();
-        task.id = todo.get("id").string().unwrap_or_else(|| number.to_string());
-        task.subject = todo.get("content").string().unwrap_or_default();
+        let id = todo.get("id").string().unwrap_or_else(|| number.to_string());
+        (task.id, task.subject) = (id, todo.get("content").string().unwrap_or_default());
         (task.status, task.updated_at) = (todo.get("status").word().to_owned(), tool.ended);
         task
     };
