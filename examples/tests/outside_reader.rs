@@ -19,7 +19,7 @@ fn its_sessions_are_found_numbered_and_diagnosed() {
     let run = Command::new(env!("CARGO_BIN_EXE_outside-reader")).arg(home.path()).output().unwrap();
     let text = String::from_utf8(run.stdout).unwrap();
     let lines: Vec<_> = text.lines().map(str::trim).collect();
-    let stall = "first:1:1 stall: 3 times with the same result: shell `make`";
+    let stall = "first:1:1 stall: 3 times with the same result: shell `make`: no rule";
     assert_eq!(lines[..3], ["Parrot first", stall, "unknown: retries"]);
     assert_eq!(lines.last(), Some(&"unknown: 1 record that could not be read"));
 }
