@@ -73,6 +73,11 @@ impl Call {
     /// The role of a call that summarises the context to make room.
     pub const COMPACTION: &str = "summarization";
 
+    /// A call in this role, of which nothing more is known yet.
+    pub fn new(role: &str) -> Self {
+        Self { role: role.to_owned(), ..Self::default() }
+    }
+
     /// A hash that every copy of this call has, and no other call of its agent. `None` if it has no
     /// [response id](Self::response_id). It is not the same from one build to the next.
     pub fn identity(&self) -> Option<u64> {

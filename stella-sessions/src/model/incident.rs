@@ -31,6 +31,13 @@ pub struct Retry {
     pub reason: Text,
 }
 
+impl Retry {
+    /// A request that failed with this HTTP status, if one is recorded, and this cause.
+    pub fn new(status: Option<u16>, reason: Text) -> Self {
+        Self { attempt: None, status, reason }
+    }
+}
+
 /// A loop that the agent itself detected.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -45,6 +52,13 @@ pub struct Loop {
     pub evidence: Text,
     /// Whether it ended the turn.
     pub aborted: bool,
+}
+
+impl Loop {
+    /// A loop of this sort, and what the agent saw.
+    pub fn new(kind: String, evidence: Text) -> Self {
+        Self { kind, evidence, ..Self::default() }
+    }
 }
 
 /// Work refused for want of budget.

@@ -1,5 +1,13 @@
 //! The readers that are built on the kit, compiled here as another crate would have to.
 
+#[path = "../../src/readers/cline/mod.rs"]
+mod cline;
+#[path = "../../src/readers/continue_dev/mod.rs"]
+mod continue_dev;
+#[path = "../../src/readers/copilot/mod.rs"]
+mod copilot;
+#[path = "../../src/readers/droid/mod.rs"]
+mod droid;
 #[path = "../../src/readers/gemini/mod.rs"]
 mod gemini;
 #[path = "../../src/readers/kilo/mod.rs"]
@@ -10,8 +18,12 @@ mod omp;
 mod openclaw;
 #[path = "../../src/readers/opencode/mod.rs"]
 mod opencode;
+#[path = "../../src/readers/patches.rs"]
+mod patches;
 #[path = "../../src/readers/pi/mod.rs"]
 mod pi;
+#[path = "../../src/readers/qwen/mod.rs"]
+mod qwen;
 
 use stella_sessions::{Scope, SourceState};
 
@@ -23,6 +35,9 @@ fn an_absent_agent_has_one_place_among_the_sources() {
     let outside = outside.with_reader(gemini::GeminiReader).with_reader(pi::PiReader);
     let outside = outside.with_reader(omp::OmpReader).with_reader(openclaw::OpenClawReader);
     let outside = outside.with_reader(opencode::READER).with_reader(kilo::READER);
+    let outside = outside.with_reader(qwen::QwenReader).with_reader(copilot::CopilotReader);
+    let outside = outside.with_reader(cline::ClineReader).with_reader(droid::DroidReader);
+    let outside = outside.with_reader(continue_dev::ContinueReader);
     let found = outside.discover(&Scope::All);
     let sources = Vec::from_iter(found.sources.iter().map(|it| (it.agent, it.state)));
     assert_eq!(sources, Vec::from_iter(outside.agents().map(|it| (it.name, SourceState::Absent))));

@@ -99,8 +99,12 @@ impl Usage {
         if !self.unpriced_models.is_empty() {
             caveats.push(unpriced(totals.unpriced_tokens, &self.unpriced_models));
         }
+        let without_usage = match totals.aggregate_calls {
+            0 => "left out, whose usage is not recorded",
+            _ => "with no usage of their own, which a recorded sum may cover",
+        };
         let counts = [
-            (totals.calls_without_usage, "call", "left out, whose usage is not recorded"),
+            (totals.calls_without_usage, "call", without_usage),
             (
                 self.sessions_without_usage as u64,
                 "session",

@@ -115,10 +115,7 @@ fn with_no_records_each_answer_is_empty_and_says_where_it_looked() {
     let home = Home::new();
     for command in ["tendencies", "tools", "usage", "cache", "signals"] {
         let run = home.run(&[command]);
-        assert!(
-            run.code == Some(0) && run.stderr.contains("$HOME/.claude"),
-            "{command}: {run}"
-        );
+        assert!(run.code == Some(0) && run.stderr.contains("$HOME/.claude"), "{command}: {run}");
     }
 }
 

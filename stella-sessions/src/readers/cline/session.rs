@@ -177,7 +177,7 @@ impl Conversation<'_> {
         if message.metadata.get("displayOnly").flag() == Some(true) {
             if message.metadata.get("displayRole").word() != "system" && out.is_running() {
                 let reason = (*wire::text(message.content)).into();
-                out.event(|| EventKind::RetriesExhausted(Retry { reason, ..Retry::default() }));
+                out.event(|| EventKind::RetriesExhausted(Retry::new(None, reason)));
                 out.end(Outcome::Failed);
                 self.is_waiting = false;
             }

@@ -137,7 +137,7 @@ impl Task<'_> {
                 }
                 "api_req_failed" => {
                     let reason = row.text.string().unwrap_or_default().into();
-                    out.event(|| EventKind::RetriesExhausted(Retry { reason, ..Retry::default() }));
+                    out.event(|| EventKind::RetriesExhausted(Retry::new(None, reason)));
                     out.end(Outcome::Failed);
                 }
                 "subagent_usage" => {
@@ -219,15 +219,11 @@ impl Task<'_> {
     fn sum(&self, row: &Row<'_>) -> Call {
         let text = row.text.text().unwrap_or_default();
         let (figures, (model, provider)) = (Json::new(text.as_bytes()), self.model(row));
-        Call {
-            role: Call::WORKER.to_owned(),
-            usage: usage(figures, provider.as_deref()),
-            cost_usd: cost(figures.get("cost")),
-            model,
-            provider,
-            is_aggregate: true,
-            ..Call::default()
-        }
+        let mut call = Call::new(Call::WORKER);
+        call.usage = usage(figures, provider.as_deref());
+        call.cost_usd = cost(figures.get("cost"));
+        (call.model, call.provider, call.is_aggregate) = (model, provider, true);
+        call
     }
 
     /// A row's model and provider.

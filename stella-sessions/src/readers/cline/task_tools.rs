@@ -89,7 +89,7 @@ impl Exchange<'_> {
             texts.iter().filter(|it| it.starts_with("Tool [") && it.contains("consecutively"))
         {
             let (kind, evidence) = ("identical_calls".to_owned(), (**text).into());
-            out.event(|| EventKind::Loop(Box::new(Loop { kind, evidence, ..Loop::default() })));
+            out.event(|| EventKind::Loop(Box::new(Loop::new(kind, evidence))));
         }
         summary
     }

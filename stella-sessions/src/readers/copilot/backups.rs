@@ -59,7 +59,8 @@ impl Backups {
             if hash_before != after.sha256 && !edited.iter().any(|it| after.path.ends_with(it)) {
                 let action =
                     if after.sha256.is_some() { EditAction::Opaque } else { EditAction::Delete };
-                let edit = Edit { by_command: true, ..Edit::new(&after.path, action) };
+                let mut edit = Edit::new(&after.path, action);
+                edit.by_command = true;
                 out.event(|| EventKind::Edit(Box::new(edit)));
             }
             checkpoint(out, Checkpoint::FirstEdit(before));

@@ -278,12 +278,12 @@ fn as_sent(data: Json<'_>) -> Json<'_> {
 }
 
 fn error(out: &mut Builder, data: Json<'_>) {
-    let reason = data.get("message").string().unwrap_or_default().into();
+    let reason = data.get("message").string().unwrap_or_default();
     if !out.is_running() {
-        return out.event(|| EventKind::Error(Incident { reason }));
+        return out.event(|| EventKind::Error(Incident::new(reason)));
     }
     let status = data.get("statusCode").parse();
-    out.event(|| EventKind::RetriesExhausted(Retry { status, reason, ..Retry::default() }));
+    out.event(|| EventKind::RetriesExhausted(Retry::new(status, reason.into())));
     out.end(Outcome::Failed);
 }
 

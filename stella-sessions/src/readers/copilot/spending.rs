@@ -67,14 +67,11 @@ impl Spending {
                 let [input, output, read, written, credits, duration_ms] =
                     counts.map(|it| it.int());
                 let is_compaction = initiator.text() == "compaction";
-                let call = Call {
-                    role: if is_compaction { Call::COMPACTION } else { Call::WORKER }.to_owned(),
-                    model: model.string(),
-                    usage: Tokens::new(input, output).cache_within(read, written).usage(),
-                    cost_usd: dollars(credits.map(|credits| credits as f64)),
-                    duration_ms,
-                    ..Call::default()
-                };
+                let mut call =
+                    Call::new(if is_compaction { Call::COMPACTION } else { Call::WORKER });
+                (call.model, call.duration_ms) = (model.string(), duration_ms);
+                call.usage = Tokens::new(input, output).cache_within(read, written).usage();
+                call.cost_usd = dollars(credits.map(|credits| credits as f64));
                 let origin = Origin::key(store.path(), TABLE, id.int().unwrap_or(0i64).to_string());
                 Some(Entry { agent: agent.string(), ..Entry::new(at.time(), origin, call) })
             })
@@ -91,7 +88,8 @@ impl Spending {
 
     /// Takes a call's usage from the log, and gives its entry: the store's, if that has it too.
     pub fn log(&mut self, out: &Builder, usage: Json<'_>, role: &str, is_copy: bool) -> usize {
-        let call = Call { role: role.to_owned(), ..measured(usage, usage.get("model").string()) };
+        let mut call = measured(usage, usage.get("model").string());
+        role.clone_into(&mut call.role);
         let new = Entry { is_copy, ..Entry::new(out.time(), out.origin().clone(), call) };
         let is_same = |row: &Entry| !is_copy && !row.is_logged && row.call.usage == new.call.usage;
         let (before, after) = self.entries.split_at(self.until(new.at));
@@ -136,7 +134,9 @@ impl Spending {
     pub fn claim(&mut self, index: usize, call: &mut Call) {
         let entry = &mut self.entries[index];
         entry.is_claimed = true;
-        *call = Call { has_context: call.has_context, ..entry.call.clone() };
+        let has_context = call.has_context;
+        call.clone_from(&entry.call);
+        call.has_context = has_context;
     }
 
     /// Notes one of the session's own calls that has no entry.
@@ -177,7 +177,9 @@ impl Spending {
         for calls in unmeasured.chunk_by(|a, b| a.0 == b.0) {
             let output = calls.iter().filter_map(|call| call.1).reduce(u64::saturating_add);
             let usage = Tokens::new(Some(0), output).usage();
-            self.add_sum(out, Call { model: calls[0].0.clone(), usage, ..Call::default() });
+            let mut call = Call::new(Call::WORKER);
+            (call.model, call.usage) = (calls[0].0.clone(), usage);
+            self.add_sum(out, call);
         }
         self.process_started_at = next_started_at;
     }
@@ -199,8 +201,8 @@ impl Spending {
         }
     }
 
-    fn add_sum(&mut self, out: &Builder, call: Call) {
-        let call = Call { role: Call::WORKER.to_owned(), is_aggregate: true, ..call };
+    fn add_sum(&mut self, out: &Builder, mut call: Call) {
+        call.is_aggregate = true;
         self.sums.push(Entry::new(out.time(), out.origin().clone(), call));
     }
 
@@ -222,13 +224,11 @@ fn measured(usage: Json<'_>, model: Option<String>) -> Call {
     let count = |key| usage.get(key).count();
     let tokens = Tokens::new(count("inputTokens"), count("outputTokens"));
     let credits = usage.get("totalNanoAiu").or(usage.get("copilotUsage").get("totalNanoAiu"));
-    Call {
-        model,
-        usage: tokens.cache_within(count("cacheReadTokens"), count("cacheWriteTokens")).usage(),
-        cost_usd: dollars(credits.parse()),
-        duration_ms: count("duration"),
-        ..Call::default()
-    }
+    let mut call = Call::new(Call::WORKER);
+    (call.model, call.duration_ms) = (model, count("duration"));
+    call.usage = tokens.cache_within(count("cacheReadTokens"), count("cacheWriteTokens")).usage();
+    call.cost_usd = dollars(credits.parse());
+    call
 }
 
 fn less(total: Usage, part: Usage) -> Option<Usage> {

@@ -169,7 +169,7 @@ impl<'a> Conversation<'a> {
             "cancelled" => Outcome::Cancelled,
             "model_request_rejected" => {
                 let reason = std::mem::take(&mut self.notice).into();
-                out.event(|| EventKind::RetriesExhausted(Retry { reason, ..Retry::default() }));
+                out.event(|| EventKind::RetriesExhausted(Retry::new(None, reason)));
                 Outcome::Failed
             }
             other => Outcome::Other(other.to_owned()),
@@ -183,7 +183,7 @@ fn inject(out: &mut Builder, content: Json<'_>) {
         let text = wire::text(content);
         if text.trim_start_matches("<system-reminder>").starts_with("You repeated identical tool") {
             let (kind, evidence) = ("identical_calls".to_owned(), (*text).into());
-            out.event(|| EventKind::Loop(Box::new(Loop { kind, evidence, ..Loop::default() })));
+            out.event(|| EventKind::Loop(Box::new(Loop::new(kind, evidence))));
         }
     });
     out.injection("reminder", content);

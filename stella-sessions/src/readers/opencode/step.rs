@@ -36,10 +36,7 @@ pub(super) fn fail(out: &mut Builder, is_stopped: bool, detail: Json<'_>) {
 
 pub(super) fn failed_request(detail: Json<'_>) -> Retry {
     let status = detail.get("statusCode").or(detail.get("status")).parse();
-    let mut retry = Retry::default();
-    (retry.status, retry.reason) =
-        (status, detail.get("message").string().unwrap_or_default().into());
-    retry
+    Retry::new(status, detail.get("message").string().unwrap_or_default().into())
 }
 
 impl<'a> Walk<'a> {

@@ -105,7 +105,7 @@ impl Chat {
             "qwen-code.api_error" if sub_agent.is_none() => {
                 self.report_failure(out, true);
                 let reason = event.error_message.string().unwrap_or_default().into();
-                let retry = Retry { status: event.status_code.parse(), reason, ..Retry::default() };
+                let retry = Retry::new(event.status_code.parse(), reason);
                 self.failure = Some((out.time(), out.origin().clone(), retry));
             }
             "qwen-code.tool_call" => {
