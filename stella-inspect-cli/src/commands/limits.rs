@@ -97,12 +97,8 @@ impl Render for Limits {
                 Cell::time(refusal.at),
                 Cell::text(refusal.agent),
                 Cell::address(&refusal.address),
-                Cell::text(&refusal.message).styled(if is_in_force {
-                    style::BAD
-                } else {
-                    style::PLAIN
-                }),
             ]);
+            screen.wrapped(if is_in_force { style::BAD } else { style::PLAIN }, &refusal.message);
         }
         screen.omitted(self.omitted, "refusal");
         self.caveats().into_iter().for_each(|caveat| screen.note(caveat));

@@ -209,7 +209,7 @@ impl Sessions {
             Column::right("COST", "cost_usd"),
             Column::csv("workspace"),
             Column::prose("WORKSPACE", "").spare(2),
-            Column::prose("TITLE", "title"),
+            Column::prose("TITLE", "title").at_least(20),
         ]);
         let has_several = self.sessions.windows(2).any(|rows| rows[0].project != rows[1].project);
         for row in &self.sessions {

@@ -21,7 +21,9 @@ pub mod warnings;
 
 pub use cell::Cell;
 use conversation::{Detail, Document};
-pub use output::{Output, delivered, print_error, with_count_of_masked};
+#[cfg(any(feature = "mcp", feature = "web"))]
+pub use output::with_count_of_masked;
+pub use output::{Output, delivered, print_error};
 pub use progress::Bar;
 pub use screen::Screen;
 pub use table::{Column, Table};

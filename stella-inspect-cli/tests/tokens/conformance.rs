@@ -83,9 +83,13 @@ fn pairs(name: &str) -> Vec<(u64, f64)> {
             let mut truths: Vec<_> =
                 new.map(|it| own_length(&it, &session) as f64 / BYTES_PER_TOKEN).collect();
             truths.sort_by(|a, b| b.total_cmp(a));
-            // Another provider is sent the old results in another form.
+            // Another provider is sent the old results in another form, and what a fork was copied
+            // with is not new to it.
             let model = &at.call.model;
-            let goes_on = at.predecessors().next().is_none_or(|it| it.call.model == *model);
+            let goes_on = at.predecessors().next().is_none_or(|it| {
+                let is_matched = ledger.iter().any(|request| is_request_of(request, it));
+                it.call.model == *model && (is_matched || !it.event.inherited)
+            });
             truths.retain(|&tokens| tokens > 200.0 && goes_on && !at.event.inherited);
             let rows = attribution.context(at, &prices).by(By::Item, usize::MAX).rows.into_iter();
             let ours = rows

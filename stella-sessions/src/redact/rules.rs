@@ -79,6 +79,12 @@ fn rules() -> Vec<Rule> {
         Rule::new(format!(r"--(?:[a-z]+-)*(?:password|token|secret|api-key) +{VALUE}"))
             .only_if(|_, value| is_literal(value) && is_opaque(value)),
         Rule::new(format!(r#"({NAME})[\\"']*\]?([ \t]*(?::=|=>|=|:)[ \t]*){VALUE}"#)).only_if(is_assigned_secret),
+        Rule::new(format!(r"(?:{NAME}):?\*\*:? +`?{VALUE}")).only_if(|_, value| is_literal(value) && is_opaque(value)),
+        Rule::new(format!(r"<[A-Za-z_.-]*(?:{NAME})>([^<\n]{{3,}})</")).only_if(|_, value| is_literal(value)),
+        Rule::new(format!(r#"name: *[\\"']*[A-Za-z0-9_.-]*(?:{NAME})[\\"']*(?:\s|\\n)+value: *{VALUE}"#)).only_if(|_, value| is_literal(value)),
+        Rule::new(format!(r"(?:ENV|setx?|setenv) +[A-Za-z0-9_.-]*(?:{NAME}) +{VALUE}")).only_if(|_, value| is_literal(value) && value.len() >= 6 && !value.starts_with('-')),
+        Rule::new(format!(r"(?:(?:docker|podman|az) login[^\n]*? -p|redis-cli[^\n]*? -a|gh secret set[^\n]*? (?:--body|-b))[ =]{VALUE}")).only_if(|_, value| is_literal(value)),
+        Rule::new(r"(?i-u:password|identified by) +'([^'\n]{3,})'").only_if(|_, value| is_literal(value)),
         // Personal details.
         Rule::new(r"(?:\\[nrt]|\[[0-9;]*m)?([A-Za-z0-9][A-Za-z0-9._%+-]*@[A-Za-z][A-Za-z0-9-]*(?:(?:\.[A-Za-z0-9-]+)*\.[A-Za-z]{2,}|[A-Za-z0-9.-]*…)|[A-Za-z0-9][A-Za-z0-9._%+-]*@[0-9]+\.(?:com|net))")
             .only_if(|_, value| !value.starts_with("git@")),

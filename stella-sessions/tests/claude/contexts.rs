@@ -142,6 +142,17 @@ fn a_line_can_continue_from_what_a_compaction_preserved() {
 }
 
 #[test]
+fn a_result_that_was_cleared_is_no_longer_sent() {
+    let mut script = Script::new("s");
+    script.user("go").tool("m1", "t1", "Read", json!({})).result("t1", "the cart");
+    script.tool("m2", "t2", "Read", json!({})).result("t2", "the till");
+    let cleared = json!({"microcompactMetadata": {"compactedToolIds": ["t1"]}});
+    let sent = last(script.system("microcompact_boundary").set(cleared).reply("m3", "ok"));
+    let sent = texts(&sent).concat();
+    assert!(!sent.contains("the cart") && sent.contains("the till"), "{sent}");
+}
+
+#[test]
 fn a_snapshot_stands_in_for_the_system_prompt() {
     let mut script = Script::new("s");
     script

@@ -22,7 +22,10 @@ fn opencode_1() {
 #[test]
 #[ignore = "needs the recordings"]
 fn the_tree_of_json() {
-    check("opencode/older/1.1.65", &["undo-2"], |text| text.starts_with("<system-reminder>"));
+    check("opencode/older/1.1.65", &["undo-2"], |text| {
+        // This version hands reasoning to the next provider, and only Gemini takes it.
+        text.starts_with("<system-reminder>") || text.starts_with("**Patching**")
+    });
 }
 
 #[test]

@@ -86,6 +86,7 @@ impl<'a> Loss<'a> {
     pub fn is_miss(&self, options: &Options) -> bool {
         let share = if self.usage.cache_write_tokens == 0 { 8 } else { 50 };
         let is_last_block = self.at.call.cache_miss_reason.is_none()
+            && self.at.call.model == self.previous.call.model
             && self.lost_tokens <= options.block_tokens.min(self.usage.cache_read_tokens / share);
         self.lost_tokens >= options.min_lost.max(1) && !is_last_block
     }

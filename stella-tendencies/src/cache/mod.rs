@@ -44,8 +44,9 @@ pub use sum::Sum;
 pub struct Options {
     /// The fewest lost tokens that are a miss. Caches work in blocks, so fewer are rounding.
     pub min_lost: u64,
-    /// A cache often lacks the last block of a prompt. Unless the provider gives a reason, a loss of
-    /// this many tokens is rounding if it is at most an eighth of what was read, or a fiftieth for a
+    /// A cache often lacks the last block of a prompt. Unless the provider gives a reason or the
+    /// model changed, a loss of this many tokens is rounding
+    /// if it is at most an eighth of what was read, or a fiftieth for a
     /// call that writes to the cache, whose provider caches more exactly.
     pub block_tokens: u64,
     /// How long an unused prefix is taken to stay cached. One that was written to the one-hour

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use serde::Serialize;
 use stella_sessions::Address;
-use stella_sessions::model::{EventKind, Fact, ToolCall, ToolOutcome};
+use stella_sessions::model::{EventKind, Fact, ToolCall, ToolKind, ToolOutcome};
 
 use super::tool_trouble::{label, result_bytes};
 use super::{Digest, Extent, sum};
@@ -83,6 +83,11 @@ impl Evidence {
         let has_events = extent.session.depth.wants_events();
         let records_sub_agents = has_events && extent.session.records.has(Fact::SubAgents);
         let totals = &digest.aggregates;
+        // A sub-agent whose own records are gone still shows as the tool call that started it.
+        let is_start =
+            |tool: &ToolCall| (tool.kind, tool.outcome) == (ToolKind::SubAgent, ToolOutcome::Ok);
+        let started = tools().filter(|(_, tool)| is_start(tool)).count() as u64;
+        let sub_agents = totals.subrun_count.max(started);
 
         let prompts = extent.events().filter_map(|seen| {
             let call = seen.event.call()?;
@@ -106,8 +111,7 @@ impl Evidence {
             tool_denials: known(Fact::Denials, denials),
             retries: known(Fact::Retries, retries.count() as u64).filter(|_| has_events),
             compactions: totals.compact_count,
-            sub_agents: (totals.subrun_count > 0 || records_sub_agents)
-                .then_some(totals.subrun_count),
+            sub_agents: (sub_agents > 0 || records_sub_agents).then_some(sub_agents),
             peak_context: peak.map(|(seen, input_tokens, call)| PeakContext {
                 address: extent.address_of(&seen),
                 input_tokens,

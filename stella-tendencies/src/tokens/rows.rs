@@ -87,6 +87,10 @@ pub struct Totals {
     pub unpriced_models: BTreeSet<String>,
     /// The calls whose usage is not recorded, and so is in no figure here.
     pub calls_without_usage: u64,
+    /// Whether records that may have held more calls could not be read.
+    pub records_incomplete: bool,
+    /// Whether the true cost is, or may be, above [`cost_usd`](Self::cost_usd).
+    pub cost_is_lower_bound: bool,
 }
 
 /// Rows that add up to the input of some calls.
@@ -240,6 +244,8 @@ impl Default for Totals {
             unpriced_tokens: 0,
             unpriced_models: BTreeSet::new(),
             calls_without_usage: 0,
+            records_incomplete: false,
+            cost_is_lower_bound: false,
         }
     }
 }
@@ -255,7 +261,12 @@ impl Totals {
             unpriced_tokens,
             unpriced_models: call.model.iter().filter(|_| unpriced_tokens > 0).cloned().collect(),
             calls_without_usage: charge.is_none().into(),
+            ..Self::default()
         });
+    }
+
+    pub(super) fn mark_incomplete(&mut self) {
+        self.merge(Self { records_incomplete: true, ..Self::default() });
     }
 
     fn merge(&mut self, other: Self) {
@@ -268,6 +279,9 @@ impl Totals {
             || self.unpriced_tokens == 0 && self.calls_without_usage == 0;
         let cost = self.cost_usd.into_iter().chain(other.cost_usd).sum();
         self.cost_usd = is_known.then_some(cost);
+        self.records_incomplete |= other.records_incomplete;
+        let lacks_some = self.unpriced_tokens > 0 || self.calls_without_usage > 0;
+        self.cost_is_lower_bound = is_known && (lacks_some || self.records_incomplete);
     }
 
     /// What sorts the rows of these calls, the largest first.

@@ -80,7 +80,11 @@ impl<'a> Shares<'a> {
         of: &'a Attribution<'a>,
         calls: impl Iterator<Item = (&'e Event, Option<Tariff>)>,
     ) -> Self {
-        Self::charge(of, calls, false)
+        let mut shares = Self::charge(of, calls, false);
+        if shares.totals.calls > 0 && crate::spend::is_incomplete(of.session) {
+            shares.totals.mark_incomplete();
+        }
+        shares
     }
 
     /// Each item that the calls carried, with its share.

@@ -87,12 +87,14 @@ impl Tokens {
         if totals.calls == 0 {
             return screen.line(style::STRONG, "No call with recorded usage counts here.");
         }
-        let cost = |usd: Option<Usd>, unpriced: u64| match usd {
-            Some(_) => format!("cost {}", heads::cost(usd, unpriced > 0).shown(screen)),
+        let cost = |usd: Option<Usd>, is_lower_bound: bool| match usd {
+            Some(_) => format!("cost {}", heads::cost(usd, is_lower_bound).shown(screen)),
             None => "has no price".to_owned(),
         };
         let (calls, input) = (format::counted(totals.calls, "call"), totals.input_tokens);
-        let (input, paid) = (format::compact(input), cost(totals.cost_usd, totals.unpriced_tokens));
+        let lacks_calls = totals.records_incomplete || totals.calls_without_usage > 0;
+        let input = format!("{}{}", if lacks_calls { "≥" } else { "" }, format::compact(input));
+        let paid = cost(totals.cost_usd, totals.cost_is_lower_bound);
         let items = if self.by == By::Item { &self.breakdown.rows } else { &self.largest };
         let costliest = items.iter().find(|row| !row.is_kind()).map(|row| {
             let at = row.address.as_ref().map(|at| format!(" at {}", screen.address(at)));
@@ -102,7 +104,7 @@ impl Tokens {
                 size(row.tokens, row.basis).shown(screen),
                 at.unwrap_or_default(),
                 format::counted(row.calls.saturating_sub(1), "more time"),
-                cost(row.cost_usd, row.unpriced_tokens),
+                cost(row.cost_usd, row.unpriced_tokens > 0),
             )
         });
         screen.wrapped(

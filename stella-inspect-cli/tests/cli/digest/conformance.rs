@@ -66,7 +66,8 @@ fn each_planted_fault_is_found_at_its_call() {
                 ("edits-4", &["context_pressure@1×1", "mid_turn_compaction@3×1"]),
                 ("errors-1", &["turn_error@×1"]),
                 ("errors-2", &["interruption@1×1"]),
-                ("tui-2", &["denial@1×1", "interruption@1×1"]),
+                // The refusal stopped the turn, and one event is one finding.
+                ("tui-2", &["denial@1×1"]),
             ],
         ),
         (

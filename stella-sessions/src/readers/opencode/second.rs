@@ -140,14 +140,11 @@ fn plain_texts(message: &Message) -> Vec<String> {
     let text = |part: Json<'_>| match part.get("type").word() {
         "tool" => {
             let tool = Tool::of(part);
-            Some(format!(
-                "{} {}\n{}",
-                tool.name,
-                wire::text(tool.input()),
-                wire::text(tool.output())
-            ))
+            let (input, output) = (wire::text(tool.input()), wire::text(tool.output()));
+            Some(format!("[Assistant tool call]: {}({input})\n[Tool result]: {output}", tool.name))
         }
-        _ => part.get("text").string(),
+        "" => Some(format!("[User]: {}", part.get("text").string()?)),
+        _ => Some(format!("[Assistant]: {}", part.get("text").string()?)),
     };
     parts.into_iter().filter_map(text).collect()
 }

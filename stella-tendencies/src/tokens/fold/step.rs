@@ -184,7 +184,13 @@ impl<'a> Fold<'a, '_> {
     /// Lets go of what must have left the context for the fresh items to fit.
     fn make_room(&mut self, draft: &mut Draft, usage: &Usage, has_shrunk: bool) {
         let (size, kept) = (usage.input_tokens, self.kept(draft));
-        let wanted = self.estimate(&draft.fresh).min(size);
+        // An agent can send less of a result than it records, but never less of its set-up.
+        let is_set_up = |held: &&Held| {
+            matches!(self.out.items.all[held.item].kind, Kind::System | Kind::Tools)
+                || self.is_preamble(held)
+        };
+        let set_up: u64 = draft.rest.iter().filter(is_set_up).map(|held| held.tokens).sum();
+        let wanted = self.estimate(&draft.fresh).min(size.checked_sub(set_up).unwrap_or(size));
         let lacking = kept.saturating_sub(size - wanted);
         let must = kept > size || has_shrunk && lacking > wanted / 2;
         // Some providers drop the reasoning so far when a person speaks.

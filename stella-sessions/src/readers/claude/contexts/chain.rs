@@ -4,7 +4,7 @@ use super::index::{Sort, Source};
 use super::path::Path;
 use super::recent::Recent;
 use super::render::{self, Preamble};
-use crate::context::{Context, Message, Role};
+use crate::context::{Block, Context, Message, Role};
 use crate::model::Fidelity;
 use crate::readers::claude::key::Key;
 use crate::readers::claude::record::{Kind, Record};
@@ -54,6 +54,9 @@ impl Chain {
         let (mut preamble, mut is_broken) = (None, path.is_broken);
         for &node in &path.nodes {
             let sort = source.index.nodes[node].sort;
+            if sort == Sort::Clearing {
+                draft.clear(&source.node(node, cleared_ids).unwrap_or_default());
+            }
             if !matches!(sort, Sort::User | Sort::Assistant | Sort::Attachment) {
                 continue;
             }
@@ -93,6 +96,12 @@ impl Chain {
         context.notes.extend(notes.into_iter().map(String::from));
         context
     }
+}
+
+/// The tool calls whose results a line clears from the context.
+fn cleared_ids(record: &Record<'_>) -> Vec<String> {
+    let ids = record.line.get("microcompactMetadata").get("compactedToolIds").items();
+    ids.into_iter().filter_map(|id| id.string()).collect()
 }
 
 /// The snapshot before a process's first call lacks parts that the one after it has.
@@ -145,6 +154,23 @@ impl Draft {
     fn attach(&mut self, messages: &[Message]) {
         for message in messages {
             render::append(&mut self.done, message.clone());
+        }
+    }
+
+    /// Puts a stand-in in place of the results of these tool calls.
+    fn clear(&mut self, ids: &[String]) {
+        for message in self.done.iter_mut().filter(|message| message.role == Role::Tool) {
+            let Some(Block::ToolResult { id, .. }) = message.blocks().first().copied() else {
+                continue;
+            };
+            if let Some(id) = ids.iter().find(|cleared| *cleared == id) {
+                *message = Message::new(Role::Tool, "");
+                message.push_tool_result(
+                    id,
+                    "[cleared; what is sent in its place is not recorded]",
+                    false,
+                );
+            }
         }
     }
 

@@ -19,6 +19,8 @@ pub(super) enum Sort {
     Attachment,
     /// A compaction, before which nothing is sent.
     Boundary,
+    /// Names tool results that are no longer sent.
+    Clearing,
     /// Its parent can be from before its turn.
     LateError,
     /// Is sent to no model.
@@ -96,6 +98,7 @@ impl Index {
             Kind::Assistant if !record.is_api_error => Sort::Assistant,
             Kind::Attachment => Sort::Attachment,
             _ if record.is_system("compact_boundary") => Sort::Boundary,
+            _ if record.is_system("microcompact_boundary") => Sort::Clearing,
             _ if record.is_system("api_error") => Sort::LateError,
             _ => Sort::Silent,
         };
@@ -146,7 +149,7 @@ impl Index {
     pub fn is_silent(&self, origin: &Origin) -> bool {
         let node =
             origin.line.filter(|_| origin.path == self.path).and_then(|line| self.on_line(line));
-        node.is_some_and(|node| self.nodes[node].sort == Sort::Silent)
+        node.is_some_and(|node| matches!(self.nodes[node].sort, Sort::Silent | Sort::Clearing))
     }
 
     pub(super) fn with_uuid(&self, uuid: Key) -> Option<usize> {
