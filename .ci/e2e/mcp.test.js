@@ -32,7 +32,7 @@ const CALLS = {
   tokens: [{}, (reply) => assert.equal(reply.rows.reduce((sum, row) => sum + row.tokens, 0), reply.input_tokens)],
   waste: [{}, (reply) => assert.ok(reply.rows.length > 0)],
   limits: [{ until: "2026-03-05" }, (reply) => assert.ok(reply.month.spent_usd > 0)],
-  outcomes: [{}, (reply) => assert.equal(reply.rows.length, 3)],
+  outcomes: [{}, (reply) => assert.deepEqual([reply.totals.lines_written, reply.totals.lines_surviving], [13, 12])],
   find: [{ words: ["grey", "earl"] }, (reply) => assert.match(reply.sessions[0].title, /Earl Grey/)],
   log: [{ target: "last" }, (reply) => assert.equal(reply.turns.length, 3)],
   search: [{ text: "earl grey", limit: 1 }, (reply) => assert.match(reply.rows[0].snippet, /Earl Grey/)],

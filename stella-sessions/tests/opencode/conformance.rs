@@ -23,8 +23,7 @@ fn opencode_1() {
 #[ignore = "needs the recordings"]
 fn the_tree_of_json() {
     check("opencode/older/1.1.65", &["undo-2"], |text| {
-        // This version hands reasoning to the next provider, and only Gemini takes it.
-        text.starts_with("<system-reminder>") || text.starts_with("**Patching**")
+        text.starts_with("<system-reminder>") || is_reasoning(text)
     });
 }
 
@@ -40,7 +39,12 @@ fn an_upgraded_home() {
 #[test]
 #[ignore = "needs the recordings"]
 fn opencode_2() {
-    check("opencode-2", &["undo-2"], is_wrapped);
+    check("opencode-2", &["undo-2"], |text| is_wrapped(text) || is_reasoning(text));
+}
+
+/// Some versions hand one model's reasoning to the next provider, and only Gemini takes it.
+fn is_reasoning(text: &str) -> bool {
+    text.starts_with("**Patching**")
 }
 
 /// Whether OpenCode 2 sends `text` in wording or JSON of its own.

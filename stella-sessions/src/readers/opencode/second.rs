@@ -141,7 +141,12 @@ fn plain_texts(message: &Message) -> Vec<String> {
         "tool" => {
             let tool = Tool::of(part);
             let (input, output) = (wire::text(tool.input()), wire::text(tool.output()));
-            Some(format!("[Assistant tool call]: {}({input})\n[Tool result]: {output}", tool.name))
+            let ending =
+                if part.get("state").get("error").is_present() { "error" } else { "result" };
+            Some(format!(
+                "[Assistant tool call]: {}({input})\n[Tool {ending}]: {output}",
+                tool.name
+            ))
         }
         "" => Some(format!("[User]: {}", part.get("text").string()?)),
         _ => Some(format!("[Assistant]: {}", part.get("text").string()?)),
