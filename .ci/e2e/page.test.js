@@ -1,45 +1,16 @@
 // A real browser walks the page, from the workspaces down to one message.
 
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
 import { appendFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { after, afterEach, test } from "node:test";
+import { test } from "node:test";
 
-import { chromium } from "playwright-core";
-
-import { inspect, sample } from "./support.js";
+import { browse, serve } from "./browser.js";
+import { sample } from "./support.js";
 
 const { home, args } = sample();
-const server = spawn(inspect, [...args, "serve", "--port", "0", "--token"], { stdio: ["ignore", "pipe", "inherit"] });
-after(() => server.kill());
-const url = `${(await once(server.stdout, "data"))[0]}`.trim();
-
-const browser = await chromium.launch({
-  executablePath: process.env.CHROMIUM ?? `${execFileSync("sh", ["-c", "command -v chromium"])}`.trim(),
-  args: ["--disable-gpu", "--disable-quic"],
-});
-after(() => browser.close());
-const page = await browser.newPage({ viewport: { width: 1200, height: 700 } });
-page.setDefaultTimeout(60_000);
-
-const complaints = [];
-page.on("pageerror", (error) => complaints.push(error.message));
-page.on("console", (message) => message.type() === "error" && complaints.push(message.text()));
-page.on("dialog", (dialog) => complaints.push(`a dialog opened: ${dialog.message()}`));
-page.on("request", (request) => request.url().startsWith(new URL(url).origin) || complaints.push(request.url()));
-afterEach(() => assert.deepEqual(complaints.splice(0), []));
-
-const card = (name) => page.getByRole("region", { name, exact: true });
-const link = (name) => page.getByRole("link", { name }).first();
-const heading = (name) => page.getByRole("heading", { level: 1, name }).waitFor();
-const shows = (locator, text) => locator.getByText(text).first().waitFor();
-
-async function open(address = "") {
-  await page.goto("about:blank");
-  await page.goto(`${url}#/all/${address}`);
-}
+const url = await serve(args);
+const { page, card, link, heading, shows, open } = await browse(url);
 
 test("the descent has no dead end", async () => {
   await page.goto(`${url}#/`);
@@ -102,7 +73,11 @@ test("a prompt full of markup stays text", async () => {
 test("the keyboard goes down, along and up", async () => {
   await open("last");
   await card("Turns").waitFor();
-  for (const [keys, title] of [[["j", "j", "k", "Enter"], "Turn 1 of 3"], [["]"], "Turn 2 of 3"], [["u"], "The cart total"]]) {
+  for (const [keys, title] of [
+    [["j", "j", "k", "Enter"], "Turn 1 of 3"],
+    [["]"], "Turn 2 of 3"],
+    [["u"], "The cart total"],
+  ]) {
     for (const key of keys) await page.keyboard.press(key);
     await heading(title);
   }
@@ -127,10 +102,25 @@ test("a new session and a new turn appear by themselves, and the reader keeps th
   let lines = 0;
   const say = (type, message) => {
     const timestamp = new Date(Date.UTC(2026, 2, 5, 9, lines)).toISOString();
-    const record = { type, message, timestamp, cwd: "/home/dev/shop", sessionId: "live", parentUuid: lines ? `u${lines}` : null, uuid: `u${++lines}` };
+    const record = {
+      type,
+      message,
+      timestamp,
+      cwd: "/home/dev/shop",
+      sessionId: "live",
+      parentUuid: lines ? `u${lines}` : null,
+      uuid: `u${++lines}`,
+    };
     appendFileSync(join(project, "live.jsonl"), `${JSON.stringify(record)}\n`);
   };
-  const reply = (block) => say("assistant", { id: `m${lines}`, model: "claude-sonnet-4-6", role: "assistant", content: [block], usage: { input_tokens: 9, output_tokens: 9 } });
+  const reply = (block) =>
+    say("assistant", {
+      id: `m${lines}`,
+      model: "claude-sonnet-4-6",
+      role: "assistant",
+      content: [block],
+      usage: { input_tokens: 9, output_tokens: 9 },
+    });
 
   await open();
   await heading("All workspaces");
@@ -140,7 +130,10 @@ test("a new session and a new turn appear by themselves, and the reader keeps th
   await card("Turns").waitFor();
   say("user", { role: "user", content: "And the coffees" });
   reply({ type: "tool_use", id: "t", name: "Bash", input: { command: "cat coffees" } });
-  say("user", { role: "user", content: [{ type: "tool_result", tool_use_id: "t", content: "mocha\n".repeat(200) }] });
+  say("user", {
+    role: "user",
+    content: [{ type: "tool_result", tool_use_id: "t", content: "mocha\n".repeat(200) }],
+  });
   await link("And the coffees").click();
 
   await card("Replay").locator("summary").click();
@@ -148,5 +141,8 @@ test("a new session and a new turn appear by themselves, and the reader keeps th
   reply({ type: "text", text: "There are two hundred." });
   await shows(card("Replay"), "There are two hundred.");
   assert.equal(await card("Replay").locator("details[open]").count(), 1);
-  assert.deepEqual(await page.evaluate(() => [scrollY, document.activeElement.tagName]), [150, "SUMMARY"]);
+  assert.deepEqual(await page.evaluate(() => [scrollY, document.activeElement.tagName]), [
+    150,
+    "SUMMARY",
+  ]);
 });

@@ -5,7 +5,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after } from "node:test";
 
-export const inspect = process.env.INSPECT ?? new URL("../../target/debug/inspect", import.meta.url).pathname;
+export const inspect =
+  process.env.INSPECT ?? new URL("../../target/debug/inspect", import.meta.url).pathname;
 
 export function sample() {
   const home = mkdtempSync(join(tmpdir(), "inspect-"));

@@ -1,111 +1,107 @@
 // Shows the view that the URL names, and keeps it up to date.
 
-import { get, openCut } from "./api.js";
+import { abandonRequests, get, NotFound, openCut, Refusal, revision, startView } from "./api.js";
+import { listenToCharts } from "./chart-input.js";
 import { h, morph, visible } from "./dom.js";
-import * as format from "./format.js";
+import { currentEntry, loadPosition, restorePosition, savePosition } from "./history.js";
 import { onKey } from "./keys.js";
 import { here, scope, split, url, withOptions } from "./links.js";
-import { card } from "./parts.js";
-import { callView } from "./views/call.js";
-import { sessionView } from "./views/session.js";
-import { turnView } from "./views/turn.js";
-import { workspaceView } from "./views/workspace.js";
-import { workspacesView } from "./views/workspaces.js";
+import { card, notes } from "./parts.js";
+import { refreshWith } from "./refresh.js";
+import { trailOf, viewOf } from "./routes.js";
 
-/** @typedef {import("./links.js").Place} Place */
-/** @typedef {import("./api.js").Reply} Reply */
+/** @import { Place } from "./links.js" */
+/** @import { View } from "./parts.js" */
 
 const POLL_MS = 1500;
 /** A process can end without changing a file, so a live view is also asked for every so many polls. */
 const POLLS_PER_LIVE_CHECK = 6;
+/** A reader this near the end of the page is at its end. */
+const END_PX = 40;
 
-const [main, trail, status, theme] = ["view", "trail", "status", "theme"].map((id) =>
-  /** @type {HTMLElement} */ (document.getElementById(id)));
+const [main, trail, status, theme] = ["view", "trail", "status", "theme"].map(
+  (id) => /** @type {HTMLElement} */ (document.getElementById(id)),
+);
 
-/** What is on screen. A render that a later one has overtaken shows nothing. */
-const shown = { place: "", revision: "", live: false, renders: 0, polls: 0 };
-/** @type {Reply | undefined} */
-let known;
-
-/** @param {Place} place @param {Reply} workspaces @returns {Promise<import("./parts.js").View>} */
-async function viewOf(place, workspaces) {
-  const { turn, call } = split(place.address);
-  if (!place.workspace) return workspacesView(workspaces);
-  if (!place.address) return workspaceView(place, workspaceName(place, workspaces), workspaces.agents);
-  return (call ? callView : turn ? turnView : sessionView)(place);
-}
-
-/** @param {Place} place @param {Reply | undefined} workspaces @returns {string} */
-function workspaceName(place, workspaces) {
-  /** @type {{id: string, path: string}[]} */
-  const rows = workspaces?.workspaces ?? [];
-  const row = rows.find(({ id }) => id === place.workspace);
-  return row ? format.folder(row.path) : place.workspace === "all" ? "All workspaces" : "Workspace";
-}
-
-/** @param {Place} place @returns {Element} */
-function trailOf(place) {
-  const { name, session, turn, call } = split(place.address);
-  const steps = [
-    [place.workspace && workspaceName(place, known), ""],
-    [name, session],
-    [turn && `Turn ${turn}`, `${name}:${turn}`],
-    [call && `Call ${call}`, place.address],
-  ].filter(([name]) => name);
-  return h("nav", null, steps.map(([name, address], index) =>
-    h("a", { href: url(place.workspace, address), "aria-current": index === steps.length - 1 && "page" }, name)));
-}
+/** What is on screen. If `failed`, the server gave no answer, and the next poll asks again. */
+const shown = { entry: "", place: "", revision: "", live: false, failed: false };
+let [renders, polls] = [0, 0];
 
 /** @param {Place} place @returns {Promise<string>} */
-async function revisionOf(place) {
-  const params = place.workspace ? { ...scope(place), target: split(place.address).session } : { all: true };
-  return (await get("revision", params)).revision;
+function revisionOf(place) {
+  const target = split(place.address).session;
+  return revision(place.workspace ? { ...scope(place), target } : { all: true });
 }
 
-/** @returns {Promise<void>} */
-async function render() {
-  const [place, render] = [here(), ++shown.renders];
-  const name = url(place.workspace, place.address);
-  /** @type {import("./parts.js").View} */
-  let view;
-  let revision = "";
+/** @param {unknown} error @returns {View} */
+function failure(error) {
+  const title = error instanceof NotFound ? "Not found" : "No answer";
+  const cause = h("p.bad", null, error instanceof Error ? error.message : `${error}`);
+  const next = notes(error instanceof Refusal ? error.hints : ["Trying again…"]);
+  return { title, body: card(title, cause, next, h("a", { href: url("") }, "All workspaces")) };
+}
+
+/** @param {string} text @param {string} [tone] @returns {void} */
+function say(text, tone = "") {
+  status.className = tone;
+  status.textContent = text;
+}
+
+/** @param {boolean} [isStale] Whether to ask again even if no record has changed. @returns {Promise<void>} */
+async function render(isStale = false) {
+  const [place, entry, render] = [here(), currentEntry(), ++renders];
+  const name = url(place.workspace, place.address, { view: place.options.view });
+  const [isNewPlace, isNewEntry] = [name !== shown.place, entry !== shown.entry];
+  const position = isNewEntry ? loadPosition(entry, isNewPlace) : null;
+  abandonRequests();
   main.ariaBusy = "true";
+  let [revision, failed] = ["", false];
+  /** @type {View} */
+  let view;
   try {
     // Taken first, so that a change during the render is noticed by the next poll.
     revision = await revisionOf(place);
-    if (!known || !place.workspace) known = await get("workspaces", {});
-    view = await viewOf(place, known);
+    startView(!isStale && revision === shown.revision);
+    view = await viewOf(place);
   } catch (error) {
-    view = { title: "No answer", body: card("No answer", h("p.bad", null, error instanceof Error ? error.message : "")) };
+    failed = !(error instanceof Refusal);
+    view = failure(error);
   }
-  if (render !== shown.renders) return;
-  const isNew = name !== shown.place;
-  Object.assign(shown, { place: name, revision, live: view.live ?? false });
+  if (render !== renders) return;
+  main.ariaBusy = "false";
+  say(failed ? "not connected" : "", failed ? "bad" : "");
+  shown.failed = failed;
+  // An update that fails leaves what is on screen.
+  if (failed && !isNewEntry) return;
+  // The position of a view that failed is kept for when it shows.
+  Object.assign(shown, { entry: failed ? "" : entry, place: name, revision, live: view.live });
   document.title = visible(`${view.title} · inspect`);
-  if (isNew) main.replaceChildren();
+  const wasChosen = main.querySelector(".chosen");
+  const wasAtEnd = scrollY > 0 && scrollY + innerHeight >= document.body.scrollHeight - END_PX;
+  if (isNewPlace) main.replaceChildren();
   morph(main, h("main", null, view.body));
   morph(trail, trailOf(place));
-  main.ariaBusy = "false";
-  status.textContent = "";
-  if (isNew) {
+  if (isNewPlace) {
     main.focus({ preventScroll: true });
     scrollTo(0, 0);
-    main.querySelector(".chosen")?.scrollIntoView();
   }
+  // The controls go back to what the URL says, unless the reader is filling them in.
+  for (const form of isNewEntry ? main.querySelectorAll("form") : []) {
+    if (position || !form.matches(":focus-within")) form.reset();
+  }
+  const chosen = main.querySelector(".chosen");
+  if (position) restorePosition(position, main);
+  else if (isNewEntry && chosen !== wasChosen) chosen?.scrollIntoView();
+  else if (isStale && view.follows && wasAtEnd) scrollTo(0, document.body.scrollHeight);
 }
 
 /** @returns {Promise<void>} */
 async function poll() {
-  try {
-    if (!document.hidden && main.ariaBusy !== "true") {
-      const isDue = shown.live && ++shown.polls % POLLS_PER_LIVE_CHECK === 0;
-      if (isDue || (await revisionOf(here())) !== shown.revision) await render();
-      status.className = "";
-      status.textContent = "";
-    }
-  } catch {
-    status.className = "bad";
-    status.textContent = "not connected";
+  if (!document.hidden && main.ariaBusy !== "true") {
+    const isDue = shown.failed || (shown.live && ++polls % POLLS_PER_LIVE_CHECK === 0);
+    const before = renders;
+    const now = await revisionOf(here()).catch((error) => (error instanceof Refusal ? "" : null));
+    if (before === renders && (isDue || now !== shown.revision)) await render(true);
   }
   setTimeout(poll, POLL_MS);
 }
@@ -115,8 +111,16 @@ function onFilter(event) {
   const form = event.target instanceof Element && event.target.closest("form");
   if (!form) return;
   event.preventDefault();
-  const fields = [...new FormData(form)].map(([name, value]) => [name, `${value}`]);
-  location.hash = withOptions({ live: null, limit: null, ...Object.fromEntries(fields) });
+  // An unticked box is not among a form's data.
+  const names = [...form.querySelectorAll("[name]")].map((field) => field.getAttribute("name"));
+  const data = new FormData(form);
+  const fields = names.map((name) => [name, data.get(name ?? "")]);
+  location.hash = withOptions({ limit: null, ...Object.fromEntries(fields) });
+}
+
+/** @returns {void} */
+function leave() {
+  if (shown.entry) savePosition(shown.entry, main);
 }
 
 main.addEventListener("submit", onFilter);
@@ -127,21 +131,26 @@ main.addEventListener("click", ({ target }) => {
   openCut(source, part);
   render();
 });
+listenToCharts(main);
+refreshWith(render);
 theme.addEventListener("click", () => {
   const root = document.documentElement.dataset;
-  const isDark = root.theme ? root.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  localStorage.setItem("theme", (root.theme = isDark ? "light" : "dark"));
+  const prefersDark = matchMedia("(prefers-color-scheme: dark)").matches;
+  root.theme = (root.theme ? root.theme === "dark" : prefersDark) ? "light" : "dark";
+  localStorage.setItem("theme", root.theme);
 });
 addEventListener("keydown", onKey);
+addEventListener("pagehide", leave);
 addEventListener("hashchange", () => {
-  status.textContent = "reading…";
+  leave();
+  say("reading…");
   render();
 });
 
 document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "";
 if (!location.hash) {
   // Open on the workspace that the server was started in. A failure here shows in the render.
-  known = await get("workspaces", {}).catch(() => undefined);
+  const known = await get("workspaces", {}).catch(() => undefined);
   history.replaceState(null, "", url(known?.current ?? ""));
 }
 await render();

@@ -6,7 +6,9 @@
 const SVG_TAGS = new Set(["svg", "rect", "line", "circle", "title"]);
 
 // Control and bidirectional characters, which would hide or reorder what is around them.
-const ACTIVE = /[\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]/g;
+const ACTIVE = /(?![\t\n])[\p{Control}\p{Bidi_Control}\u2028\u2029]/gu;
+/** The attributes that a person sees or hears. */
+const SPOKEN = new Set(["title", "aria-label"]);
 
 /** @param {string} text @returns {string} */
 export function visible(text) {
@@ -25,20 +27,25 @@ export function visible(text) {
  */
 export function h(selector, attributes, ...children) {
   const [tag, ...classes] = selector.split(".");
-  const element = SVG_TAGS.has(tag) || tag.startsWith("svg:")
-    ? document.createElementNS("http://www.w3.org/2000/svg", tag.replace("svg:", ""))
-    : document.createElement(tag);
+  const element =
+    SVG_TAGS.has(tag) || tag.startsWith("svg:")
+      ? document.createElementNS("http://www.w3.org/2000/svg", tag.replace("svg:", ""))
+      : document.createElement(tag);
   element.classList.add(...classes.filter(Boolean));
   for (const [name, value] of Object.entries(attributes ?? {})) {
-    if (value !== false && value != null) element.setAttribute(name, value === true ? "" : `${value}`);
+    if (value === false || value == null) continue;
+    const text = value === true ? "" : `${value}`;
+    element.setAttribute(name, SPOKEN.has(name) ? visible(text) : text);
   }
-  children.forEach((child) => append(element, child));
+  // `open` changes with the reader's clicks, and this stays as the view built it.
+  if (attributes?.open) element.setAttribute("data-open", "");
+  append(element, children);
   return element;
 }
 
 /** @param {Element} parent @param {Child} child @returns {void} */
 function append(parent, child) {
-  if (Array.isArray(child)) child.forEach((each) => append(parent, each));
+  if (Array.isArray(child)) for (const each of child) append(parent, each);
   else if (child instanceof Node) parent.append(child);
   else if (child !== false && child != null && child !== "") parent.append(visible(`${child}`));
 }
@@ -51,11 +58,12 @@ function append(parent, child) {
 export function morph(shown, wanted) {
   const keyed = new Map([...shown.children].map((child) => [keyOf(child), child]));
   const kept = new Set([...wanted.children].map(keyOf));
-  keyed.forEach((child, key) => key === null || kept.has(key) || child.remove());
+  for (const [key, child] of keyed) if (key !== null && !kept.has(key)) child.remove();
   let next = shown.firstChild;
   for (const fresh of [...wanted.childNodes]) {
     const key = keyOf(fresh);
     const old = key === null ? next : keyed.get(key);
+    keyed.delete(key);
     if (!old || old.nodeName !== fresh.nodeName || keyOf(old) !== key) {
       shown.insertBefore(fresh, next);
       continue;
@@ -74,9 +82,13 @@ export function morph(shown, wanted) {
 
 /** @param {Element} old @param {Element} fresh @returns {void} */
 function update(old, fresh) {
+  // A script fills such an element in, not the view.
+  if (fresh.hasAttribute("data-kept")) return;
+  if (fresh.hasAttribute("data-open") && !old.hasAttribute("data-open"))
+    old.setAttribute("open", "");
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
-    // Whether details are open is the reader's choice.
+    // Only the reader closes details.
     if (name === "open" || value === old.getAttribute(name)) continue;
     if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);

@@ -1,8 +1,12 @@
 // Figures as a person reads them. An unknown one is a question mark, never zero.
 
 /** @typedef {number | null | undefined} Figure */
+/** @typedef {Partial<import("./replies.js").SpendKeys>} Spend */
 
-const compactNumbers = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const compactNumbers = new Intl.NumberFormat("en", {
+  notation: "compact",
+  maximumSignificantDigits: 3,
+});
 const times = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 /** @param {Figure} number @returns {string} */
@@ -27,11 +31,34 @@ export function money(usd) {
   return usd < 0.00005 ? "<$0.0001" : `$${usd.toFixed(usd < 1 ? 4 : 2)}`;
 }
 
-/** The cost of a row of totals, which is a lower bound if some of it is unpriced.
- * @param {{cost_usd?: Figure, unpriced_tokens?: Figure}} row @returns {string} */
+/** @param {string} figure @param {unknown} isLowerBound @returns {string} */
+export function atLeast(figure, isLowerBound) {
+  return isLowerBound && figure !== "?" ? `≥${figure}` : figure;
+}
+
+/** @param {Spend} row @returns {string} */
 export function cost(row) {
-  if (!row.unpriced_tokens) return money(row.cost_usd);
-  return row.cost_usd == null ? "unpriced" : `≥${money(row.cost_usd)}`;
+  if (row.cost_usd == null && row.unpriced_tokens) return "unpriced";
+  return atLeast(money(row.cost_usd), row.cost_is_lower_bound ?? row.unpriced_tokens);
+}
+
+/** @param {Spend} row @param {"input_tokens" | "cache_read_tokens" | "output_tokens"} key @returns {string} */
+export function tokens(row, key) {
+  const lacksCalls = row.records_incomplete || row.calls_without_usage;
+  const lacksOutput = key === "output_tokens" && row.calls_with_partial_output;
+  return atLeast(compact(row[key]), lacksCalls || lacksOutput);
+}
+
+/** The calls, with or without recorded usage. @param {Spend} row @returns {string} */
+export function calls(row) {
+  if (row.calls == null) return "?";
+  return atLeast(count(row.calls + (row.calls_without_usage ?? 0)), row.records_incomplete);
+}
+
+/** @param {Figure} share From 0 to 1. @returns {string} */
+export function percent(share) {
+  if (share == null) return "?";
+  return share > 0 && share < 0.005 ? "<1%" : `${Math.round(share * 100)}%`;
 }
 
 /** @param {Figure} ms @returns {string} */
@@ -44,7 +71,9 @@ export function duration(ms) {
 /** @param {string | Figure} at Milliseconds, RFC 3339, or `YYYY-MM-DD HH:MM:SS` in UTC. @returns {string} */
 export function time(at) {
   if (at == null) return "?";
-  const date = new Date(typeof at === "string" && at.includes(" ") ? `${at.replace(" ", "T")}Z` : at);
+  const date = new Date(
+    typeof at === "string" && at.includes(" ") ? `${at.replace(" ", "T")}Z` : at,
+  );
   return Number.isNaN(date.valueOf()) ? "?" : times.format(date);
 }
 
@@ -56,6 +85,11 @@ export function words(key) {
 /** The last part of a path. @param {string} path @returns {string} */
 export function folder(path) {
   return path.split(/[\\/]/).findLast(Boolean) ?? path;
+}
+
+/** A session's id, short enough for a phone. @param {string} id @returns {string} */
+export function sessionName(id) {
+  return id.length > 14 ? `${id.slice(0, 8)}…${id.slice(-4)}` : id;
 }
 
 /** @param {...(string | false | null | undefined)} parts @returns {string} */

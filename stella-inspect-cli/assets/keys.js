@@ -2,13 +2,15 @@
 
 /** @param {string} selector @returns {HTMLElement[]} */
 function all(selector) {
-  return [...document.querySelectorAll(selector)].filter((element) => element instanceof HTMLElement);
+  return [...document.querySelectorAll(selector)].filter(
+    (element) => element instanceof HTMLElement,
+  );
 }
 
 /** Moves the focus to the next or the previous row. @param {1 | -1} step @returns {void} */
 function move(step) {
   const stops = all("main [data-stop], main summary").filter((stop) => stop.checkVisibility());
-  const at = stops.findIndex((stop) => stop === document.activeElement);
+  const at = stops.findIndex((stop) => stop.matches(":focus"));
   stops[at < 0 ? 0 : at + step]?.focus();
 }
 
@@ -24,7 +26,8 @@ const ACTIONS = new Map([
 
 /** @param {KeyboardEvent} event @returns {void} */
 export function onKey(event) {
-  const typing = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
+  const typing =
+    event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
   const action = ACTIONS.get(event.key);
   if (!action || typing || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();

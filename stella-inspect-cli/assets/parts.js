@@ -4,20 +4,25 @@ import { h } from "./dom.js";
 import * as format from "./format.js";
 import { here, inReplay, split, to, withOptions } from "./links.js";
 
-/** @typedef {import("./dom.js").Child} Child */
-/** @typedef {import("./api.js").Reply} Reply */
-/** @typedef {Record<string, any>} Row One item of a reply's list. */
-/** @typedef {[title: string, classes: string, cell: (row: Row) => Child]} Column */
+/** @import { AnyReply } from "./api.js" */
+/** @import { Child } from "./dom.js" */
+/** @import { Standing, TurnHead } from "./replies.js" */
 /**
  * @typedef {object} View
  * @property {string} title
  * @property {Child} body
  * @property {boolean} [live] Whether it shows a running process, whose end changes no file.
+ * @property {boolean} [follows] Whether a reader at its end stays there as it grows.
  */
 
 /** @param {string} title @param {...Child} children @returns {Element} */
 export function card(title, ...children) {
-  return h("section.card", { "data-key": title, "aria-label": title }, h("h2", null, title), children);
+  return h(
+    "section.card",
+    { "data-key": title, "aria-label": title },
+    h("h2", null, title),
+    children,
+  );
 }
 
 /** @param {string} text @param {string} [tone] @returns {Element} */
@@ -25,23 +30,31 @@ export function badge(text, tone = "faint") {
   return h(`span.badge.${tone}`, null, text);
 }
 
-/** @param {Row} session @returns {Element} */
+/** @param {Standing} session @returns {Element} */
 export function statusBadge(session) {
   if (session.crashed) return badge("crashed", "bad");
   if (session.live) return badge("live", "good");
-  return badge(format.words(session.status ?? "unknown"), session.status === "error" ? "bad" : "faint");
+  return badge(
+    format.words(session.status ?? "unknown"),
+    session.status === "error" ? "bad" : "faint",
+  );
 }
 
-/** @param {Row} turn @returns {Element} */
+/** @param {TurnHead} turn @returns {Element} */
 export function outcomeBadge(turn) {
   const tones = { completed: "faint", goal_met: "faint", cancelled: "warn", unfinished: "warn" };
   const outcome = turn.outcome ?? "unfinished";
-  return badge(format.words(outcome), Object.entries(tones).find(([key]) => key === outcome)?.[1] ?? "bad");
+  return badge(
+    format.words(outcome),
+    Object.entries(tones).find(([key]) => key === outcome)?.[1] ?? "bad",
+  );
 }
 
-/** What sets a turn apart from a person's prompt. @param {Row} turn @returns {Child} */
+/** What sets a turn apart from a person's prompt. @param {TurnHead} turn @returns {Child} */
 export function turnMarks(turn) {
-  const marks = [turn.history, turn.trigger].filter((mark) => !["own", "prompt", "command"].includes(mark));
+  const marks = [turn.history, turn.trigger].filter(
+    (mark) => !["own", "prompt", "command"].includes(mark),
+  );
   return marks.map((mark) => [badge(mark, "other"), " "]);
 }
 
@@ -60,25 +73,21 @@ export function addressLink(address) {
 
 /** @param {[name: string, value: string][]} pairs @returns {Element} */
 export function figures(pairs) {
-  return h("dl.figures", null, pairs.map(([name, value]) => h("div", null, h("dt", null, name), h("dd", null, value))));
+  return h(
+    "dl.figures",
+    null,
+    pairs.map(([name, value]) => h("div", null, h("dt", null, name), h("dd", null, value))),
+  );
 }
 
-/** @param {Row} totals @returns {[string, string][]} */
+/** @param {format.Spend} totals @returns {[string, string][]} */
 export function spend(totals) {
   return [
     ["Cost", format.cost(totals)],
-    ["Input", format.compact(totals.input_tokens)],
-    ["Cached", format.compact(totals.cache_read_tokens)],
-    ["Output", format.compact(totals.output_tokens)],
+    ["Input", format.tokens(totals, "input_tokens")],
+    ["Cached", format.tokens(totals, "cache_read_tokens")],
+    ["Output", format.tokens(totals, "output_tokens")],
   ];
-}
-
-/** @param {Row[]} rows @param {(row: Row) => string} key @param {Column[]} columns @returns {Child} */
-export function table(rows, key, columns) {
-  const head = columns.map(([title, classes]) => h(`th.${classes}`, { scope: "col" }, title));
-  const body = rows.map((row) =>
-    h("tr", { "data-key": key(row) }, columns.map(([, classes, cell]) => h(`td.${classes}`, null, cell(row)))));
-  return rows.length > 0 && h("div.scroll", null, h("table", null, h("thead", null, h("tr", null, head)), h("tbody", null, body)));
 }
 
 /** Links that set one option of this place.
@@ -86,16 +95,32 @@ export function table(rows, key, columns) {
  * @returns {Element} */
 export function switcher(label, option, choices) {
   const chosen = here().options[option] ?? choices[0][0];
-  return h("nav.switch", { "aria-label": label }, choices.map(([value, name]) =>
-    h("a", { href: withOptions({ [option]: value }), "aria-current": value === chosen && "true" }, name)));
+  return h(
+    "nav.switch",
+    { "aria-label": label },
+    choices.map(([value, name]) =>
+      h(
+        "a",
+        { href: withOptions({ [option]: value }), "aria-current": value === chosen && "true" },
+        name,
+      ),
+    ),
+  );
 }
 
 /** A button for each list or text at or under `part` that the server cut.
- * @param {Reply} reply @param {string} part @param {boolean} [under] @returns {Child} */
+ * @param {AnyReply} reply @param {string} part @param {boolean} [under] @returns {Child} */
 export function rest(reply, part, under = false) {
-  const cuts = reply.cuts.filter((cut) => cut.part === part || (under && cut.part.startsWith(`${part}/`)));
-  return cuts.map((cut) => h("button.more", { type: "button", "data-source": reply.source, "data-part": cut.part },
-    `Show more (${format.count(cut.offset)} of ${format.count(cut.total)} shown)`));
+  const cuts = reply.cuts.filter(
+    (cut) => cut.part === part || (under && cut.part.startsWith(`${part}/`)),
+  );
+  return cuts.map((cut) =>
+    h(
+      "button.more",
+      { type: "button", "data-source": reply.source, "data-part": cut.part },
+      `Show more (${format.count(cut.offset)} of ${format.count(cut.total)} shown)`,
+    ),
+  );
 }
 
 /** Says how many rows a limit left out, with a link that raises it.
@@ -110,16 +135,69 @@ export function notes(sentences) {
   return sentences?.map((sentence) => h("p.faint", null, sentence));
 }
 
-/** What could not be read for any of these replies. @param {...Reply} replies @returns {Child} */
+/** What could not be read for any of these replies, folded to one line, and then by file.
+ * @param {...AnyReply} replies @returns {Child} */
 export function problems(...replies) {
-  const lines = new Set(replies.flatMap((reply) => reply.problems).map((problem) =>
-    `${problem.path}${problem.line ? `:${problem.line}` : ""}: ${problem.message}`));
-  return lines.size > 0 && card("Could not be read", h("ul.plain.warn", null, [...lines].map((line) => h("li", null, line))));
+  /** @type {Map<string, Set<string>>} */
+  const files = new Map();
+  for (const { path, line, message } of replies.flatMap((reply) => reply.problems)) {
+    files.set(
+      path,
+      (files.get(path) ?? new Set()).add(`${line ? `line ${line}: ` : ""}${message}`),
+    );
+  }
+  const count = [...files.values()].reduce((sum, lines) => sum + lines.size, 0);
+  const isCut = replies.some((reply) => reply.cuts.some((cut) => cut.part === "/problems"));
+  const summary = `${format.atLeast(format.counted(count, "problem"), isCut)} in reading ${format.counted(files.size, "file")}`;
+  const items = [...files].map(([path, lines]) =>
+    h(
+      "li",
+      null,
+      h("code", null, path),
+      [...lines].map((line) => h("div.faint", null, line)),
+    ),
+  );
+  return (
+    count > 0 &&
+    h(
+      "details.problems",
+      { "data-key": "problems" },
+      h("summary.warn", null, summary),
+      h(
+        "ul.plain",
+        null,
+        items,
+        replies.map((reply) => rest(reply, "/problems")),
+      ),
+    )
+  );
 }
 
-/** The view of something that the records do not hold. @param {Reply} reply @returns {View} */
-export function absent(reply) {
-  return { title: "Not found", body: card("Not found", h("p", null, reply.note), notes(reply.hints)) };
+/** Links between the views of a workspace or a session.
+ * @param {[view: string, name: string][]} views @param {(view: string) => string} href @returns {Element} */
+export function tabs(views, href) {
+  const chosen = here().options.view ?? "";
+  return h(
+    "nav.tabs",
+    { "aria-label": "Views", "data-key": "tabs" },
+    views.map(([view, name]) =>
+      h("a", { href: href(view), "aria-current": view === chosen && "page" }, name),
+    ),
+  );
+}
+
+/** @param {string} address A session's. @returns {Element} */
+export function sessionTabs(address) {
+  return tabs(
+    [
+      ["", "Session"],
+      ["tokens", "Tokens"],
+      ["waste", "Waste"],
+      ["tools", "Tools"],
+      ["outcomes", "Outcomes"],
+    ],
+    (view) => to(address, { view }),
+  );
 }
 
 /** Links to the previous and the next of `total` turns or calls.
@@ -128,6 +206,13 @@ export function neighbours(parent, number, total) {
   const { view, base, only } = here().options;
   /** @type {(other: number, rel: string, name: string) => Child} */
   const link = (other, rel, name) =>
-    other >= 1 && other <= total && h("a", { href: to(`${parent}:${other}`, { view, base, only }), rel }, name);
-  return h("span.row.push", null, link(number - 1, "prev", "‹ Previous"), link(number + 1, "next", "Next ›"));
+    other >= 1 &&
+    other <= total &&
+    h("a", { href: to(`${parent}:${other}`, { view, base, only }), rel }, name);
+  return h(
+    "span.row.push",
+    null,
+    link(number - 1, "prev", "‹ Previous"),
+    link(number + 1, "next", "Next ›"),
+  );
 }
