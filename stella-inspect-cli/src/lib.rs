@@ -25,5 +25,6 @@ mod run;
 mod terminal;
 #[cfg(feature = "web")]
 mod web;
+mod write;
 
 pub use run::run;

@@ -1,14 +1,14 @@
 //! Finding every agent's sessions.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::de::IgnoredAny;
 
 use crate::environment::resolve;
 use crate::model::Agent;
-use crate::reader::{Line, Lines, Reader};
+use crate::reader::{Line, Lines, Reader, Search};
 use crate::{Environment, Error, Found, Scope, SessionRef, Workspace, map_parallel, readers};
 
 /// The readers, and the machine that they look at. It keeps no index: each question is answered
@@ -52,6 +52,15 @@ impl Catalog {
     /// The machine that it looks at.
     pub fn environment(&self) -> &Environment {
         &self.environment
+    }
+
+    /// The agent's folder that `path` is or lies in, if there is one. Neither need exist.
+    pub fn folder_around(&self, path: &Path) -> Option<(&'static Agent, PathBuf)> {
+        let (path, environment) = (resolve(path), &self.environment);
+        self.readers.iter().find_map(|reader| {
+            let storage = reader.storage(&Search::new(reader.agent(), environment, &Scope::All));
+            Some((reader.agent(), storage.folder_around(environment.home(), &path)?))
+        })
     }
 
     /// Finds the sessions in `scope`.

@@ -44,6 +44,7 @@ mod json;
 mod search;
 #[cfg(feature = "sqlite")]
 pub mod sqlite;
+mod storage;
 pub mod wire;
 
 use std::fmt::Debug;
@@ -59,6 +60,7 @@ pub use self::files::{any_raw_in, first_lines, is_safe_id, last_lines, read_file
 pub use self::format::Format;
 pub use self::json::{Content, Json};
 pub use self::search::Search;
+pub use self::storage::{Lifetime, Storage, Table};
 use crate::context::{Context, Contexts};
 use crate::model::{Agent, CallRef, Depth, Session};
 pub use crate::records::{Line, Lines};
@@ -76,6 +78,12 @@ pub trait Reader: Debug + Send + Sync {
     /// The session in this file, wherever it is, if the file is one of this agent's transcripts.
     fn claim(&self, _environment: &Environment, _file: &Path) -> Option<SessionRef> {
         None
+    }
+
+    /// Where the agent keeps its records, what of them an archive may copy, and when it deletes
+    /// them. Without this, an archive takes a session's files but no database.
+    fn storage(&self, _search: &Search<'_>) -> Storage {
+        Storage::default()
     }
 }
 

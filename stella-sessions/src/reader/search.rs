@@ -33,6 +33,11 @@ impl<'a> Search<'a> {
         Some(path.strip_prefix("~").map_or_else(|_| path.to_owned(), |rest| self.home().join(rest)))
     }
 
+    /// The machine that it looks at.
+    pub fn environment(&self) -> &'a Environment {
+        self.environment
+    }
+
     /// The home folder.
     pub fn home(&self) -> &'a Path {
         self.environment.home()

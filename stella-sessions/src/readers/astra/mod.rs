@@ -24,7 +24,7 @@ use self::record::Record;
 use self::workspace::Workspace;
 use crate::context::Contexts;
 use crate::model::{Agent, Depth, Fact, Facts, Session};
-use crate::reader::{Reader, Recording};
+use crate::reader::{Lifetime, Reader, Recording, Search, Storage};
 use crate::records::scan::Raw;
 use crate::records::{Lines, Site};
 use crate::{Environment, Found, Scope, SessionRef};
@@ -58,6 +58,11 @@ pub(super) struct AstraReader;
 impl Reader for AstraReader {
     fn agent(&self) -> &'static Agent {
         &AGENT
+    }
+
+    fn storage(&self, search: &Search<'_>) -> Storage {
+        Storage::under(search, "ASTRA_LOCAL_STATE_ROOT", ".astra")
+            .with_lifetime(Lifetime::Sessions(30))
     }
 
     fn discover(&self, environment: &Environment, scope: &Scope) -> Found {

@@ -34,7 +34,7 @@ mod weave;
 use std::path::Path;
 
 use crate::model::{Agent, Fact, Facts};
-use crate::reader::Reader;
+use crate::reader::{Reader, Search, Storage};
 use crate::{Environment, Found, Scope, SessionRef};
 
 static AGENT: Agent = Agent::new(
@@ -73,6 +73,10 @@ pub(super) struct ClaudeReader;
 impl Reader for ClaudeReader {
     fn agent(&self) -> &'static Agent {
         &AGENT
+    }
+
+    fn storage(&self, search: &Search<'_>) -> Storage {
+        roots::storage(search)
     }
 
     fn discover(&self, environment: &Environment, scope: &Scope) -> Found {

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::reader::{Json, Lifetime, Search, Storage, read_file};
 use crate::records::list_folder;
 use crate::{Environment, Problem};
 
@@ -10,6 +11,19 @@ const APPLICATION_DATA: [&str; 3] = ["Library/Application Support", "AppData/Roa
 
 /// A local session's folder lies below those of its account and its organisation.
 const DESKTOP_DEPTH: usize = 4;
+
+/// How many days a transcript is kept, unless the settings say otherwise.
+const USUAL_DAYS: u32 = 30;
+
+pub(super) fn storage(search: &Search<'_>) -> Storage {
+    let roots = command_line(search.environment());
+    let settings = read_file(&roots[0].join("settings.json")).unwrap_or_default();
+    let days = Json::new(&settings).get("cleanupPeriodDays").parse().unwrap_or(USUAL_DAYS);
+    Storage::under(search, "CLAUDE_CONFIG_DIR", ".claude")
+        .with_folders(roots.into_iter().chain(desktop(search.environment())))
+        .with_transient(|file| file.parent().is_some_and(|folder| folder.ends_with("sessions")))
+        .with_lifetime(Lifetime::Sessions(days))
+}
 
 /// The command line's folders, the usual one first.
 pub(super) fn command_line(environment: &Environment) -> Vec<PathBuf> {

@@ -30,7 +30,7 @@ use std::hash::{BuildHasher, Hash};
 use std::path::Path;
 
 use crate::model::{Agent, Fact, Facts};
-use crate::reader::Reader;
+use crate::reader::{Reader, Search, Storage};
 use crate::{Environment, Found, Scope, SessionRef};
 
 static AGENT: Agent = Agent::new(
@@ -64,6 +64,10 @@ pub(super) struct CodexReader;
 impl Reader for CodexReader {
     fn agent(&self) -> &'static Agent {
         &AGENT
+    }
+
+    fn storage(&self, search: &Search<'_>) -> Storage {
+        Storage::under(search, "CODEX_HOME", ".codex").with_index("session_index.jsonl", "id")
     }
 
     fn discover(&self, environment: &Environment, scope: &Scope) -> Found {

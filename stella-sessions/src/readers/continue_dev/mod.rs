@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use self::copies::Siblings;
 use crate::context::Contexts;
 use crate::model::{Agent, Depth, Fact, Facts, FileHistory, Session};
-use crate::reader::{Builder, Format, Json, Reader, Recording, Search, read_file};
+use crate::reader::{Builder, Format, Json, Reader, Recording, Search, Storage, read_file};
 use crate::{Environment, Found, Scope, SessionRef, Stamp};
 
 const INDEX: &str = "sessions.json";
@@ -37,6 +37,10 @@ pub(super) struct ContinueReader;
 impl Reader for ContinueReader {
     fn agent(&self) -> &'static Agent {
         &AGENT
+    }
+
+    fn storage(&self, search: &Search<'_>) -> Storage {
+        Storage::under(search, "CONTINUE_GLOBAL_DIR", ".continue").with_index(INDEX, "sessionId")
     }
 
     fn discover(&self, environment: &Environment, scope: &Scope) -> Found {

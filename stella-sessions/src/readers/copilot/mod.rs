@@ -15,11 +15,15 @@ use std::sync::Arc;
 use self::log::{Log, described};
 use crate::model::{Agent, Fact, Facts};
 use crate::reader::sqlite::Database;
-use crate::reader::{Format, Json, Reader, Search, first_lines};
+use crate::reader::{Format, Json, Reader, Search, Storage, Table, first_lines};
 use crate::{Environment, Found, Problem, Scope, SessionRef, map_parallel};
 
 const LOG: &str = "events.jsonl";
 const STORE: &str = "session-store.db";
+
+/// What may be copied of the store. A store that is made anew counts its rows from 1 again.
+static TABLES: [Table; 1] =
+    [Table::new("assistant_usage_events").with_key(&["session_id", "id", "created_at"])];
 
 static AGENT: Agent = Agent::new(
     "copilot",
@@ -55,6 +59,13 @@ pub(super) struct CopilotReader;
 impl Reader for CopilotReader {
     fn agent(&self) -> &'static Agent {
         &AGENT
+    }
+
+    fn storage(&self, search: &Search<'_>) -> Storage {
+        let is_lock = |file: &Path| file.extension().is_some_and(|it| it == "lock" || it == "hold");
+        Storage::under(search, "COPILOT_HOME", ".copilot")
+            .with_database(STORE, &TABLES)
+            .with_transient(is_lock)
     }
 
     fn discover(&self, environment: &Environment, scope: &Scope) -> Found {

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use self::conversation::Conversation;
 use crate::context::Contexts;
 use crate::model::{Agent, Depth, Fact, Facts, FileHistory, Session};
-use crate::reader::{Builder, Format, Json, Reader, Recording, Search};
+use crate::reader::{Builder, Format, Json, Reader, Recording, Search, Storage};
 use crate::reader::{any_raw_in, first_lines, last_lines};
 use crate::{Environment, Found, Scope, SessionRef, map_parallel};
 
@@ -40,6 +40,10 @@ pub(super) struct DroidReader;
 impl Reader for DroidReader {
     fn agent(&self) -> &'static Agent {
         &AGENT
+    }
+
+    fn storage(&self, search: &Search<'_>) -> Storage {
+        Storage::default().with_folders([search.home().join(".factory")])
     }
 
     fn discover(&self, environment: &Environment, scope: &Scope) -> Found {

@@ -18,7 +18,7 @@ use self::said::Said;
 use self::tools::Delegation;
 use crate::context::Contexts;
 use crate::model::{Agent, Depth, Fact, Facts, FileHistory, Origin, Session, Trigger};
-use crate::reader::{Builder, Format, Json, Reader, Recording};
+use crate::reader::{Builder, Format, Json, Reader, Recording, Search, Storage};
 use crate::reader::{first_lines, is_safe_id, last_lines};
 use crate::{Environment, Found, ProblemKind, Scope, SessionRef, Stamp};
 
@@ -52,6 +52,13 @@ pub(super) struct GeminiReader;
 impl Reader for GeminiReader {
     fn agent(&self) -> &'static Agent {
         &AGENT
+    }
+
+    fn storage(&self, search: &Search<'_>) -> Storage {
+        let moved = |folder| Some(search.variable("GEMINI_CLI_HOME")?.join(folder));
+        let add = |storage: Storage, folder| storage.with_moved(moved(folder), folder);
+        let storage = [".gemini", ".cache/.gemini"].into_iter().fold(Storage::default(), add);
+        storage.with_index("projects.json", "")
     }
 
     fn discover(&self, environment: &Environment, scope: &Scope) -> Found {

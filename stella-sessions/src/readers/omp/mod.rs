@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::pi::{self, Header, Log};
 use crate::model::{Agent, Fact, Facts};
-use crate::reader::{Format, Reader, Search};
+use crate::reader::{Format, Reader, Search, Storage};
 use crate::{Environment, Found, Scope, SessionRef};
 
 static AGENT: Agent = Agent::new(
@@ -26,14 +26,20 @@ impl Reader for OmpReader {
         &AGENT
     }
 
+    fn storage(&self, search: &Search<'_>) -> Storage {
+        let [data, ..] = search.data_folders();
+        Storage::under(search, "PI_CONFIG_DIR", ".omp")
+            .with_folders([data.join("omp")])
+            .with_moved(profile(search), ".omp/agent")
+            .with_moved(search.variable("PI_CODING_AGENT_DIR"), ".omp/agent")
+    }
+
     fn discover(&self, environment: &Environment, scope: &Scope) -> Found {
         let mut search = Search::new(&AGENT, environment, scope);
-        let root = search.home().join(search.root("PI_CONFIG_DIR", ".omp"));
         let [data, ..] = search.data_folders();
-        let profile = search.variable("OMP_PROFILE").map(|name| root.join("profiles").join(name));
-        let others = profile.map(|it| it.join("agent")).into_iter().chain([data.join("omp")]);
+        let others = profile(&search).into_iter().chain([data.join("omp")]);
 
-        let usual = root.join("agent/sessions");
+        let usual = root(&search).join("agent/sessions");
         let mut own = Vec::from_iter(search.look("sessions", &usual).then_some(usual));
         own.extend(
             others.map(|it| it.join("sessions")).filter(|it| search.look_also("sessions", it)),
@@ -57,6 +63,15 @@ impl Reader for OmpReader {
         let header = Header::of(file).ok()?.filter(|header| header.follows_title)?;
         Some(session(&mut Search::new(&AGENT, environment, &Scope::All), header, vec![file.into()]))
     }
+}
+
+fn root(search: &Search<'_>) -> PathBuf {
+    search.home().join(search.root("PI_CONFIG_DIR", ".omp"))
+}
+
+/// The folder of the profile that is in use.
+fn profile(search: &Search<'_>) -> Option<PathBuf> {
+    Some(root(search).join("profiles").join(search.variable("OMP_PROFILE")?).join("agent"))
 }
 
 /// A session, whose sub-agents are in a folder that is named as its file is.

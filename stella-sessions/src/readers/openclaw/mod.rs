@@ -10,7 +10,7 @@ use super::pi::{self, Conversation};
 use crate::context::Contexts;
 use crate::model::{Agent, Depth, Fact, Facts, Session};
 use crate::reader::sqlite::Database;
-use crate::reader::{Builder, Format, Reader, Recording, Search, any_raw_in};
+use crate::reader::{Builder, Format, Reader, Recording, Search, Storage, any_raw_in};
 use crate::{Environment, Found, Scope, SessionRef};
 
 static AGENT: Agent =
@@ -28,6 +28,11 @@ pub(super) struct OpenClawReader;
 impl Reader for OpenClawReader {
     fn agent(&self) -> &'static Agent {
         &AGENT
+    }
+
+    fn storage(&self, search: &Search<'_>) -> Storage {
+        Storage::under(search, "OPENCLAW_STATE_DIR", ".openclaw")
+            .with_database("openclaw-agent.sqlite", &store::TABLES)
     }
 
     fn discover(&self, environment: &Environment, scope: &Scope) -> Found {

@@ -11,8 +11,8 @@ use jiff::Timestamp;
 use super::pi::Header;
 use crate::ProblemKind;
 use crate::model::Origin;
-use crate::reader::Json;
 use crate::reader::sqlite::{Cell, Query, Transaction};
+use crate::reader::{Json, Table};
 
 const EVENTS: &str = "transcript_events";
 const EVENT: [&str; 3] = ["seq", "event_json", "event_zstd"];
@@ -27,6 +27,14 @@ static LATEST: Query<3> = Query::new(EVENTS, EVENT, "WHERE session_id = ?1 ORDER
 /// Where cold, reset and deleted sessions go: a table, its sessions, and one's lines of entries.
 static ARCHIVES: [(&str, Query<1>, Query<1>); 2] =
     [archive("session_transcript_cold_archives"), archive("session_transcript_archives")];
+
+/// The tables that may be copied. A transcript that is rewritten is numbered anew.
+pub(super) static TABLES: [Table; 4] = [
+    Table::new("session_windows"),
+    Table::new(EVENTS).with_key(&["session_id", "seq", "created_at"]),
+    Table::new("session_transcript_cold_archives").with_key(&["session_id", "generation"]),
+    Table::new("session_transcript_archives").with_key(&["session_id", "generation"]),
+];
 
 const fn archive(table: &'static str) -> (&'static str, Query<1>, Query<1>) {
     (table, Query::new(table, ["session_id"], ""), Query::new(table, ["archive_blob"], OF_SESSION))

@@ -8,7 +8,9 @@ use jiff::Timestamp;
 
 use super::recording::Family;
 use crate::reader::sqlite::{Cell, Database, Query};
-use crate::reader::{Format, Json, Reader, Search, is_safe_id, read_file};
+use crate::reader::{
+    Format, Json, Lifetime, Reader, Search, Storage, Table, is_safe_id, read_file,
+};
 use crate::{Environment, Found, Problem, ProblemKind, Scope, SessionRef, map_parallel, model};
 
 const COLUMNS: [&str; 12] = [
@@ -27,6 +29,17 @@ const COLUMNS: [&str; 12] = [
 ];
 static FIRST_SESSIONS: Query<12> = Query::new("session", COLUMNS, "");
 static SECOND_SESSIONS: Query<12> = Query::new("session_v2", COLUMNS, "");
+
+/// The tables that may be copied. Others hold logins.
+static TABLES: [Table; 7] = [
+    Table::new("session"),
+    Table::new("message"),
+    Table::new("part"),
+    Table::new("event"),
+    Table::new("session_v2"),
+    Table::new("session_message"),
+    Table::new("session_part"),
+];
 
 /// OpenCode or a fork of it. Its folder, its database and its command have the agent's name.
 #[derive(Clone, Copy, Debug)]
@@ -118,10 +131,28 @@ impl Reader for Program {
         self.format.agent()
     }
 
+    fn storage(&self, search: &Search<'_>) -> Storage {
+        let name = self.agent().name;
+        let root = self.root(search);
+        let mut storage = Storage::default()
+            .with_folders([root.clone()])
+            .with_database(".db", &TABLES)
+            .with_lifetime(Lifetime::Snapshots(7));
+        if let Some(named) = search.variable(self.database_variable).map(|file| root.join(file))
+            && let Some(file) = named.file_name().map(|file| file.to_string_lossy().into_owned())
+        {
+            if named.parent() != Some(&root) || !self.is_database(&file) {
+                let usual = format!(".local/share/{name}/{name}-{file}.db");
+                storage = storage.with_moved(Some(named), usual);
+            }
+            storage = storage.with_database(file, &TABLES);
+        }
+        storage
+    }
+
     fn discover(&self, environment: &Environment, scope: &Scope) -> Found {
         let mut search = Search::new(self.agent(), environment, scope);
-        // The place is the same on macOS and Windows.
-        let root = search.root("XDG_DATA_HOME", ".local/share").join(self.agent().name);
+        let root = self.root(&search);
         if !search.look("sessions", &root) {
             return search.finish();
         }
@@ -143,10 +174,18 @@ impl Reader for Program {
 }
 
 impl Program {
+    /// The place is the same on macOS and Windows.
+    fn root(&self, search: &Search<'_>) -> PathBuf {
+        search.root("XDG_DATA_HOME", ".local/share").join(self.agent().name)
+    }
+
+    fn is_database(&self, name: &str) -> bool {
+        name.starts_with(self.agent().name) && name.ends_with(".db")
+    }
+
     /// The usual database, then those of preview builds and the one that a variable names.
     fn databases(&self, search: &mut Search<'_>, root: &Path) -> Vec<PathBuf> {
-        let name = self.agent().name;
-        let mut files = search.files(root, 0, |it| it.starts_with(name) && it.ends_with(".db"));
+        let mut files = search.files(root, 0, |name| self.is_database(name));
         files.sort_by_key(|file| file.as_os_str().len());
         let named = search.variable(self.database_variable).map(|file| root.join(file));
         files.extend(named.filter(|file| file.is_file() && !files.contains(file)));

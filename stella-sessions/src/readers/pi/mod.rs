@@ -11,7 +11,7 @@ pub(super) use self::conversation::Conversation;
 pub(super) use self::log::{Header, Log, headers};
 pub(super) use self::tools::TOOLS;
 use crate::model::{Agent, Fact, Facts};
-use crate::reader::{Format, Json, Reader, Search, read_file};
+use crate::reader::{Format, Json, Reader, Search, Storage, read_file};
 use crate::{Environment, Found, Scope, SessionRef};
 
 /// What Pi and its relatives all record.
@@ -51,6 +51,14 @@ pub(super) struct PiReader;
 impl Reader for PiReader {
     fn agent(&self) -> &'static Agent {
         &AGENT
+    }
+
+    fn storage(&self, search: &Search<'_>) -> Storage {
+        let root = search.root("PI_CODING_AGENT_DIR", ".pi/agent");
+        Storage::under(search, "PI_CODING_AGENT_DIR", ".pi/agent")
+            .with_folders([search.home().join(".pi")])
+            .with_moved(search.variable("PI_CODING_AGENT_SESSION_DIR"), ".pi/agent/sessions")
+            .with_moved(folder_in_settings(&root, search.home()), ".pi/agent/sessions")
     }
 
     fn discover(&self, environment: &Environment, scope: &Scope) -> Found {

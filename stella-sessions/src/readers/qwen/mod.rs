@@ -14,7 +14,7 @@ use self::chat::Chat;
 use crate::context::Contexts;
 use crate::model::{Agent, Depth, Fact, Facts, FileHistory, Liveness, Session};
 use crate::process::{self, Process};
-use crate::reader::{Builder, Format, Json, Reader, Recording, Search};
+use crate::reader::{Builder, Format, Json, Lifetime, Reader, Recording, Search, Storage};
 use crate::reader::{first_lines, is_safe_id, last_lines, read_file};
 use crate::{Environment, Found, Scope, SessionRef, map_parallel};
 
@@ -51,6 +51,12 @@ pub(super) struct QwenReader;
 impl Reader for QwenReader {
     fn agent(&self) -> &'static Agent {
         &AGENT
+    }
+
+    fn storage(&self, search: &Search<'_>) -> Storage {
+        Storage::under(search, "QWEN_HOME", ".qwen")
+            .with_moved(search.variable("QWEN_RUNTIME_DIR"), ".qwen")
+            .with_lifetime(Lifetime::Snapshots(30))
     }
 
     fn discover(&self, environment: &Environment, scope: &Scope) -> Found {

@@ -17,7 +17,7 @@ mod tools;
 mod turns;
 
 use crate::model::{Agent, Fact, Facts};
-use crate::reader::Reader;
+use crate::reader::{Reader, Search, Storage};
 use crate::{Environment, Found, Scope};
 
 static AGENT: Agent = Agent::new(
@@ -61,6 +61,10 @@ pub(super) struct StellaReader;
 impl Reader for StellaReader {
     fn agent(&self) -> &'static Agent {
         &AGENT
+    }
+
+    fn storage(&self, search: &Search<'_>) -> Storage {
+        places::storage(search)
     }
 
     fn discover(&self, environment: &Environment, scope: &Scope) -> Found {

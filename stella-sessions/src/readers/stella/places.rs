@@ -7,11 +7,15 @@ use serde::Deserialize;
 
 use crate::environment::resolve;
 use crate::reader::sqlite::{Database, Query};
+use crate::reader::{Search, Storage, Table};
 use crate::records::{is_safe_id, json, read_json};
+use crate::registry::data_folder;
 use crate::{Environment, KnownWorkspace, Problem, ProblemKind, Scope};
 
 const STORE: &str = ".stella/private/store.db";
 const OLD_STORE: &str = ".stella/store.db";
+/// Where an archive keeps the state root, which has no usual place.
+const STATE_ROOT: &str = ".stella/state-root";
 pub(super) const MARKER: &str = ".stella/private/local-id.json";
 
 static PROJECTS: Query<2> = Query::new("projects", ["project_id", "root_path"], "");
@@ -20,6 +24,38 @@ static LATEST_OWNER: Query<2> = Query::new(
     ["org_id", "repo_id"],
     "WHERE project_id = ?1 ORDER BY source_rowid DESC LIMIT 1",
 );
+
+/// What may be copied of the usage hub, and of a store.
+static HUB_TABLES: [Table; 2] = [Table::new("projects"), Table::new("telemetry")];
+static STORE_TABLES: [Table; 17] = [
+    Table::new("executions").with_fixed(&["started_at", "session_id"]),
+    Table::new("telemetry"),
+    Table::new("tool_calls"),
+    Table::new("files_touched"),
+    Table::new("execution_reflection"),
+    Table::new("events"),
+    Table::new("step_receipt"),
+    Table::new("step_manifest"),
+    Table::new("context_blocks"),
+    Table::new("skill_usage"),
+    Table::new("agent_uses"),
+    Table::new("mcp_usage"),
+    Table::new("reflections"),
+    Table::new("memory_citations"),
+    Table::new("tasks").with_key(&["session_id", "task_id"]),
+    Table::new("session_turn_diffs"),
+    Table::new("pull_requests").with_key(&["url"]),
+];
+
+pub(super) fn storage(search: &Search<'_>) -> Storage {
+    let state_root = search.variable("STELLA_WORKSPACE_STATE_ROOT");
+    Storage::default()
+        .with_moved(Some(data_folder(search.environment())), ".stella")
+        .with_moved(state_root.map(|root| root.join(".stella")), format!("{STATE_ROOT}/.stella"))
+        .with_workspace_folder(".stella")
+        .with_database("store.db", &STORE_TABLES)
+        .with_database("usage.db", &HUB_TABLES)
+}
 
 /// One of Stella's databases.
 pub(super) fn database(path: &Path) -> Database {
