@@ -7,10 +7,10 @@ use std::sync::{Arc, OnceLock};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::context::Contexts;
-use crate::model::{Agent, Checkout, Depth, Session};
+use crate::context::{Context, Contexts};
+use crate::model::{Agent, CallRef, Checkout, Depth, Session};
 use crate::reader::Recording;
-use crate::{Error, Problem, Stamp, map_parallel};
+use crate::{Error, Problem, Stamp, Stop, map_parallel};
 
 /// The sessions that were found, and the account of the search.
 #[derive(Clone, Debug, Default)]
@@ -150,7 +150,7 @@ impl SessionRef {
     /// Reads it, ready to rebuild what its calls were sent.
     pub fn open(&self, depth: Depth) -> (Session, Box<dyn Contexts>) {
         let (session, contexts) = self.recording.open(depth);
-        (self.settled(session, depth), contexts)
+        (self.settled(session, depth), Box::new(Stoppable(contexts)))
     }
 
     /// The time of its latest record, as of the first time of asking.
@@ -173,6 +173,16 @@ impl SessionRef {
         }
         session.settle();
         session
+    }
+}
+
+/// A reader's contexts, with a [`Stop::check`] before each.
+struct Stoppable(Box<dyn Contexts>);
+
+impl Contexts for Stoppable {
+    fn rebuild(&mut self, call: CallRef<'_>) -> Context {
+        Stop::check();
+        self.0.rebuild(call)
     }
 }
 

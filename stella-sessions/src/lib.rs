@@ -19,8 +19,8 @@
 //!
 //! A [`Catalog`] has the readers, and a [`Finder`] the sessions that one question is about. A
 //! [`SessionRef`] reads one into the common [`model`], and [`context`] rebuilds what a call was sent.
-//! A read never fails as a whole: it gives what it could get, and [`Problem`]s for the rest. To add
-//! an agent, see [`reader`].
+//! A read never fails as a whole: it gives what it could get, and [`Problem`]s for the rest. A
+//! [`Stop`] ends reads that nobody waits for. To add an agent, see [`reader`].
 //!
 //! # Features
 //!
@@ -58,6 +58,7 @@ pub mod search;
 mod select;
 pub mod shell;
 mod stamp;
+mod stop;
 
 pub use catalog::Catalog;
 pub use environment::Environment;
@@ -68,6 +69,7 @@ pub use problem::{Problem, ProblemKind};
 pub use project::{Project, Projects, Scope, Workspace, Worktree, native_path};
 pub use select::{Address, Finder, Located, Position, Selection, Target, Window};
 pub use stamp::Stamp;
+pub use stop::{Stop, Stopped};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

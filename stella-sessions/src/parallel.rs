@@ -2,9 +2,11 @@
 
 use std::num::NonZero;
 use std::panic::resume_unwind;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicIsize, AtomicUsize, Ordering};
+use std::sync::{LazyLock, Mutex, PoisonError};
 use std::thread;
+
+use crate::Stop;
 
 /// Past this, reading is bound by memory and the file system.
 const MOST_THREADS: usize = 12;
@@ -46,25 +48,44 @@ pub fn map_parallel<'a, T: Sync, R: Send>(
     items: &'a [T],
     work: impl Fn(&'a T) -> R + Sync,
 ) -> Vec<R> {
+    let mut slots = Vec::new();
+    slots.resize_with(items.len(), || Mutex::new(None));
+    for_each_index(items.len(), &|index| {
+        let result = work(&items[index]);
+        *slots[index].lock().unwrap_or_else(PoisonError::into_inner) = Some(result);
+    });
+    let mut results = Vec::with_capacity(slots.len());
+    for slot in slots {
+        if let Ok(Some(result)) = slot.into_inner() {
+            results.push(result);
+        }
+    }
+    results
+}
+
+/// Calls `work` once with each index below `count`. It is not generic, so that the code for threads
+/// is compiled once.
+fn for_each_index(count: usize, work: &(dyn Fn(usize) + Sync)) {
     let next = AtomicUsize::new(0);
-    // The indexes that one thread took, in order, and its results for them.
     let drain = |before_each: &mut dyn FnMut(usize)| {
         let indexes = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        let done = indexes.take_while(|&index| index < items.len()).map(|index| {
+        for index in indexes.take_while(|&index| index < count) {
+            Stop::check();
             before_each(index);
-            (index, work(&items[index]))
-        });
-        done.unzip::<_, _, Vec<_>, Vec<_>>()
+            work(index);
+        }
     };
-    let shares = thread::scope(|scope| {
+    thread::scope(|scope| {
         let mut helpers = Vec::new();
-        let own = drain(&mut |index| {
-            while index + helpers.len() + 1 < items.len()
+        drain(&mut |index| {
+            while index + helpers.len() + 1 < count
                 && let Some(core) = Loan::take()
             {
+                let stop = Stop::current();
                 let help = || {
                     let _core = core;
-                    drain(&mut |_| {})
+                    Stop::adopt(stop);
+                    drain(&mut |_| {});
                 };
                 // A thread that cannot be started leaves its share to the others.
                 let Ok(helper) = thread::Builder::new().spawn_scoped(scope, help) else { break };
@@ -72,18 +93,10 @@ pub fn map_parallel<'a, T: Sync, R: Send>(
             }
         });
         let _waiting = (!helpers.is_empty()).then(Loan::give);
-        let joined = helpers.into_iter().map(|helper| helper.join());
-        let others = joined.map(|share| share.unwrap_or_else(|panic| resume_unwind(panic)));
-        [own].into_iter().chain(others).collect::<Vec<_>>()
+        for helper in helpers {
+            helper.join().unwrap_or_else(|cause| resume_unwind(cause));
+        }
     });
-    let (mut takers, mut lists) = (vec![0; items.len()], Vec::new());
-    for (taker, (indexes, results)) in shares.into_iter().enumerate() {
-        indexes.into_iter().for_each(|index| takers[index] = taker);
-        lists.push(results.into_iter());
-    }
-    let mut results = Vec::with_capacity(items.len());
-    results.extend(takers.into_iter().filter_map(|taker| lists[taker].next()));
-    results
 }
 
 #[cfg(test)]

@@ -160,6 +160,8 @@ impl Objects {
     }
 
     pub(super) fn read(&self, id: Id, kind: Kind) -> Result<Vec<u8>, Error> {
+        #[cfg(feature = "sessions")]
+        stella_sessions::Stop::check();
         let mut recent = self.recent.borrow_mut();
         if let Some((.., bytes)) = recent.iter().find(|known| (known.0, known.1) == (id, kind)) {
             return Ok(bytes.clone());

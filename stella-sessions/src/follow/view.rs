@@ -11,6 +11,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use crate::records::open_regular;
+use crate::stop::Finally;
 
 thread_local! {
     static VIEWS: RefCell<HashMap<PathBuf, View>> = RefCell::default();
@@ -19,9 +20,8 @@ thread_local! {
 /// Runs `read`, during which this thread sees those files through their views.
 pub(super) fn through<T>(views: HashMap<PathBuf, View>, read: impl FnOnce() -> T) -> T {
     VIEWS.set(views);
-    let result = read();
-    VIEWS.take();
-    result
+    let _reset = Finally(|| drop(VIEWS.take()));
+    read()
 }
 
 /// The view that this thread has of the file at `path`, if it is not to see all of it.

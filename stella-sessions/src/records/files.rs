@@ -8,10 +8,11 @@ use serde::de::DeserializeOwned;
 
 use super::lines::BYTE_ORDER_MARK;
 use super::{RECORD_LIMIT, json};
-use crate::{Problem, ProblemKind, platform};
+use crate::{Problem, ProblemKind, Stop, platform};
 
 /// Opens a regular file for reading, and gives its size. A FIFO or a device is refused.
 pub(crate) fn open_regular(path: &Path) -> io::Result<(File, u64)> {
+    Stop::check();
     let file = platform::open_without_blocking(path)?;
     let metadata = file.metadata()?;
     if !metadata.is_file() {

@@ -21,7 +21,7 @@ pub(crate) use self::source::is_compressed;
 use super::scan::escapes;
 use super::{RECORD_LIMIT, json, skim, unreadable};
 use crate::model::{Depth, LineTally};
-use crate::{Problem, ProblemKind};
+use crate::{Problem, ProblemKind, Stop};
 
 /// The first read is small, since discovery wants only a file's first lines.
 const FIRST_READ: usize = 4 << 10;
@@ -216,6 +216,7 @@ impl Lines {
         if self.ended {
             return false;
         }
+        Stop::check();
         let is_first = self.base == 0 && self.unread.end == 0;
         if self.unread.start > 0 {
             self.buffer.copy_within(self.unread.clone(), 0);

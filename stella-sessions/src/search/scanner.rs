@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use super::{Match, Search};
 use crate::SessionRef;
 use crate::model::{Depth, Session, Text};
+use crate::stop::Finally;
 
 /// A smaller session is held whole, which is quicker.
 const LARGE_BYTES: u64 = 16 << 20;
@@ -31,6 +32,7 @@ pub(super) fn read(search: &Search, found: &SessionRef) -> (Session, Scanned) {
     if sizes.sum::<u64>() >= LARGE_BYTES {
         SCANNER.set(Some((search.clone(), Scanned { is_used: true, ..Scanned::default() })));
     }
+    let _reset = Finally(|| SCANNER.set(None));
     let session = found.read(Depth::Full);
     (session, SCANNER.take().map(|(_, scanned)| scanned).unwrap_or_default())
 }

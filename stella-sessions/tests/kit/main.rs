@@ -9,6 +9,7 @@ mod readers;
 mod records;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+mod stop;
 #[path = "../support/mod.rs"]
 mod support;
 mod wire;

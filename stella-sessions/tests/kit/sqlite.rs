@@ -1,6 +1,7 @@
 use stella_sessions::model::{Depth, Origin};
 use stella_sessions::reader::Json;
 use stella_sessions::reader::sqlite::{Database, Query};
+use stella_sessions::{Stop, Stopped};
 
 use crate::FORMAT;
 use crate::support::Home;
@@ -47,4 +48,22 @@ fn a_damaged_row_is_named_by_its_key() {
     });
     assert_eq!((session.lines.total, session.problems.len()), (2, 1));
     assert!(session.problems[0].message.starts_with("diskKV chat:2: not a valid record"));
+}
+
+#[test]
+fn a_stopped_query_ends_at_its_row_and_leaves_the_database_readable() {
+    static KEYS: Query<1> = Query::new("diskKV", ["key"], "");
+    let (home, stop, mut problems, mut seen) = (Home::new(), Stop::new(), Vec::new(), 0);
+    let database = database(&home);
+    let ended = stop.run(|| {
+        database.read(&mut problems, |rows| {
+            rows.each(&KEYS, &[], |_| {
+                stop.request();
+                seen += 1;
+            });
+        })
+    });
+    assert_eq!((ended, seen), (Err(Stopped), 1));
+    let keys = database.read(&mut problems, |rows| rows.collect(&KEYS, &[], |[key]| key.string()));
+    assert_eq!((keys.unwrap().len(), problems), (3, vec![]));
 }

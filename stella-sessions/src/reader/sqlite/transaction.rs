@@ -10,7 +10,7 @@ use rusqlite::{Connection, params_from_iter};
 
 use super::link::Failure;
 use super::{Cell, Database, Parameter, Query};
-use crate::{Problem, ProblemKind};
+use crate::{Problem, ProblemKind, Stop};
 
 /// What a connection has learnt of one version of its database.
 #[derive(Debug, Default)]
@@ -100,14 +100,15 @@ impl Transaction<'_> {
         mut map: impl FnMut([Cell<'_>; N]) -> Option<T>,
     ) -> Option<T> {
         let sql = self.statement(query)?;
-        let step = |row: &rusqlite::Row<'_>| {
+        let mut found = None;
+        self.rows(&sql, params, &mut |row| {
             if Cell::of(row, N).flag() == Some(true) {
                 self.report_oversized(query.table);
             }
-            let cells = std::array::from_fn(|index| Cell::of(row, index));
-            map(cells).map_or(ControlFlow::Continue(()), ControlFlow::Break)
-        };
-        self.rows(&sql, params, step)
+            found = map(std::array::from_fn(|index| Cell::of(row, index)));
+            if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        found
     }
 
     /// Whether the table exists and has all these columns.
@@ -155,26 +156,25 @@ impl Transaction<'_> {
         self.report(ProblemKind::TooLarge, why);
     }
 
-    fn rows<T>(
+    fn rows(
         &self,
         sql: &str,
         params: &[Parameter<'_>],
-        mut step: impl FnMut(&rusqlite::Row<'_>) -> ControlFlow<T>,
-    ) -> Option<T> {
+        step: &mut dyn FnMut(&rusqlite::Row<'_>) -> ControlFlow<()>,
+    ) {
         let mut run = || {
             let mut statement = self.connection.prepare_cached(sql)?;
             let mut rows = statement.query(params_from_iter(params.iter().map(|it| it.bound())))?;
-            while let Some(row) = rows.next()? {
-                if let ControlFlow::Break(found) = step(row) {
-                    return Ok(Some(found));
-                }
+            while let Some(row) = rows.next()?
+                && step(row).is_continue()
+            {
+                Stop::check();
             }
-            Ok(None)
+            Ok(())
         };
-        run().unwrap_or_else(|error| {
+        if let Err(error) = run() {
             self.add(Failure::Sqlite(error).problem(self.database));
-            None
-        })
+        }
     }
 
     fn statement<const N: usize>(&self, query: &'static Query<N>) -> Option<Arc<str>> {
@@ -194,9 +194,9 @@ impl Transaction<'_> {
                                WHERE t.type = 'table' AND t.name = ?1";
         let probe = || {
             let mut names = HashSet::new();
-            self.rows(COLUMNS, &[table.into()], |row| {
+            self.rows(COLUMNS, &[table.into()], &mut |row| {
                 names.extend(Cell::of(row, 0).string());
-                ControlFlow::<()>::Continue(())
+                ControlFlow::Continue(())
             });
             (!names.is_empty()).then(|| Arc::new(names))
         };
