@@ -87,7 +87,7 @@ async function render(isStale = false) {
   }
   // The controls go back to what the URL says, unless the reader is filling them in.
   for (const form of isNewEntry ? main.querySelectorAll("form") : []) {
-    if (position || !form.matches(":focus-within")) form.reset();
+    if (position || !form.matches(":has(input:focus)")) form.reset();
   }
   const chosen = main.querySelector(".chosen");
   if (position) restorePosition(position, main);
@@ -106,16 +106,13 @@ async function poll() {
   setTimeout(poll, POLL_MS);
 }
 
-/** Puts a form's fields into the URL. @param {Event} event @returns {void} */
-function onFilter(event) {
-  const form = event.target instanceof Element && event.target.closest("form");
-  if (!form) return;
-  event.preventDefault();
-  // An unticked box is not among a form's data.
-  const names = [...form.querySelectorAll("[name]")].map((field) => field.getAttribute("name"));
-  const data = new FormData(form);
-  const fields = names.map((name) => [name, data.get(name ?? "")]);
-  location.hash = withOptions({ limit: null, ...Object.fromEntries(fields) });
+/** Puts one field into the URL. The others stay as the URL has them.
+ * @param {EventTarget | null} field @returns {void} */
+function applyField(field) {
+  const isField = field instanceof HTMLInputElement || field instanceof HTMLSelectElement;
+  if (!isField || !field.form || !field.checkValidity()) return;
+  const value = new FormData(field.form).get(field.name)?.toString();
+  location.hash = withOptions({ limit: null, [field.name]: value });
 }
 
 /** @returns {void} */
@@ -123,8 +120,13 @@ function leave() {
   if (shown.entry) savePosition(shown.entry, main);
 }
 
-main.addEventListener("submit", onFilter);
-main.addEventListener("change", onFilter);
+main.addEventListener("submit", (event) => event.preventDefault());
+main.addEventListener("change", ({ target }) => applyField(target));
+// The button that clears a search box changes nothing until the box loses the focus.
+main.addEventListener("input", ({ target }) => {
+  if (target instanceof HTMLInputElement && target.type === "search" && !target.value)
+    applyField(target);
+});
 main.addEventListener("click", ({ target }) => {
   const { source, part } = target instanceof HTMLElement ? target.dataset : {};
   if (!source || !part) return;

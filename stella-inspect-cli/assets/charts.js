@@ -44,6 +44,13 @@ export function barChart(chart) {
   return [foot, isTable ? asTable(id, chart) : drawing(chart)];
 }
 
+/** A share as a percentage and a short bar, for a table's cell.
+ * @param {number | null} share From 0 to 1. @param {string} [colour] @returns {Child} */
+export function meter(share, colour = "whole") {
+  const bar = h(`rect.${colour}`, { width: `${Math.min(share ?? 0, 1) * 100}%`, height: "100%" });
+  return [format.percent(share), share !== null && h("svg.meter", { "aria-hidden": "true" }, bar)];
+}
+
 /** @param {number[]} values @returns {number} */
 function sum(values) {
   return values.reduce((total, value) => total + value, 0);

@@ -33,7 +33,7 @@ export function badge(text, tone = "faint") {
 /** @param {Standing} session @returns {Element} */
 export function statusBadge(session) {
   if (session.crashed) return badge("crashed", "bad");
-  if (session.live) return badge("live", "good");
+  if (session.live) return badge("live", "good.live");
   return badge(
     format.words(session.status ?? "unknown"),
     session.status === "error" ? "bad" : "faint",
@@ -63,12 +63,15 @@ export function fidelityBadge(fidelity) {
   return badge(fidelity, fidelity === "exact" ? "good" : "warn");
 }
 
-/** A link to where an address is in its replay, named by its turn and call. @param {string | null} address @returns {Child} */
-export function addressLink(address) {
+/** A link named by an address's turn and call, and outside a session by its session too.
+ * @param {string | null} address @param {"replay" | "call"} [shownAs] @returns {Child} */
+export function addressLink(address, shownAs = "replay") {
   if (!address) return null;
-  const { turn, call } = split(address);
-  const name = turn ? `turn ${turn}${call ? `, call ${call}` : ""}` : "session";
-  return h("a", { href: inReplay(address), "data-stop": true }, name);
+  const { name, turn, call } = split(address);
+  const part = turn && `turn ${turn}${call ? `, call ${call}` : ""}`;
+  const text = format.dotted(!here().address && format.sessionName(name), part) || "session";
+  const href = shownAs === "call" ? to(address) : inReplay(address);
+  return h("a", { href, "data-stop": true }, text);
 }
 
 /** @param {[name: string, value: string][]} pairs @returns {Element} */

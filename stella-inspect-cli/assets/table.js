@@ -1,5 +1,6 @@
 // Tables that sort. The order is an option of the URL, so a link or Back keeps it.
 
+import { WHOLE } from "./api.js";
 import { h } from "./dom.js";
 import * as format from "./format.js";
 import { here, withOptions } from "./links.js";
@@ -14,8 +15,19 @@ import { here, withOptions } from "./links.js";
 
 /** The order that the reader chose for a table: a column's title, after `-` if it descends.
  * @param {string} name @returns {string | undefined} */
-export function orderOf(name) {
+function orderOf(name) {
   return here().options[`sort-${name}`];
+}
+
+/** How many rows of a table show. @param {string} name @param {number} most @returns {number} */
+function shownRows(name, most) {
+  return Number(here().options[`rows-${name}`]) || most;
+}
+
+/** The parameters that ask for a table's rows: all of them, if the reader has sorted it.
+ * @param {string} name @param {number} most @returns {import("./api.js").Params} */
+export function listing(name, most) {
+  return { limit: orderOf(name) ? 0 : shownRows(name, most), max_bytes: WHOLE };
 }
 
 /** Unknown values come last in either direction.
@@ -37,9 +49,10 @@ function sorted(rows, value, direction) {
  * @param {(row: Row) => string} key
  * @param {(Column<Row> | false)[]} offered
  * @param {number} [most] How many rows show until the reader asks for more.
+ * @param {number} [omitted] How many more the server has, which `listing` asks for.
  * @returns {Child}
  */
-export function table(name, rows, key, offered, most = Infinity) {
+export function table(name, rows, key, offered, most = Infinity, omitted = 0) {
   if (rows.length === 0) return false;
   const columns = offered.filter((column) => column !== false);
   const order = orderOf(name);
@@ -53,11 +66,12 @@ export function table(name, rows, key, offered, most = Infinity) {
   });
   const value = columns.find(([title]) => order === title || order === `-${title}`)?.[3];
   const ordered = value ? sorted(rows, value, order?.startsWith("-") ? -1 : 1) : rows;
-  const limit = Number(here().options[`rows-${name}`]) || most;
+  const limit = shownRows(name, most);
   const body = ordered.slice(0, limit).map((row) => {
     const cells = columns.map(([, classes, cell]) => h(`td.${classes}`, null, cell(row)));
     return h("tr", { "data-key": key(row) }, cells);
   });
+  const left = rows.length + omitted - body.length;
   const more = h("a", { href: withOptions({ [`rows-${name}`]: limit * 4 }) }, "show more");
   return [
     h(
@@ -65,7 +79,6 @@ export function table(name, rows, key, offered, most = Infinity) {
       null,
       h("table", null, h("thead", null, h("tr", null, head)), h("tbody", null, body)),
     ),
-    rows.length > limit &&
-      h("p.faint", null, `${format.counted(rows.length - limit, "more row")}: `, more),
+    left > 0 && h("p.faint", null, `${format.counted(left, "more row")}: `, more),
   ];
 }

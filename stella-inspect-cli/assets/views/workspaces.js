@@ -1,80 +1,107 @@
-// The workspaces, under their organisation and repository where those are known.
+// The workspaces, with what each cost and when it was last active, and a search of them all.
 
+import { get, WHOLE } from "../api.js";
 import { h } from "../dom.js";
+import { chosenFilters, filterBar, filterParams, period, searchBox } from "../filters.js";
 import * as format from "../format.js";
-import { url } from "../links.js";
-import { badge, card, problems, rest } from "../parts.js";
+import { here, url } from "../links.js";
+import { badge, card, problems } from "../parts.js";
 import { table } from "../table.js";
+import { searchResults } from "./search.js";
 
-/** @typedef {import("../parts.js").Row} Row */
+/** @import { Reply } from "../api.js" */
+/** @import { Child } from "../dom.js" */
+/** @import { Listed } from "../replies.js" */
 
-/** @param {import("../api.js").Reply} reply @returns {import("../parts.js").View} */
-export function workspacesView(reply) {
-  const organisations = groupBy(reply.workspaces, (row) => row.organisation ?? "On this machine");
-  const cards = organisations.map(([organisation, rows]) => {
-    // A repository's id says something only where it is registered, or shared by two folders.
-    const isGrouped = (/** @type {Row} */ row) =>
-      row.repository &&
-      (row.organisation ||
-        rows.some((other) => other !== row && other.repository === row.repository));
-    const repositories = groupBy(rows, (row) =>
-      isGrouped(row) ? `Repository ${row.repository}` : "",
-    );
-    return card(
-      organisation,
-      repositories.map(([name, members]) => [
-        name && h("h3", null, name),
-        list(members, reply.current),
-      ]),
-    );
-  });
-  const lead =
-    cards.length > 0
-      ? h("a", { href: url("all"), "data-stop": true }, "All sessions, across workspaces")
-      : [
-          "No session names a workspace. ",
-          h("a", { href: url("all") }, "See all sessions"),
-          ", or run `inspect sources` to see where it looked.",
-        ];
+const ROWS = 100;
+
+/** @param {Reply<"workspaces">} site @returns {Promise<import("../parts.js").View>} */
+export async function workspacesView(site) {
+  const text = here().options.q?.trim();
+  const subject = { all: true, ...filterParams() };
+  const [reply, days, results] = await Promise.all([
+    get("workspaces", { ...subject, totals: true, max_bytes: WHOLE }),
+    period(),
+    text && searchResults(subject, text),
+  ]);
+  const words = text?.toLowerCase().split(/\s+/) ?? [];
+  const rows = reply.workspaces
+    .filter((row) =>
+      words.every((word) =>
+        format.dotted(row.recorded, row.organisation).toLowerCase().includes(word),
+      ),
+    )
+    .sort((a, b) => (b.updated_at_ms ?? 0) - (a.updated_at_ms ?? 0));
+  const agents = site.workspaces.flatMap((row) => Object.keys(row.sessions));
+  const all = h(
+    "a",
+    { href: url("all", "", chosenFilters()), "data-stop": true },
+    "All sessions, across workspaces",
+  );
+  const none =
+    site.workspaces.length > 0
+      ? "No workspace passes these filters."
+      : "No session names a workspace. Run `inspect sources` to see where it looked.";
   return {
     title: "Workspaces",
+    live: Boolean(here().options.live),
     body: [
-      h("div", null, h("h1", null, "Workspaces"), h("p", null, lead)),
-      cards,
-      rest(reply, "/workspaces"),
-      problems(reply),
+      h("div", null, h("h1", null, "Workspaces"), h("p", null, all)),
+      filterBar(site, days, agents, searchBox("A workspace, or words from any session")),
+      (rows.length > 0 || !text) &&
+        card("Workspaces", list(rows, site.current) || h("p.faint", null, none)),
+      results,
+      !text && problems(reply),
     ],
   };
 }
 
-/** @param {Row[]} rows @param {string | null} current @returns {import("../dom.js").Child} */
+/** @param {Listed[]} rows @param {string | null} current @returns {Child} */
 function list(rows, current) {
-  return table("rows", rows, (row) => row.id, [
+  /** @type {(row: Listed) => number} */
+  const sessions = (row) => Object.values(row.sessions).reduce((sum, count) => sum + count, 0);
+  /** @type {(row: Listed) => string} */
+  const agents = (row) => Object.keys(row.sessions).join(", ");
+  /** @type {(row: Listed) => string} */
+  const active = (row) => (sessions(row) > 0 ? format.time(row.updated_at_ms) : "");
+  /** @type {(row: Listed) => string} */
+  const owner = (row) => format.dotted(row.organisation, row.repository);
+  return table(
+    "workspaces",
+    rows,
+    (row) => row.id,
     [
-      "Workspace",
-      "",
-      (row) => [
-        h("a", { href: url(row.id), "data-stop": true }, format.folder(row.path)),
-        " ",
-        row.id === current && badge("current", "good"),
-        !row.exists && badge("gone", "warn"),
+      [
+        "Workspace",
+        "text",
+        (row) => [
+          h(
+            "a",
+            { href: url(row.id, "", chosenFilters()), "data-stop": true },
+            format.folder(row.path),
+          ),
+          " ",
+          row.id === current && badge("current", "good"),
+          h(
+            "div.faint.small",
+            null,
+            format.dotted(row.recorded, !row.exists && "not on this machine"),
+          ),
+          h("div.narrow", null, format.dotted(agents(row), active(row))),
+        ],
+        (row) => format.folder(row.path),
       ],
+      rows.some((row) => row.organisation) && [
+        "Repository",
+        "wide.faint",
+        owner,
+        (row) => owner(row) || null,
+      ],
+      ["Agents", "wide", agents, agents],
+      ["Last active", "wide.faint", active, (row) => row.updated_at_ms],
+      ["Sessions", "number", (row) => format.count(sessions(row)), sessions],
+      ["Cost", "number", (row) => format.cost(row.totals ?? {}), (row) => row.totals?.cost_usd],
     ],
-    ["Path", "prose.faint", (row) => row.recorded],
-    [
-      "Sessions",
-      "number",
-      (row) =>
-        Object.entries(row.sessions)
-          .map(([agent, count]) => `${count} ${agent}`)
-          .join(", "),
-    ],
-  ]);
-}
-
-/** @param {Row[]} rows @param {(row: Row) => string} key @returns {[string, Row[]][]} */
-function groupBy(rows, key) {
-  return [...new Set(rows.map(key))]
-    .sort()
-    .map((name) => [name, rows.filter((row) => key(row) === name)]);
+    ROWS,
+  );
 }

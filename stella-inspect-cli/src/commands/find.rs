@@ -43,7 +43,7 @@ impl Query for FindQuery {
     fn answer(&self, request: &Request<'_>) -> Result<Finds> {
         let ranking = Ranking::of(&self.words.join(" "))?.limit(request.limit(DEFAULT_LIMIT));
         request.hint_at_scope();
-        let ranked = ranking.across(&request.finder);
+        let ranked = ranking.clone().during(request.clipping()).across(&request.finder);
         request.report(ranked.problems);
         if ranked.sessions.is_empty() && !request.found().sessions.is_empty() {
             let wider = if request.filter.all { "" } else { "; --all searches every workspace" };

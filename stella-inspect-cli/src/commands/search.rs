@@ -80,7 +80,7 @@ impl Query for SearchQuery {
             search.at(request.locate(target)?)?
         } else {
             request.hint_at_scope();
-            search.across(&request.finder)
+            search.during(request.clipping()).across(&request.finder)
         };
         request.report(hits.problems);
         if hits.rows.is_empty() && !request.found().sessions.is_empty() {

@@ -27,6 +27,14 @@ pub struct Filter {
     /// How many rows to give; 0 is all
     #[arg(long, value_name = "N", global = true)]
     pub limit: Option<usize>,
+    /// For the page: only the sessions whose process runs now.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub live_only: bool,
+    /// For the page: of a session that was active in the window, only what it did inside.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub clip: bool,
 }
 
 impl Filter {

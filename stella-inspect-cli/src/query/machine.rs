@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use stella_sessions::model::{Depth, Session};
 use stella_sessions::redact::Redactor;
-use stella_sessions::{Catalog, Environment};
+use stella_sessions::{Catalog, Environment, SessionRef};
 
 use super::memo::Memo;
 use crate::terminal::Bar;
@@ -53,6 +54,14 @@ impl Machine {
     /// A fresh view of the agents' folders and of the processes that run.
     pub fn environment(&self) -> Environment {
         self.home.as_ref().map_or_else(Environment::current, Environment::at)
+    }
+
+    /// Reads a session, unless a server remembers it.
+    pub(super) fn read(&self, found: &SessionRef, depth: Depth) -> Session {
+        match &self.memo {
+            Some(memo) => memo.read(found, depth),
+            None => found.read(depth),
+        }
     }
 
     pub fn now(&self) -> Timestamp {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex};
 
 use stella_sessions::context::Contexts;
-use stella_sessions::model::{Depth, History, Session};
+use stella_sessions::model::{Depth, History, Liveness, Session};
 use stella_sessions::{
     Catalog, Finder, Found, Problem, Projects, Selection, SessionRef, SourceState, Window,
     Workspace,
@@ -43,6 +43,11 @@ impl<'a> Request<'a> {
         let mut finder = Finder::new(catalog.clone()).within(window);
         if !filter.all {
             finder = finder.around(filter.folder(machine));
+        }
+        if filter.live_only {
+            let machine = machine.clone();
+            finder = finder
+                .only(move |found| machine.read(found, Depth::Totals).liveness == Liveness::Live);
         }
         if machine.may_name_files {
             finder = finder.with_paths_from(&machine.folder);
@@ -114,10 +119,14 @@ impl<'a> Request<'a> {
 
     /// Reads a session that may be left out of the answer, and its problems with it.
     pub fn peek(&self, found: &SessionRef, depth: Depth) -> Session {
-        match &self.machine.memo {
-            Some(memo) => memo.read(found, depth),
-            None => found.read(depth),
-        }
+        let mut session = self.machine.read(found, depth);
+        self.clipping().clip(&mut session);
+        session
+    }
+
+    /// The time outside of which nothing counts. It is all time, unless the filter asks to clip.
+    pub fn clipping(&self) -> Window {
+        if self.filter.clip { self.window } else { Window::default() }
     }
 
     /// As [`read`](Self::read), ready to rebuild contexts.

@@ -70,6 +70,7 @@ impl Filter {
             since: self.since.or_else(|| defaults.since.clone()),
             until: self.until.or_else(|| defaults.until.clone()),
             limit: self.limit.or(defaults.limit),
+            ..self
         }
     }
 }

@@ -1,11 +1,15 @@
 //! `inspect serve`: the queries as JSON routes, and a page over them, on loopback.
 
 mod assets;
+mod failures;
 mod guard;
+mod kinds;
 mod params;
+mod period;
 mod routes;
 mod timeline;
 mod watch;
+mod workspaces;
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -47,7 +51,7 @@ pub struct Site {
     /// What the command line selected, which a request can override.
     defaults: Filter,
     token: Option<String>,
-    workspaces: params::Workspaces,
+    workspaces: workspaces::Workspaces,
     watches: watch::Watches,
 }
 

@@ -1,19 +1,13 @@
 //! A request's parameters, as the filter and the page of a question.
 
-use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::PathBuf;
-use std::sync::Mutex;
-
 use schemars::JsonSchema;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::Site;
-use crate::commands::sources::{SourcesQuery, WorkspaceRow};
 use crate::error::{Error, Result};
-use crate::query::{self, Filter, Query, Request, lock};
+use crate::query::{Filter, Query};
 use crate::remote::{self, Page};
 
 /// With the list of cuts and the envelope, a reply stays under a megabyte.
@@ -39,6 +33,8 @@ struct Common {
     since: Option<String>,
     until: Option<String>,
     limit: Option<usize>,
+    live_only: bool,
+    clip: bool,
 }
 
 impl<'a> Params<'a> {
@@ -47,10 +43,12 @@ impl<'a> Params<'a> {
             .map_err(|error| Error::usage(format!("bad parameters: {error}")))?;
         // A form sends its empty fields too.
         pairs.retain(|(_, value)| !value.is_empty());
-        let Common { workspace, all, agent, since, until, limit } = decode(&pairs)?;
+        let Common { workspace, all, agent, since, until, limit, live_only, clip } =
+            decode(&pairs)?;
         let workspace = workspace.map(|id| site.workspaces.folder(site, &id)).transpose()?;
         let agent = agent.split_terminator(',').map(str::to_owned).collect();
-        let filter = Filter { workspace, all, agent, since, until, limit }.or(&site.defaults);
+        let filter = Filter { workspace, all, agent, since, until, limit, live_only, clip }
+            .or(&site.defaults);
         Ok(Self { site, filter, pairs })
     }
 
@@ -96,59 +94,4 @@ fn decode<T: DeserializeOwned + JsonSchema>(pairs: &[(String, String)]) -> Resul
     }
     serde_path_to_error::deserialize(Value::Object(fields))
         .map_err(|error| Error::usage(format!("bad parameter: {error}")))
-}
-
-/// The folders behind the ids that have been handed out.
-#[derive(Debug, Default)]
-pub struct Workspaces(Mutex<HashMap<String, PathBuf>>);
-
-impl Workspaces {
-    fn folder(&self, site: &Site, id: &str) -> Result<PathBuf> {
-        if !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            return Err(Error::usage("`workspace` takes an id from /api/workspaces, not a path"));
-        }
-        if !lock(&self.0).contains_key(id) {
-            query::ask(&site.machine, &site.defaults, self)?;
-        }
-        let known = lock(&self.0).get(id).cloned();
-        known.ok_or_else(|| Error::not_found("no session was recorded in that workspace"))
-    }
-}
-
-#[derive(Debug, Serialize)]
-pub struct WorkspaceList {
-    /// The id of the workspace that the server was started in, if it has sessions.
-    current: Option<String>,
-    workspaces: Vec<Listed>,
-    agents: Vec<&'static str>,
-}
-
-#[derive(Debug, Serialize)]
-struct Listed {
-    id: String,
-    #[serde(flatten)]
-    row: WorkspaceRow,
-}
-
-impl Query for Workspaces {
-    type Answer = WorkspaceList;
-
-    /// Lists the known workspaces, and remembers their ids.
-    fn answer(&self, request: &Request<'_>) -> Result<WorkspaceList> {
-        let sources = SourcesQuery::default().answer(request)?;
-        let mut current = None;
-        let list = |row: WorkspaceRow| {
-            let mut hasher = DefaultHasher::new();
-            row.path.hash(&mut hasher);
-            let id = format!("{:012x}", hasher.finish() >> 16);
-            lock(&self.0).insert(id.clone(), PathBuf::from(&row.path));
-            if sources.workspace.as_ref() == Some(&row.path) {
-                current = Some(id.clone());
-            }
-            Listed { id, row }
-        };
-        let workspaces = sources.workspaces.into_iter().map(list).collect();
-        let agents = sources.agents.iter().map(|row| row.agent).collect();
-        Ok(WorkspaceList { current, workspaces, agents })
-    }
 }

@@ -5,7 +5,10 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::failures::FailuresQuery;
+use super::kinds::KindsQuery;
 use super::params::Params;
+use super::period::PeriodQuery;
 use super::timeline::TimelineQuery;
 use crate::commands;
 use crate::commands::changes::ChangesQuery;
@@ -28,8 +31,11 @@ pub struct Route {
 pub fn find(path: &str) -> Option<Route> {
     let route = |answer, lists| Some(Route { answer, lists });
     match path.strip_prefix("/api/")? {
-        "workspaces" => route(|params| params.ask(&params.site.workspaces), &["workspaces"]),
+        "workspaces" => route(super::workspaces::answer, &["workspaces"]),
         "revision" => route(|params| params.site.watches.revision(params), &[]),
+        "period" => route(plain::<PeriodQuery>, &[]),
+        "failures" => route(plain::<FailuresQuery>, &["rows"]),
+        "context-kinds" => route(plain::<KindsQuery>, &["rows"]),
         "timeline" => route(plain::<TimelineQuery>, &["rows"]),
         // These take the parameters of Stella's dashboard.
         "session" => route(session, &["turns"]),

@@ -28,6 +28,8 @@ pub struct Project {
 /// 3. Any other folder belongs to the outermost folder around it in which a session started. That
 ///    is never a home folder, and for a session in a repository it is never known to be outside one.
 ///
+/// A relative path names no folder, and has no project.
+///
 /// ```no_run
 /// use stella_sessions::{Catalog, Environment, Projects, Scope};
 ///
@@ -56,7 +58,8 @@ impl Projects {
     ) -> Self {
         let mut folders = BTreeMap::new();
         for session in &found.sessions {
-            for recorded in [&session.workspace, &session.moved_to].into_iter().flatten() {
+            let recorded = [&session.workspace, &session.moved_to].into_iter().flatten();
+            for recorded in recorded.filter(|folder| native_folder(folder).has_root()) {
                 let entry = folders.entry(recorded.as_path());
                 let folder = entry.or_insert_with(|| Folder::new(environment, recorded));
                 folder.has_sessions = true;
@@ -130,7 +133,7 @@ enum Kind {
 impl<'a> Folder<'a> {
     fn new(environment: &Environment, recorded: &'a Path) -> Self {
         let located = environment.locate(recorded);
-        let worktree = Worktree::around(&native_folder(recorded));
+        let worktree = Worktree::around_under(environment.home(), &native_folder(recorded));
         let (start, kind) = match worktree {
             Some(tree) if environment.locate(&tree.top).join(".git").exists() => {
                 (located.clone(), Kind::Plain)

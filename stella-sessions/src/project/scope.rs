@@ -100,7 +100,7 @@ impl Workspace {
             key(&folder).starts_with(key(root)) || self.is_lost_copy_of(root, &folder)
         };
         self.roots.iter().any(is_below)
-            || match Worktree::around(recorded) {
+            || match Worktree::around_under(self.environment.home(), recorded) {
                 Some(Worktree { project: Some(project), .. }) => self.holds(&project),
                 Some(_) => self.is_lenient,
                 None => self.is_lenient && self.may_be_inside(&folder),

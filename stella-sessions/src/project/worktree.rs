@@ -21,12 +21,17 @@ impl Worktree {
     /// - `PROJECT.worktrees/NAME`, `PROJECT-worktrees/NAME` or `PROJECT__worktrees/NAME`;
     /// - `HOME/.AGENT/worktrees/ID/NAME`, which names no project.
     pub fn around(path: &Path) -> Option<Self> {
-        let path = native_path(path);
-        // A worktree can hold another, and the outermost leads to the project.
-        path.ancestors().filter_map(|top| Self::at(top, &path)).last()
+        Self::around_under(Path::new(""), path)
     }
 
-    fn at(top: &Path, path: &Path) -> Option<Self> {
+    /// As [`around`](Self::around), and `home` is a home wherever it is, such as a copy of one.
+    pub(super) fn around_under(home: &Path, path: &Path) -> Option<Self> {
+        let path = native_path(path);
+        // A worktree can hold another, and the outermost leads to the project.
+        path.ancestors().filter_map(|top| Self::at(top, &path, home)).last()
+    }
+
+    fn at(top: &Path, path: &Path, home: &Path) -> Option<Self> {
         let holder = top.parent()?;
         let (stem, above) =
             (holder.file_name()?.to_str()?.strip_suffix("worktrees")?, holder.parent()?);
@@ -37,7 +42,7 @@ impl Worktree {
             }
             _ => above.join([".", "-", "__"].iter().find_map(|joint| stem.strip_suffix(joint))?),
         };
-        if !is_common_ground(&project, Path::new("")) {
+        if project != home && !is_common_ground(&project, Path::new("")) {
             return Some(Self { top: top.to_owned(), project: Some(project) });
         }
         let name = path.strip_prefix(top).ok()?.iter().next().filter(|_| stem.is_empty());

@@ -34,7 +34,7 @@ use self::scanner::Scanned;
 pub(crate) use self::scanner::scan;
 use crate::model::{History, Session, Turn};
 use crate::redact::Redactor;
-use crate::{Address, Error, Finder, Located, Problem, Selection, SessionRef};
+use crate::{Address, Error, Finder, Located, Problem, Selection, SessionRef, Window};
 
 /// Sessions are read this many at a time, until no later one can have a recent enough hit.
 const BATCH: usize = 16;
@@ -50,6 +50,7 @@ pub struct Search {
     needle: Needle,
     limit: usize,
     fields: Vec<Field>,
+    window: Window,
     redactor: Option<Arc<Redactor>>,
 }
 
@@ -142,13 +143,25 @@ impl Search {
     }
 
     fn new(needle: Needle) -> Self {
-        Self { needle, limit: usize::MAX, fields: Vec::new(), redactor: None }
+        Self {
+            needle,
+            limit: usize::MAX,
+            fields: Vec::new(),
+            window: Window::default(),
+            redactor: None,
+        }
     }
 
     /// The same, in only these sorts of text. None means all.
     #[must_use]
     pub fn only_in(self, fields: impl IntoIterator<Item = Field>) -> Self {
         Self { fields: fields.into_iter().collect(), ..self }
+    }
+
+    /// The same, in only the texts that were recorded within `window`.
+    #[must_use]
+    pub fn during(self, window: Window) -> Self {
+        Self { window, ..self }
     }
 
     /// The same, in texts as `redactor` masks them, so that no snippet starts within a secret.
@@ -250,6 +263,7 @@ impl Search {
             let (address, at) = (Address::session(&session.id), session.updated_at);
             hits.push(hit(address, at, Field::Title, None, found));
         }
+        hits.retain(|hit| self.window.contains(hit.at));
         hits.reverse();
         hits
     }

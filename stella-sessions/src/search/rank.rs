@@ -9,7 +9,7 @@ use super::shortlist::{self, Survey};
 use super::words::{self, Word};
 use super::{Field, Passage, passages};
 use crate::model::{Depth, EventKind, History, Session, Turn};
-use crate::{Address, Error, Finder, Problem, Projects};
+use crate::{Address, Error, Finder, Problem, Projects, Window};
 
 /// Once there are enough results, parsing stops at this many bytes, or at this share of all.
 const PARSED_BYTES: usize = 8 << 20;
@@ -40,6 +40,7 @@ const USUAL_TURNS: f64 = 6.0;
 pub struct Ranking {
     words: Vec<Word>,
     limit: usize,
+    window: Window,
 }
 
 /// What a [`Ranking`] found.
@@ -78,7 +79,7 @@ pub struct RankedSession {
     pub missing: Vec<String>,
     /// The turn that fits best, or the session if it has none.
     pub address: Address,
-    /// When that turn started.
+    /// When that turn started, or went on within the [window](Ranking::during).
     pub at: Option<Timestamp>,
     /// What a person typed in that turn: of several messages, the one that fits best.
     pub prompt: Option<String>,
@@ -102,7 +103,7 @@ impl Ranking {
         if words.is_empty() {
             Err(Error::EmptySearch)
         } else {
-            Ok(Self { words, limit: usize::MAX })
+            Ok(Self { words, limit: usize::MAX, window: Window::default() })
         }
     }
 
@@ -111,6 +112,12 @@ impl Ranking {
     #[must_use]
     pub fn limit(self, limit: usize) -> Self {
         Self { limit: limit.max(1), ..self }
+    }
+
+    /// The same, by only the titles and the texts that were recorded within `window`.
+    #[must_use]
+    pub fn during(self, window: Window) -> Self {
+        Self { window, ..self }
     }
 
     /// Where in `text` the line starts that has the most of the words, for showing a part of it.
@@ -176,9 +183,11 @@ impl Ranking {
         let title = self.count(0, session.title.as_deref().unwrap_or_default());
         let mut whole = title.clone();
         let mut best: Option<(f64, &Turn)> = None;
-        for turn in session.own_turns() {
+        let inside = |turn| passages(turn, false).filter(|it| self.window.contains(it.at));
+        let is_inside = |turn| self.window.is_open() || inside(turn).next().is_some();
+        for turn in session.own_turns().filter(|turn| is_inside(*turn)) {
             let mut counts = Counts::new(self.words.len());
-            for passage in passages(turn, false) {
+            for passage in inside(turn) {
                 counts.add(&self.count(tier(&passage), &passage.searched()));
             }
             // Of turns that fit alike, one that the conversation still holds is shown.
@@ -192,6 +201,7 @@ impl Ranking {
         let closest = best.map_or(0.0, |(score, _)| score).max(title.score(weights, 1.0));
         let (score, turn) = (whole.score(weights, USUAL_TURNS) + closest, best.map(|best| best.1));
         let missing = self.words.iter().zip(&whole.words).filter(|(_, counts)| **counts == [0; 3]);
+        let start = |turn| self.start_inside(turn).or_else(|| inside(turn).next()?.at);
         (score > 0.0).then(|| RankedSession {
             id: session.id.clone(),
             agent: session.agent.name,
@@ -204,10 +214,14 @@ impl Ranking {
                 || Address::session(&session.id),
                 |turn| Address::turn(&session.id, turn.number),
             ),
-            at: turn.and_then(|turn| turn.started_at).or(session.started_at),
+            at: turn.and_then(start).or(session.started_at),
             prompt: turn.and_then(|turn| self.best_prompt(turn, weights)),
             answer: turn.and_then(closing_answer),
         })
+    }
+
+    fn start_inside(&self, turn: &Turn) -> Option<Timestamp> {
+        turn.started_at.filter(|&at| self.window.contains(Some(at)))
     }
 
     fn best_prompt(&self, turn: &Turn, weights: &[f64]) -> Option<String> {

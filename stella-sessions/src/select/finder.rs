@@ -12,6 +12,7 @@ use crate::model::{CallRef, Depth, Session, Trigger};
 use crate::{Catalog, Error, Found, Scope, SessionRef, Workspace, map_parallel};
 
 type Progress = Box<dyn Fn(usize, usize) + Send + Sync>;
+type Test = Box<dyn Fn(&SessionRef) -> bool + Send + Sync>;
 
 /// The sessions that one question is about: those of a workspace or of all, within a window of
 /// time. It looks for them once, on first need, so make a new one to see later changes.
@@ -30,6 +31,7 @@ pub struct Finder {
     pub(super) catalog: Catalog,
     folder: Option<PathBuf>,
     window: Window,
+    tests: Vec<Test>,
     /// The folder that relative paths of transcripts start from, if a target may be a path.
     pub(super) paths_from: Option<PathBuf>,
     progress: Option<Progress>,
@@ -45,6 +47,7 @@ impl Finder {
             catalog,
             folder: None,
             window: Window::default(),
+            tests: Vec::new(),
             paths_from: None,
             progress: None,
             here: OnceLock::new(),
@@ -65,6 +68,13 @@ impl Finder {
     #[must_use]
     pub fn within(self, window: Window) -> Self {
         Self { window, ..self }
+    }
+
+    /// Only the sessions that pass `test`, and any test given before. It is asked in parallel.
+    #[must_use]
+    pub fn only(mut self, test: impl Fn(&SessionRef) -> bool + Send + Sync + 'static) -> Self {
+        self.tests.push(Box::new(test));
+        Self { here: OnceLock::new(), ..self }
     }
 
     /// Lets a target be the path of any transcript, which starts from `folder` if it is relative.
@@ -100,11 +110,11 @@ impl Finder {
         &self.here().1
     }
 
-    /// What is in every workspace.
+    /// What is in every workspace, whatever the [tests](Self::only).
     pub fn found_anywhere(&self) -> &Found {
         match self.workspace() {
-            None => self.found(),
-            Some(_) => self.everywhere.get_or_init(|| self.catalog.discover(&Scope::All)),
+            None if self.tests.is_empty() => self.found(),
+            _ => self.everywhere.get_or_init(|| self.catalog.discover(&Scope::All)),
         }
     }
 
@@ -115,12 +125,20 @@ impl Finder {
 
     fn here(&self) -> &(Option<Workspace>, Found) {
         self.here.get_or_init(|| match &self.folder {
-            None => (None, self.catalog.discover(&Scope::All)),
+            None => (None, self.tested(self.catalog.discover(&Scope::All))),
             Some(folder) => {
                 let (workspace, found) = self.catalog.discover_around(folder);
-                (Some(workspace), found)
+                (Some(workspace), self.tested(found))
             }
         })
+    }
+
+    fn tested(&self, mut found: Found) -> Found {
+        for test in &self.tests {
+            let mut passes = map_parallel(&found.sessions, test).into_iter();
+            found.sessions.retain(|_| passes.next() == Some(true));
+        }
+        found
     }
 
     /// The sessions in scope that the window does not rule out, the most recently active first.

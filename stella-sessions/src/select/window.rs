@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use crate::SessionRef;
-use crate::model::Session;
+use crate::model::{History, Session};
 
 /// A span of time, open at either end. The default is all time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -38,6 +38,24 @@ impl Window {
     /// Whether it may have [seen](Self::saw) a session, as far as that shows without reading it.
     pub fn may_hold(&self, found: &SessionRef) -> bool {
         self.since.is_none_or(|since| found.last_active().is_none_or(|last| last >= since))
+    }
+
+    /// Marks what `session` did outside as inherited, so that every fold counts only the rest.
+    pub fn clip(&self, session: &mut Session) {
+        if self.is_open() {
+            return;
+        }
+        for turn in &mut session.turns {
+            if !turn.span().is_some_and(|span| self.overlaps(span)) {
+                turn.history = History::Inherited;
+            }
+            for event in &mut turn.events {
+                event.inherited |= !self.contains(event.at.or(turn.started_at));
+            }
+        }
+        for event in &mut session.loose_events {
+            event.inherited |= !self.contains(event.at);
+        }
     }
 
     fn overlaps(&self, (from, to): (Timestamp, Timestamp)) -> bool {

@@ -202,3 +202,20 @@ fn a_worktree_in_an_agents_folder_is_tied_by_its_remote_or_its_commit() {
     let expected = ["/home/dev/.codex/worktrees/c3/shop", "/home/dev/shed", "/home/dev/shop"];
     assert_eq!(sizes(&home, &sessions), expected.map(|name| (name.to_owned(), 2)));
 }
+
+#[test]
+fn a_worktree_in_a_copied_agents_folder_does_not_open_the_home() {
+    let home = Home::new();
+    std::fs::create_dir_all(home.environment().home().join(".codex")).unwrap();
+    let folders = ["/home/dev", "/Users/ann/.codex/worktrees/a1/tea", "/srv/shop"];
+    assert_sizes(&home, &folders, &[(folders[1], 1), (folders[0], 1), (folders[2], 1)]);
+}
+
+#[test]
+fn a_relative_path_is_no_project() {
+    let reader = Started(vec![(".".into(), None)]);
+    let home = Home::new();
+    let catalog = Catalog::new(home.environment()).with_reader(reader);
+    let projects = Projects::new(catalog.environment(), &catalog.discover(&Scope::All));
+    assert_eq!(projects.of(Path::new(".")), None);
+}

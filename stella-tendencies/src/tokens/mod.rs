@@ -33,6 +33,8 @@ mod shrinking;
 mod sizing;
 mod tariff;
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
 use serde::Serialize;
 use stella_sessions::Problem;
@@ -175,6 +177,20 @@ impl<'a> Attribution<'a> {
     pub fn cost(&self, prices: &Prices, is_wanted: impl Fn(&Paid<'_>) -> bool) -> Shares<'_> {
         let calls = Paid::in_session(self.session).filter(is_wanted);
         Shares::of_calls(self, calls.map(|paid| (paid.event, Tariff::of(paid.call, prices))))
+    }
+
+    /// The tokens of each kind in the [context](Self::context) of each call, all in one pass.
+    pub fn kinds_by_call(&self) -> impl Iterator<Item = (CallRef<'a>, BTreeMap<Kind, u64>)> {
+        let mut sums = vec![BTreeMap::<Kind, u64>::new()];
+        for node in &self.chains.nodes[1..] {
+            let mut kinds = sums[node.parent].clone();
+            if node.held.tokens > 0 {
+                let sum = kinds.entry(self.items.all[node.held.item].kind).or_default();
+                *sum = sum.saturating_add(node.held.tokens);
+            }
+            sums.push(kinds);
+        }
+        self.session.calls().map(move |call| (call, sums[self.tip(call.event)].clone()))
     }
 
     /// What could not be read while rebuilding contexts.

@@ -12,6 +12,7 @@
 //! ```
 
 mod commands;
+mod failures;
 mod recipes;
 mod steps;
 
@@ -24,6 +25,7 @@ use serde::Serialize;
 use stella_sessions::Address;
 use stella_sessions::model::{Fact, Session, Text, ToolCall, ToolOutcome, Turn};
 
+pub use self::failures::Failure;
 pub use self::recipes::{Recipe, Recipes};
 use crate::coverage::Coverage;
 

@@ -1,7 +1,6 @@
 use stella_sessions::model::ToolOutcome::{self, *};
 use stella_sessions::model::{Event, Fact};
-use stella_tendencies::tools::Recipes;
-use stella_tendencies::tools::ToolStats;
+use stella_tendencies::tools::{Failure, Recipes, ToolStats};
 
 use crate::build::*;
 
@@ -42,6 +41,25 @@ fn a_sequence_crosses_no_turn_or_actor_and_parallel_calls_are_one_step() {
     let found = stats.sequences(1).into_iter().map(|s| format!("{} at {}", s.sequence, s.address));
     assert_eq!(found.collect::<Vec<_>>(), ["grep + read → edit at s:1:1", "task → grep at s:2:1"]);
     assert_eq!(stats.sequences(2), []);
+}
+
+#[test]
+fn the_failures_of_a_row_are_the_errors_that_it_counts() {
+    let failed = |command| ran(command, Failed, "no");
+    let turns = vec![
+        vec![call(1, 0), failed("make all").inherited(), failed("git push"), tool("read", Failed)],
+        vec![call(1, 0), ran("git push", Ok, ""), call(1, 0), ran("make all", Denied, "")],
+    ];
+    let session = session("s", turns);
+    let addresses =
+        |all: Vec<Failure<'_>>| Vec::from_iter(all.iter().map(|it| it.address.to_string()));
+    let row = &ToolStats::of_turns(&session, &session.turns, 2).rows()[0];
+    assert_eq!(row.errors, 2);
+    assert_eq!(
+        addresses(Failure::of_tool(&session, &session.turns, &row.name)),
+        ["s:1:1", "s:2:2"]
+    );
+    assert_eq!(addresses(Failure::of_command(&session, &session.turns, "git push")), ["s:1:1"]);
 }
 
 #[test]

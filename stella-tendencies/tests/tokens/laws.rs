@@ -93,6 +93,16 @@ proptest! {
     })]
 
     #[test]
+    fn the_kinds_of_every_call_are_those_of_its_own_context(session in usual()) {
+        let attribution = Attribution::of(&session, &mut contexts());
+        prop_assert_eq!(attribution.kinds_by_call().count(), session.calls().count());
+        for (at, kinds) in attribution.kinds_by_call() {
+            let rows = attribution.context(at, &prices()).by(By::Kind, usize::MAX).rows;
+            prop_assert_eq!(kinds, rows.iter().map(|row| (row.kind, row.input_tokens)).collect());
+        }
+    }
+
+    #[test]
     fn the_rows_of_a_call_add_up_to_its_input(session in usual(), by in prop::sample::select(&GROUPINGS[..])) {
         let whole = Attribution::of(&session, &mut contexts());
         for at in session.calls() {
