@@ -3,9 +3,9 @@
 use std::cell::OnceCell;
 
 use serde::{Deserialize, Serialize};
-use stella_sessions::Address;
-use stella_sessions::context::{Baseline, Comparison, Side};
+use stella_sessions::context::{Baseline, Comparison, Part, Side};
 use stella_sessions::model::{CallRef, Depth, Fidelity};
+use stella_sessions::{Address, Target};
 use stella_tendencies::tokens::{Change, ChangeSum, ChangedMessage, Messages};
 
 use super::Command;
@@ -141,7 +141,12 @@ impl Query for DiffQuery {
             let old = Side::of_call(earlier, &mut **others, part);
             (Base::Against, Comparison { old, new: Side::of_call(call, &mut *contexts, part) })
         } else {
-            let both = Comparison::since(self.base.into(), found, call, &mut *contexts, part);
+            let mut both = Comparison::since(self.base.into(), found, call, &mut *contexts, part);
+            // With its own arguments, a first call gets the counts that `stella inspect` gives.
+            if both.old.call.is_none() && self.base != Base::Prompt && self.coordinates.are_given()
+            {
+                both.old = Side::of_prompt(found, call, Part::Messages);
+            }
             (if both.old.call.is_some() { self.base } else { Base::Prompt }, both)
         };
         request.report([&both.old, &both.new].into_iter().flat_map(|side| side.problems.clone()));
@@ -163,6 +168,9 @@ impl Query for DiffQuery {
             });
             Stat::new(request, rows.unwrap_or_default(), &both)
         });
+        let by_execution =
+            matches!(self.target.as_deref().map(str::parse), Some(Ok(Target::Execution(_))));
+        let label = |at| label(at, by_execution.then_some(call));
         let answer = ContextDiff {
             address: call.address(),
             agent: session.agent.name,
@@ -171,8 +179,8 @@ impl Query for DiffQuery {
             found: true,
             base,
             base_address: both.old.call.map(|earlier| earlier.address()),
-            base_label: both.old.call.map_or("prompt as submitted".into(), |at| label(at, call)),
-            target_label: label(call, call),
+            base_label: both.old.call.map_or("prompt as submitted".into(), label),
+            target_label: label(call),
             scope: self.only.scope(),
             fidelity: both.fidelity(),
             notes: both.notes().cloned().collect(),
@@ -203,11 +211,12 @@ impl From<Base> for Baseline {
     }
 }
 
-/// Names `call` beside `target`, by Stella's coordinates where it has them.
-fn label(call: CallRef<'_>, target: CallRef<'_>) -> String {
+/// Names `call` as its address does, or by Stella's coordinates beside a `target` that was asked
+/// for by its execution id.
+fn label(call: CallRef<'_>, target: Option<CallRef<'_>>) -> String {
     let role = &call.call.role;
-    let place = match (&call.call.receipt, call.turn.execution) {
-        (Some(receipt), Some(id)) => {
+    let place = match (&call.call.receipt, call.turn.execution, target) {
+        (Some(receipt), Some(id), Some(target)) => {
             let is_elsewhere = target.turn.execution != Some(id);
             let execution =
                 if is_elsewhere { format!("execution {id} · ") } else { String::new() };

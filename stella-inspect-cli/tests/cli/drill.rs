@@ -248,3 +248,14 @@ fn each_help_has_examples() {
         assert!(home.run(&[name, "--help"]).stdout.contains("Examples:"), "{name}");
     }
 }
+
+#[test]
+fn the_prompt_is_a_baseline_only_for_the_messages_of_the_user() {
+    let home = shop();
+    let removed = |args: &str| home.json(&Vec::from_iter(args.split(' ')))["removed"].as_u64();
+    assert_eq!(removed("aaaa:1:2 --diff prompt --only assistant"), Some(0));
+    assert_eq!(removed("aaaa:1:2 --diff prompt --only tool"), Some(0));
+    assert_eq!(home.json(&["aaaa:1:1", "--diff", "--only", "assistant"])["changed"], false);
+    // The heading is added, and the prompt is on both sides.
+    assert_eq!(home.json(&["aaaa:1:1", "--diff", "prompt", "--only", "user"])["added"], 1);
+}

@@ -2,8 +2,8 @@
 
 use stella_diff::{Diff, unified_diff, unified_diff_ignoring_space};
 
-use super::{Baseline, Contexts, Part};
-use crate::model::{CallRef, Fidelity};
+use super::{Baseline, Contexts, Part, Role};
+use crate::model::{CallRef, Fidelity, Text};
 use crate::{Located, Position, Problem, SessionRef};
 
 /// Two contexts, side by side.
@@ -61,9 +61,12 @@ impl<'a> Side<'a> {
         Self { call: Some(call), document, fidelity, notes, problems, tools }
     }
 
-    /// The prompt of the turn of `call` as it was submitted, with no heading.
-    fn of_prompt(found: &SessionRef, call: CallRef<'_>) -> Self {
-        let (mut prompt, mut problems) = (call.turn.prompt.clone(), Vec::new());
+    /// The prompt of the turn of `call` as it was submitted, with no heading. It is a user's
+    /// message, so any other `part` of it is empty.
+    pub fn of_prompt(found: &SessionRef, call: CallRef<'_>, part: Part) -> Self {
+        let is_in_part = matches!(part, Part::Messages | Part::Role(Role::User));
+        let mut prompt = if is_in_part { call.turn.prompt.clone() } else { Text::default() };
+        let mut problems = Vec::new();
         let turn = Some(Position::Number(call.turn.number));
         let located = Located { turn, ..Located::session(found) };
         if !prompt.is_whole()
@@ -94,7 +97,7 @@ impl<'a> Comparison<'a> {
     ) -> Self {
         let old = match baseline.resolve(call) {
             Some(earlier) => Side::of_call(earlier, contexts, part),
-            None => Side::of_prompt(found, call),
+            None => Side::of_prompt(found, call, part),
         };
         Self { old, new: Side::of_call(call, contexts, part) }
     }
