@@ -109,7 +109,7 @@ pub(super) fn link(request: &Request<'_>, target: Option<&str>) -> Result<Commit
     }
     let sessions = of_every_agent(request, named.and_then(|(found, _)| found.workspace.as_deref()));
     let progress = request.machine.progress.as_deref();
-    let commits = request.with_loader(|loader| {
+    let commits = request.with_loader_about(named.map(|(found, _)| found), |loader| {
         let linker = Linker::new(loader, &sessions)
             .with_progress(|done, all| progress.into_iter().for_each(|bar| bar.report(done, all)));
         match named {

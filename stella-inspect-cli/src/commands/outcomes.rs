@@ -182,8 +182,8 @@ fn trace(request: &Request<'_>, target: Option<&str>) -> Result<Trace> {
         .retain(|found| request.window.may_hold(found) && named.is_none_or(|n| n.id != found.id));
     sessions.extend(named.cloned());
     let (links, mut trace) = (commits::link(request, target)?, Trace::default());
-    trace.files =
-        request.with_loader(|loader| file_work(loader, &sessions)).into_iter().map(file).collect();
+    let work = request.with_loader_about(named, |loader| file_work(loader, &sessions));
+    trace.files = work.into_iter().map(file).collect();
     trace.commits = links.links.into_iter().map(commit).collect();
     trace.searched = links.counts.into_keys().collect();
     Ok(trace)

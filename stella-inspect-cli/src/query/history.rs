@@ -12,8 +12,21 @@ use crate::error::Error;
 impl Request<'_> {
     /// Runs `work` with a loader that reads as this request does, and notes its problems.
     pub fn with_loader<R>(&self, work: impl FnOnce(&Loader<'_>) -> R) -> R {
-        let mut loader = Loader::new(self.catalog.environment())
-            .with_reader(|found, depth| self.read(found, depth));
+        self.with_loader_about(None, work)
+    }
+
+    /// As [`with_loader`](Self::with_loader). If the question is about one session, what is wrong
+    /// with the others that it reads is not noted.
+    pub fn with_loader_about<R>(
+        &self,
+        subject: Option<&SessionRef>,
+        work: impl FnOnce(&Loader<'_>) -> R,
+    ) -> R {
+        let read = |found: &SessionRef, depth| match subject {
+            Some(subject) if subject.id != found.id => self.peek(found, depth),
+            _ => self.read(found, depth),
+        };
+        let mut loader = Loader::new(self.catalog.environment()).with_reader(read);
         if let Some(workspace) = self.workspace() {
             loader = loader.with_workspace(workspace);
         }
