@@ -64,7 +64,12 @@ pub struct CallRow {
     pub cache_read_tokens: Option<u64>,
     pub cache_write_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
+    /// Whether the output was counted before the reply ended.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub output_is_lower_bound: bool,
     pub cost_usd: Option<f64>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cost_is_lower_bound: bool,
     pub duration_ms: Option<u64>,
     pub cut: bool,
     pub has_context: bool,
@@ -74,6 +79,7 @@ pub struct CallRow {
 impl CallRow {
     pub fn of(at: CallRef<'_>, prices: &Prices) -> Self {
         let (call, receipt) = (at.call, at.call.receipt.as_ref());
+        let spend = call.usage.map(|_| Spend::of_call(call, prices));
         Self {
             address: at.address(),
             at: at.event.at,
@@ -92,7 +98,9 @@ impl CallRow {
             cache_read_tokens: call.usage.map(|usage| usage.cache_read_tokens),
             cache_write_tokens: call.usage.map(|usage| usage.cache_write_tokens),
             output_tokens: call.usage.map(|usage| usage.output_tokens),
-            cost_usd: call.usage.and(Spend::of_call(call, prices).cost_usd()).map(Usd::dollars),
+            output_is_lower_bound: spend.is_some_and(|spend| spend.calls_with_partial_output > 0),
+            cost_usd: spend.and_then(|spend| spend.cost_usd()).map(Usd::dollars),
+            cost_is_lower_bound: spend.is_some_and(|spend| spend.cost_is_lower_bound()),
             duration_ms: call.duration_ms,
             cut: call.cut,
             has_context: call.has_context,
@@ -289,18 +297,26 @@ fn call_facts(row: &CallRow) -> String {
         step,
         row.model.clone(),
         input.or_else(|| Some("usage not recorded".to_owned())),
-        row.output_tokens.map(|output| format!("{} out", format::compact(output))),
-        row.cost_usd.map(format::money),
+        row.output_tokens
+            .map(|output| format!("{} out", heads::compact(row.output_is_lower_bound)(output))),
+        row.cost_usd
+            .map(|usd| format!("{}{}", at_least(row.cost_is_lower_bound), format::money(usd))),
         row.duration_ms.map(format::duration),
     ])
 }
 
-/// The tendencies that are not zero, on one line.
+fn at_least(is_lower_bound: bool) -> &'static str {
+    if is_lower_bound { "≥" } else { "" }
+}
+
+/// The tendencies that are not zero, on one line. Where not every case is recorded, those that are
+/// give a lower bound.
 fn strip(tendencies: &Tendencies) -> Option<String> {
     let shown = Tendency::ALL.iter().filter(|&&tendency| tendency != Tendency::Policy);
     let counts = shown.map(|&tendency| {
-        let count = tendencies.count(tendency).filter(|&count| count > 0)?;
-        Some(format!("{} {}", label(tendency), format::grouped(count)))
+        let bound = at_least(tendencies.gap(tendency).is_some());
+        let count = tendencies.notable(tendency);
+        (count > 0).then(|| format!("{} {bound}{}", label(tendency), format::grouped(count)))
     });
     Some(format::dotted(counts)).filter(|strip| !strip.is_empty())
 }
