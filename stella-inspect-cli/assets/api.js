@@ -2,7 +2,7 @@
 
 /** @import { Envelope, Replies } from "./replies.js" */
 /** @typedef {string | number | boolean | null | undefined} Value */
-/** @typedef {Record<string, Value>} Params */
+/** @typedef {Record<string, Value | Value[]>} Params A list is a repeated parameter. */
 /** @typedef {{part: string, offset: number, total: number}} Cut */
 /** @typedef {Envelope & {source: string, cuts: Cut[]}} AnyReply `source` is the request that it answers. */
 /** @template {keyof Replies} R @typedef {Replies[R] & AnyReply} Reply */
@@ -36,8 +36,10 @@ export class NotFound extends Refusal {}
 
 /** @param {Params} params @returns {string} */
 export function encode(params) {
-  const given = Object.entries(params).filter(([, value]) => value != null && value !== "");
-  return new URLSearchParams(given.map(([name, value]) => [name, `${value}`])).toString();
+  const given = Object.entries(params)
+    .flatMap(([name, values]) => [values].flat().map((value) => [name, value]))
+    .filter(([, value]) => value != null && value !== "");
+  return new URLSearchParams(given.map(([name, value]) => [`${name}`, `${value}`])).toString();
 }
 
 /** Drops the requests that are under way, which stops the server's work on them. @returns {void} */

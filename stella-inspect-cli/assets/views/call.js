@@ -1,83 +1,300 @@
-// A call: what changed since its baseline, and what it was sent.
+// A call: whether it missed the cache or followed a compaction, what changed since its baseline,
+// and what it was sent.
 
-import { get } from "../api.js";
+import { get, WHOLE } from "../api.js";
 import { h } from "../dom.js";
 import * as format from "../format.js";
-import { showHunks } from "../hunks.js";
+import { row as diffLine, showHunks } from "../hunks.js";
 import { inReplay, scope, split, to, withOptions } from "../links.js";
 import * as parts from "../parts.js";
+import { table } from "../table.js";
+import { spendOf } from "./entries.js";
 
-/** @typedef {import("../api.js").Reply} Reply */
-/** @typedef {import("../dom.js").Child} Child */
-/** @typedef {import("../parts.js").Row} Row */
+/** @import { Params, Reply } from "../api.js" */
+/** @import { Child } from "../dom.js" */
+/** @import { Place } from "../links.js" */
+/** @import { View } from "../parts.js" */
+/** @import { CallFacts, ChangedMessage, ExplainedMiss } from "../replies.js" */
+/** @typedef {{card: Element, reply: Reply<"context" | "context_diff">}} Section */
 
 /** @type {[string, string][]} */
-const SCOPES = [["all", "All"], ["system", "System"], ["user", "User"], ["assistant", "Assistant"], ["tool", "Tool results"], ["tools", "Tool definitions"]];
+const SCOPES = [
+  ["all", "All"],
+  ["system", "System"],
+  ["user", "User"],
+  ["assistant", "Assistant"],
+  ["tool", "Tool results"],
+  ["tools", "Tool definitions"],
+];
 /** @type {[string, string][]} */
-const BASES = [["prev", "Previous call"], ["first", "First call"], ["prompt", "Prompt"]];
+const BASES = [
+  ["prev", "Previous call"],
+  ["first", "First call"],
+  ["prompt", "Prompt"],
+];
+/** @type {Record<string, string>} */
+const CHANGE_TONES = { added: "good", dropped: "bad", changed: "warn" };
 /** A longer message starts closed. */
 const MOST_OPEN_CHARACTERS = 1500;
+const FIRST_MESSAGES = 8;
 
-/** @param {import("../links.js").Place} place @returns {Promise<import("../parts.js").View>} */
+/** @param {Place} place @returns {Promise<View>} */
 export async function callView(place) {
-  const { view, base, only } = place.options;
-  const { name, turn, call } = split(place.address);
-  const target = { ...scope(place), target: place.address, only };
+  const { view, base = "prev", only, message } = place.options;
+  const target = { ...scope(place), target: place.address, limit: 0, max_bytes: WHOLE };
   const showsContext = view === "context";
-  const [calls, reply] = await Promise.all([
-    get("turn", { ...scope(place), target: `${name}:${turn}`, part: "/rows" }),
-    showsContext ? get("execution-context", target) : get("execution-context-diff", { ...target, base, word_diff: true }),
+  const [call, { card, reply }] = await Promise.all([
+    get("call", target),
+    showsContext ? context({ ...target, only }, message) : changes({ ...target, only, base }),
   ]);
-  if (reply.found === false) return parts.absent(reply);
-  /** @type {Row} */
-  const row = calls.value.find((/** @type {Row} */ each) => each.address === reply.address) ?? {};
-  const total = calls.cuts[0]?.total ?? calls.value.length;
-  const head = h("div", null,
-    h("h1", null, `Turn ${turn}, call ${call} of ${total}`),
-    h("div.row", null, row.actor && parts.badge("sub-agent", "other"), row.cut && parts.badge("cut", "warn"),
-      h("span.faint", null, format.dotted(row.model, row.call_role, format.time(row.at))),
-      h("a", { href: inReplay(place.address) }, "See its reply"),
-      parts.neighbours(`${name}:${turn}`, Number(call), total)),
-    parts.figures(parts.spend(row)));
-  const switches = h("div.row", null,
-    parts.switcher("View", "view", [["diff", "What changed"], ["context", "Context"]]),
+  const title = callName(call.address);
+  /** @type {(address: string | null, rel: string, name: string) => Child} */
+  const link = (address, rel, name) =>
+    address && h("a", { href: to(address, { view, base: place.options.base, only }), rel }, name);
+  const neighbours = () =>
+    h(
+      "span.row.push",
+      null,
+      link(call.previous, "prev", "‹ Previous"),
+      link(call.next, "next", "Next ›"),
+    );
+  const facts = format.dotted(
+    call.model,
+    call.call_role !== "worker" && call.call_role,
+    format.time(call.at),
+  );
+  const head = h(
+    "div",
+    null,
+    h("h1", null, `${title} of ${call.turn_calls}`),
+    h(
+      "div.row",
+      null,
+      call.actor && parts.badge("sub-agent", "other"),
+      call.cut && parts.badge("cut", "warn"),
+      h("span.faint", null, facts),
+      h("a", { href: inReplay(call.address) }, "See its reply"),
+      h("a", { href: to(call.address, { view: "tokens" }) }, "What fills it"),
+      neighbours(),
+    ),
+    parts.figures(parts.spend(spendOf(call))),
+  );
+  const switches = h(
+    "div.row",
+    { "data-key": "switches" },
+    parts.switcher("View", "view", [
+      ["diff", "What changed"],
+      ["context", "Context"],
+    ]),
     !showsContext && parts.switcher("Baseline", "base", BASES),
-    parts.switcher("Scope", "only", SCOPES));
+    parts.switcher("Scope", "only", SCOPES),
+  );
+  const foot = h("nav.row", { "aria-label": "Other calls", "data-key": "others" }, neighbours());
   return {
-    title: `Turn ${turn}, call ${call}`,
-    body: [head, switches, showsContext ? context(reply, place.options.message) : diff(reply, base ?? "prev"), parts.problems(reply)],
+    title,
+    body: [
+      head,
+      compaction(call),
+      call.miss && miss(call.miss),
+      switches,
+      card,
+      foot,
+      parts.problems(call, reply),
+    ],
   };
 }
 
-/** @param {Reply} reply @param {string} asked @returns {Element} */
-function diff(reply, asked) {
-  const summary = reply.changed === null ? h("strong.warn", null, `The records cannot tell what changed in ${reply.scope}`)
-    : !reply.changed ? h("strong", null, `No change in ${reply.scope}`)
-    : [h("strong.good", null, `+${format.count(reply.added)}`), h("strong.bad", null, `−${format.count(reply.removed)}`), `lines in ${reply.scope}`];
-  const base = reply.base_address ? h("a", { href: to(reply.base_address) }, reply.base_label) : `the ${reply.base_label}`;
-  return parts.card("What changed",
-    h("p.row", null, summary, parts.fidelityBadge(reply.fidelity)),
-    h("p.faint", null, "Against ", base, reply.base !== asked && ", since the conversation has no earlier call", "."),
-    reply.model_changed && h("p.warn", null, `The model changed from ${reply.model_changed.join(" to ")}.`),
-    reply.tools_changed && h("p.warn", null, "The ", h("a", { href: withOptions({ only: "tools" }) }, "tool definitions"), " changed."),
-    parts.notes(reply.notes),
-    showHunks(reply, "/hunks", reply.hunks));
+/** @param {string} address @returns {string} */
+function callName(address) {
+  const { turn, call } = split(address);
+  return `Turn ${turn}, call ${call}`;
 }
 
-/** @param {Reply} reply @param {string | undefined} chosen @returns {Element} */
-function context(reply, chosen) {
-  const list = reply.tools ? "tools" : "messages";
-  /** @type {Row[]} */
-  const rows = reply[list];
-  const items = rows.map((row, index) => {
-    const [text, isChosen] = [row.content ?? row.definition, chosen === `${index}`];
-    return h(isChosen ? "details.chosen" : "details", { "data-key": `${reply.scope} ${index}`, open: isChosen || text.length <= MOST_OPEN_CHARACTERS },
-      h("summary", null, h("strong", null, row.role ?? row.name), h("a.faint", { href: withOptions({ message: index }) }, `#${index + 1}`),
-        text.length > MOST_OPEN_CHARACTERS && h("span.faint", null, `${format.count(text.length)} characters · ${text.slice(0, 200)}`)),
-      h("pre", null, text, parts.rest(reply, `/${list}/${index}`, true)));
+/** @param {string} address @returns {Element} */
+function callLink(address) {
+  return h("a", { href: to(address) }, callName(address).toLowerCase());
+}
+
+/** @param {CallFacts} call @returns {Child} */
+function compaction({ compaction }) {
+  if (!compaction) return null;
+  const { before_tokens, after_tokens, manual } = compaction;
+  const sizes = [
+    before_tokens !== null && ` from ${format.count(before_tokens)}`,
+    after_tokens !== null && ` to ${format.count(after_tokens)}`,
+  ].filter(Boolean);
+  const sentence = `The context was compacted${sizes.join("")}${sizes.length > 0 ? " tokens" : ""} before this call${manual ? ", as a person asked" : ""}.`;
+  return parts.card("Compaction", h("p", null, sentence));
+}
+
+/** @param {ExplainedMiss} miss @returns {Element} */
+function miss({
+  lost_tokens,
+  input_tokens,
+  cost_usd,
+  previous,
+  reasons,
+  place,
+  first_change,
+  fidelity,
+}) {
+  const cost = cost_usd === null ? "" : `, which cost ${format.money(cost_usd)} more`;
+  const lost = `It paid again for ${format.count(lost_tokens)} of its ${format.counted(input_tokens, "token")}${cost}.`;
+  const lines = first_change?.lines.map((line) =>
+    diffLine({ line, old: line.op !== "add" && line.line, fresh: line.op === "add" && line.line }),
+  );
+  const omitted =
+    first_change?.omitted_lines &&
+    h("div.head", null, `${format.counted(first_change.omitted_lines, "more changed line")} there`);
+  return parts.card(
+    "Cache miss",
+    h("p", null, h("strong.bad", null, lost), " Since ", callLink(previous), `, ${reasons}.`),
+    place && [
+      h(
+        "p.faint",
+        null,
+        `The first change is in ${place}. `,
+        fidelity !== "exact" && parts.fidelityBadge(fidelity),
+      ),
+      h("div.hunks", null, lines, omitted || null),
+    ],
+  );
+}
+
+/** The messages that came and went, and then their lines. @param {Params} params @returns {Promise<Section>} */
+async function changes(params) {
+  const [sums, reply] = await Promise.all([
+    get("context_diff", { ...params, stat: true }),
+    get("context_diff", { ...params, word_diff: true }),
+  ]);
+  const { changed, scope, base_address, model_changed } = reply;
+  const summary =
+    changed === null
+      ? h("strong.warn", null, `The records cannot tell what changed in ${scope}`)
+      : !changed
+        ? h("strong", null, `No change in ${scope}`)
+        : [
+            h("strong.good", null, `+${format.count(reply.added)}`),
+            h("strong.bad", null, `−${format.count(reply.removed)}`),
+            `lines in ${scope}`,
+          ];
+  const base = base_address ? callLink(base_address) : `the ${reply.base_label}`;
+  const why = reply.base !== params.base && ", since the conversation has no earlier call";
+  const growth =
+    sums.base_input_tokens != null &&
+    sums.input_tokens != null &&
+    ` The input went from ${format.count(sums.base_input_tokens)} to ${format.counted(sums.input_tokens, "token")}.`;
+  const card = parts.card(
+    "What changed",
+    h("p.row", null, summary, parts.fidelityBadge(reply.fidelity)),
+    h("p.faint", null, "Against ", base, why, ".", growth),
+    model_changed && h("p.warn", null, `The model changed from ${model_changed.join(" to ")}.`),
+    reply.tools_changed &&
+      params.only !== "tools" &&
+      h(
+        "p.warn",
+        null,
+        "The ",
+        h("a", { href: withOptions({ only: "tools" }) }, "tool definitions"),
+        " changed.",
+      ),
+    caveats(reply.notes, changed === null),
+    stat(sums),
+    showHunks(reply.hunks),
+  );
+  return { card, reply };
+}
+
+/** @param {string[]} notes @param {boolean} open @returns {Child} */
+function caveats(notes, open) {
+  const summary = h("summary.faint", null, "What the records lack");
+  return (
+    notes.length > 0 &&
+    h("details.bare", { "data-key": "notes", open }, summary, parts.notes(notes))
+  );
+}
+
+/** One row for each message that entered, left or changed. @param {Reply<"context_diff">} reply @returns {Child} */
+function stat({ stat = [], stat_totals = [] }) {
+  const sums = stat_totals.map(
+    (sum) =>
+      `${format.counted(sum.messages, "message")} ${sum.change} (${format.compact(sum.tokens)} tokens)`,
+  );
+  /** @type {(row: ChangedMessage) => string} */
+  const size = (row) =>
+    `${row.tokens_before === null ? "" : `${format.compact(row.tokens_before)} → `}${row.basis === "estimated" ? "~" : ""}${format.compact(row.tokens)}`;
+  const rows = stat.map((row, index) => ({ ...row, index }));
+  return (
+    rows.length > 0 &&
+    h(
+      "div",
+      { "data-key": "stat", role: "group", "aria-label": "Messages" },
+      h("p", null, format.dotted(...sums)),
+      table(
+        "messages",
+        rows,
+        (row) => `${row.index}`,
+        [
+          [
+            "Change",
+            "",
+            (row) => h(`span.${CHANGE_TONES[row.change]}`, null, row.change),
+            (row) => row.change,
+          ],
+          ["Tokens", "number", size, (row) => row.tokens],
+          [
+            "What",
+            "prose",
+            (row) => [h("span.faint", null, format.words(row.kind)), " ", row.label],
+            (row) => row.kind,
+          ],
+          [
+            "Entered",
+            "wide",
+            (row) =>
+              split(row.address).call ? callLink(row.address) : parts.addressLink(row.address),
+          ],
+        ],
+        FIRST_MESSAGES,
+      ),
+      rows.some((row) => row.basis === "estimated") && h("p.small", null, "~ marks an estimate."),
+    )
+  );
+}
+
+/** @param {Params} params @param {string | undefined} chosen @returns {Promise<Section>} */
+async function context(params, chosen) {
+  const reply = await get("context", params);
+  const rows =
+    reply.tools?.map((tool) => [tool.name, tool.definition]) ??
+    reply.messages.map((message) => [message.role, message.content]);
+  const items = rows.map(([name, text], index) => {
+    const [isChosen, isLong] = [chosen === `${index}`, text.length > MOST_OPEN_CHARACTERS];
+    const summary = h(
+      "summary",
+      null,
+      h("strong", null, name),
+      h("a.faint", { href: withOptions({ message: index }) }, `#${index + 1}`),
+      isLong &&
+        h(
+          "span.faint",
+          null,
+          `${format.counted(text.length, "character")} · ${text.slice(0, 200)}`,
+        ),
+    );
+    return h(
+      isChosen ? "details.chosen" : "details",
+      { "data-key": `${reply.scope} ${index}`, open: isChosen || !isLong },
+      summary,
+      h("pre", null, text),
+    );
   });
-  const total = reply.cuts.find((cut) => cut.part === `/${list}`)?.total ?? rows.length;
-  return parts.card("Context",
-    h("p.row", null, h("strong", null, format.counted(total, reply.tools ? "tool definition" : "message")), parts.fidelityBadge(reply.fidelity)),
-    parts.notes(reply.notes), items, parts.rest(reply, `/${list}`));
+  const count = format.counted(rows.length, reply.tools ? "tool definition" : "message");
+  const card = parts.card(
+    "Context",
+    h("p.row", null, h("strong", null, count), parts.fidelityBadge(reply.fidelity)),
+    caveats(reply.notes, rows.length === 0),
+    items,
+  );
+  return { card, reply };
 }

@@ -1,113 +1,210 @@
-// A session: its context call by call, its findings, turns and residue.
+// A session: what it changed, its context call by call and its conversation, beside its findings,
+// turns and residue.
 
-import { get } from "../api.js";
+import { get, WHOLE } from "../api.js";
 import { barChart } from "../charts.js";
 import { h } from "../dom.js";
 import * as format from "../format.js";
 import { scope, split, to } from "../links.js";
 import * as parts from "../parts.js";
+import { table } from "../table.js";
+import { atKey, conversation, endLink } from "./conversation.js";
+import { changedFiles } from "./files.js";
 import { residue } from "./residue.js";
 
-/** @typedef {import("../api.js").Reply} Reply */
-/** @typedef {import("../dom.js").Child} Child */
-/** @typedef {import("../parts.js").Row} Row */
+/** @import { Reply } from "../api.js" */
+/** @import { Child } from "../dom.js" */
+/** @import { Place } from "../links.js" */
+/** @import { View } from "../parts.js" */
+/** @import { Finding, TurnRow } from "../replies.js" */
 
-/** @param {import("../links.js").Place} place @returns {Promise<import("../parts.js").View>} */
+/** The other findings are folded. */
+const FIRST_FINDINGS = 4;
+const FIRST_TURNS = 15;
+
+/** @param {Place} place @returns {Promise<View>} */
 export async function sessionView(place) {
-  const target = { ...scope(place), target: place.address };
-  const [session, timeline, cache, digest, commits] = await Promise.all([
-    get("session", { ...target, limit: place.options.limit }),
+  const target = { ...scope(place), target: place.address, limit: 0, max_bytes: WHOLE };
+  const [session, talk, files, timeline, cache, digest, commits] = await Promise.all([
+    get("session", target),
+    conversation(place),
+    changedFiles(place),
     get("timeline", target),
-    get("cache", { ...target, limit: 0 }),
+    get("cache", target),
     get("digest", target),
     get("commits", target),
   ]);
-  if (!session.found) return parts.absent(session);
-  const { totals } = session;
-  const head = h("div", null,
-    h("h1", null, session.title || session.id),
-    h("div.row", null, parts.statusBadge(session), parts.badge(session.agent),
-      h("span.faint", null, format.dotted(session.workspace, session.branch, format.time(session.started_at_ms))),
-      session.forked_from && h("a", { href: to(session.forked_from) }, "forked from an earlier session")),
-    parts.figures([
-      ...parts.spend(totals),
-      ["Turns", format.count(totals.turns)],
-      ["Calls", format.count(totals.calls)],
-      ["Tool calls", format.count(totals.tool_calls)],
-      ["Tool errors", format.count(totals.tool_errors)],
-    ]));
+  const empty = session.turns.length === 0 && h("p.faint", null, "It has no turns.");
+  const beside = [
+    findings(digest.findings),
+    !empty && turns(session.turns),
+    residue(session, commits),
+  ];
   return {
     title: session.title || session.id,
-    live: session.live,
+    live: session.live ?? false,
+    follows: talk.isAtEnd,
     body: [
-      head,
-      contextChart(timeline, cache),
-      parts.card("Turns", turns(session)),
-      h("div.pair", { "data-key": "after" }, findings(digest), residue(session, commits)),
-      parts.problems(session, cache, digest, commits),
+      head(session),
+      parts.sessionTabs(place.address),
+      h(
+        "div.session",
+        { "data-key": "session" },
+        h("div.stack", null, files.card, contextChart(timeline, cache)),
+        h("aside", null, h("div.stack", null, beside)),
+        parts.card("Conversation", h("p.row.corner", null, endLink(talk)), empty, talk.body),
+      ),
+      parts.problems(session, talk.reply, ...files.replies, cache, digest, commits),
     ],
   };
 }
 
-/** @param {Reply} timeline @param {Reply} cache @returns {Child} */
+/** @param {Reply<"session">} session @returns {Element} */
+function head(session) {
+  const { totals } = session;
+  const facts = format.dotted(
+    session.workspace,
+    session.branch,
+    format.time(session.started_at_ms),
+  );
+  return h(
+    "div",
+    null,
+    h("h1", null, session.title || session.id),
+    h(
+      "p.row",
+      null,
+      (session.status || session.live || session.crashed) && parts.statusBadge(session),
+      parts.badge(session.agent),
+      h("span.faint", null, facts),
+      session.forked_from &&
+        h("a", { href: to(session.forked_from) }, "forked from an earlier session"),
+      session.turns.length > 0 && h("a.push", { href: atKey("1") }, "Read the conversation ↓"),
+    ),
+    parts.figures([
+      ...parts.spend(totals),
+      ["Turns", format.count(totals.turns)],
+      ["Calls", format.calls(totals)],
+      ["Tool calls", format.count(totals.tool_calls)],
+      ["Tool errors", format.count(totals.tool_errors)],
+    ]),
+  );
+}
+
+/** @param {Reply<"timeline">} timeline @param {Reply<"cache">} cache @returns {Child} */
 function contextChart(timeline, cache) {
-  /** @type {Map<string, Row>} */
-  const misses = new Map(cache.rows.map((/** @type {Row} */ miss) => [miss.address, miss]));
-  /** @type {Row[]} */
-  const points = timeline.rows;
-  if (points.length === 0) return null;
-  const bars = points.map((point) => {
+  const misses = new Map(cache.rows.map((miss) => [miss.address, miss]));
+  const bars = timeline.rows.map((point) => {
     const [{ turn, call }, miss] = [split(point.address), misses.get(point.address)];
+    const cached = Math.min(point.cache_read_tokens, point.input_tokens);
     return {
-      value: point.input_tokens,
-      within: point.cache_read_tokens,
+      name: `Turn ${turn}, call ${call}`,
+      values: [cached, point.input_tokens - cached],
       aside: !point.main,
       compaction: point.compacted,
-      miss: Boolean(miss),
+      miss: miss?.lost_tokens,
       href: to(point.address),
       label: format.dotted(
-        `Turn ${turn}, call ${call}`,
         `${format.count(point.input_tokens)} in, ${format.count(point.cache_read_tokens)} cached`,
+        !point.main && "not of the main conversation",
         point.compacted && "after a compaction",
-        miss && `cache miss: ${format.words(miss.cause)}, ${format.count(miss.lost_tokens)} tokens lost`),
+        miss &&
+          `cache miss: ${format.words(miss.cause)}, ${format.count(miss.lost_tokens)} tokens lost`,
+      ),
     };
   });
-  /** @type {(point: Row) => string} */
-  const end = (point) => `turn ${split(point.address).turn}`;
-  const keys = [["whole", "not cached"], ["within", "read from the cache"], ["miss", "cache miss"], ["compaction", "compaction"]];
-  return parts.card("Context by call",
-    barChart("Context size by call", bars, format.compact, [end(points[0]), end(points[points.length - 1])]),
-    h("p.row", null, keys.map(([kind, name]) => h(`span.key.${kind}`, null, name)),
-      h("span.small", null, "Faint bars are sub-agents and summarisers. A bar opens what changed at that call.")),
-    parts.rest(timeline, "/rows"));
+  const name = "Context by call";
+  return (
+    bars.length > 0 &&
+    parts.card(
+      name,
+      barChart({
+        name,
+        bars,
+        show: format.compact,
+        series: [
+          ["cached", "within"],
+          ["not cached", "whole"],
+        ],
+      }),
+      bars.some((bar) => bar.aside) &&
+        h("p.small", null, "Faint bars are sub-agents and summarisers."),
+    )
+  );
 }
 
-/** @param {Reply} session @returns {Child} */
-function turns(session) {
-  /** @type {(cell: (row: Row) => Child) => (row: Row) => Child} */
-  const own = (cell) => (row) => row.history !== "inherited" && cell(row);
-  return [
-    parts.more(session.omitted, "earlier turn", session.turns.length),
-    parts.table(session.turns, (row) => row.address, [
-      ["#", "number.faint", (row) => row.turn],
-      ["Prompt", "prose", (row) => [parts.turnMarks(row),
-        h("a", { href: to(row.address), "data-stop": true }, row.prompt || row.notification || `Turn ${row.turn}`)]],
-      ["Outcome", "", parts.outcomeBadge],
-      ["Started", "wide.faint", (row) => format.time(row.started_at)],
-      ["Calls", "number.wide", own((row) => format.count(row.calls))],
-      ["Tools", "number.wide", own((row) => format.count(row.tool_calls))],
-      ["Input", "number.wide", own((row) => format.compact(row.input_tokens))],
-      ["Cost", "number", own(format.cost)],
-    ]) || h("p.faint", null, "It has no turns."),
-    parts.rest(session, "/turns"),
+/** @param {TurnRow[]} rows @returns {Element} */
+function turns(rows) {
+  /** @type {(row: TurnRow) => Child} */
+  const prompt = (row) => [
+    parts.turnMarks(row),
+    row.outcome !== "completed" && [parts.outcomeBadge(row), " "],
+    h(
+      "a.quiet",
+      { href: atKey(`${row.turn}`) },
+      (row.prompt || row.notification || `Turn ${row.turn}`).slice(0, 100),
+    ),
   ];
+  /** @type {(row: TurnRow) => boolean} */
+  const isOwn = (row) => row.history !== "inherited";
+  return parts.card(
+    "Turns",
+    table(
+      "turns",
+      rows,
+      (row) => row.address,
+      [
+        [
+          "#",
+          "number",
+          (row) =>
+            h(
+              "a",
+              { href: to(row.address), "data-stop": true, "aria-label": `Turn ${row.turn}` },
+              row.turn,
+            ),
+          (row) => row.turn,
+        ],
+        ["Prompt", "prose", prompt],
+        ["Cost", "number", (row) => isOwn(row) && format.cost(row), (row) => row.cost_usd],
+      ],
+      FIRST_TURNS,
+    ),
+  );
 }
 
-/** @param {Reply} digest @returns {Child} */
-function findings(digest) {
-  const items = digest.findings.map((/** @type {Row} */ finding) =>
-    h("li", null, parts.badge(format.words(finding.kind), "warn"), " ", parts.addressLink(finding.address), " ", finding.message));
-  return parts.card("Findings",
-    items.length > 0 ? h("ul.plain", null, items) : h("p.faint", null, "Nothing stands out in the records."),
-    parts.rest(digest, "/findings"));
+/** The findings that matter come first, and the minor ones are folded. @param {Finding[]} all @returns {Element} */
+function findings(all) {
+  /** @type {(rows: Finding[]) => Element} */
+  const list = (rows) =>
+    h(
+      "ul.plain.findings",
+      null,
+      rows.map((finding) =>
+        h(
+          "li",
+          null,
+          parts.badge(format.words(finding.kind), finding.minor ? "faint" : "warn"),
+          " ",
+          parts.addressLink(finding.address),
+          h("div", null, finding.message),
+        ),
+      ),
+    );
+  const major = all.filter((finding) => !finding.minor);
+  const rest = [...major.slice(FIRST_FINDINGS), ...all.filter((finding) => finding.minor)];
+  const noun = major.length > FIRST_FINDINGS ? "more finding" : "minor finding";
+  return parts.card(
+    "Findings",
+    major.length > 0
+      ? list(major.slice(0, FIRST_FINDINGS))
+      : h("p.faint", null, "Nothing stands out in the records."),
+    rest.length > 0 &&
+      h(
+        "details.bare",
+        null,
+        h("summary.faint", null, format.counted(rest.length, noun)),
+        list(rest),
+      ),
+  );
 }

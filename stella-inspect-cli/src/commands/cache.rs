@@ -282,12 +282,7 @@ fn show(screen: &mut Screen<'_>, row: &Row) {
         Cell::time(miss.at).styled(style::FAINT),
     ]);
     let previous = screen.address(&miss.previous);
-    let causes = [miss.cause].into_iter().chain(miss.also.iter().copied());
-    let mut reasons: Vec<_> = causes.map(|cause| reason(miss, cause)).collect();
-    if miss.cause_is_stated {
-        reasons[0] += " (says the provider)";
-    }
-    let since = format!("Since {previous}, {}.", reasons.join(", and "));
+    let since = format!("Since {previous}, {}.", reasons(miss));
     prose::write_text(screen, MARGIN, style::PLAIN, &since);
     let Some(change) = &miss.first_change else { return };
     let doubt = if miss.fidelity == Fidelity::Exact { "" } else { " (approximate)" };
@@ -306,7 +301,16 @@ fn show(screen: &mut Screen<'_>, row: &Row) {
     }
 }
 
-/// What happened since the previous call, as a clause.
+/// All that happened since the previous call, as a clause.
+pub fn reasons(miss: &Miss) -> String {
+    let causes = [miss.cause].into_iter().chain(miss.also.iter().copied());
+    let mut reasons: Vec<_> = causes.map(|cause| reason(miss, cause)).collect();
+    if miss.cause_is_stated {
+        reasons[0] += " (says the provider)";
+    }
+    reasons.join(", and ")
+}
+
 fn reason(miss: &Miss, cause: Cause) -> String {
     let known = |model: &Option<String>| model.as_deref().unwrap_or(format::UNKNOWN).to_owned();
     match cause {
@@ -348,7 +352,8 @@ fn name(section: Section) -> &'static str {
     }
 }
 
-fn place(change: &Change) -> String {
+/// Where `change` is, in words.
+pub fn place(change: &Change) -> String {
     let within = match (change.section, &change.tool, change.message.zip(change.role)) {
         (Section::Tools, None, _) => return "the list of tools".into(),
         (_, Some(tool), _) => format!("the definition of {tool}"),

@@ -1,6 +1,8 @@
 //! `inspect serve`: the queries as JSON routes, and a page over them, on loopback.
 
 mod assets;
+mod call;
+mod conversation;
 mod failures;
 mod guard;
 mod kinds;

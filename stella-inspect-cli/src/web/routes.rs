@@ -5,6 +5,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::call::CallQuery;
+use super::conversation::ConversationQuery;
 use super::failures::FailuresQuery;
 use super::kinds::KindsQuery;
 use super::params::Params;
@@ -37,6 +39,8 @@ pub fn find(path: &str) -> Option<Route> {
         "failures" => route(plain::<FailuresQuery>, &["rows"]),
         "context-kinds" => route(plain::<KindsQuery>, &["rows"]),
         "timeline" => route(plain::<TimelineQuery>, &["rows"]),
+        "call" => route(plain::<CallQuery>, &[]),
+        "conversation" => route(plain::<ConversationQuery>, &["entries"]),
         // These take the parameters of Stella's dashboard.
         "session" => route(session, &["turns"]),
         "execution-tendencies" => route(tendencies, &["worst_turns"]),

@@ -1,8 +1,10 @@
 //! How did a session's context grow, call by call?
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 use stella_sessions::Address;
-use stella_sessions::model::{Call, Depth, EventKind};
+use stella_sessions::model::{Call, CallRef, Compaction, Depth, EventKind, Session};
 
 use crate::error::Result;
 use crate::query::{Query, Request};
@@ -35,23 +37,36 @@ impl Query for TimelineQuery {
 
     fn answer(&self, request: &Request<'_>) -> Result<Timeline> {
         let session = request.read(request.locate(&self.target)?.found, Depth::Outline);
-        let (mut rows, mut compacted) = (Vec::new(), false);
-        for turn in &session.turns {
-            for event in turn.own_events() {
-                let is_own = event.actor.is_none();
-                compacted |= is_own && matches!(event.kind, EventKind::Compaction(_));
-                if let Some(call @ Call { usage: Some(usage), .. }) = event.call() {
-                    let main = is_own && call.role == Call::WORKER;
-                    rows.push(Point {
-                        address: Address::call(&session.id, turn.number, call.number),
-                        input_tokens: usage.input_tokens,
-                        cache_read_tokens: usage.cache_read_tokens,
-                        main,
-                        compacted: main && std::mem::take(&mut compacted),
-                    });
-                }
-            }
-        }
-        Ok(Timeline { rows })
+        let point = |(at, compaction): (CallRef<'_>, Option<&Compaction>)| {
+            let usage = at.call.usage.filter(|_| !at.event.inherited)?;
+            let main = at.event.actor.is_none() && at.call.role == Call::WORKER;
+            Some(Point {
+                address: at.address(),
+                input_tokens: usage.input_tokens,
+                cache_read_tokens: usage.cache_read_tokens,
+                main,
+                compacted: main && compaction.is_some(),
+            })
+        };
+        Ok(Timeline { rows: calls_with_compactions(&session).filter_map(point).collect() })
     }
+}
+
+/// Each call, with the compaction that its conversation had since its last call with a usage.
+pub fn calls_with_compactions(
+    session: &Session,
+) -> impl Iterator<Item = (CallRef<'_>, Option<&Compaction>)> {
+    let (mut calls, mut latest) = (session.calls(), HashMap::new());
+    session.turns.iter().flat_map(|turn| &turn.events).filter_map(move |event| {
+        if let EventKind::Compaction(compaction) = &event.kind {
+            latest.insert(&event.actor, &**compaction);
+        }
+        let call = event.call()?;
+        let compaction = match (call.role == Call::WORKER, call.usage) {
+            (true, Some(_)) => latest.remove(&event.actor),
+            (true, None) => latest.get(&event.actor).copied(),
+            (false, _) => None,
+        };
+        Some((calls.next()?, compaction))
+    })
 }

@@ -89,6 +89,10 @@ impl Query for Watched {
         let found = request.locate(target)?.found;
         // A new sub-agent's file shows in a folder beside the session's files.
         places.extend(found.files().iter().filter_map(|file| file.parent().map(Path::to_owned)));
+        // Or in one under the folder that is named after the transcript, which may not be there yet.
+        if let Some(transcript) = found.files().first() {
+            add_folders(&transcript.with_extension(""), DEEPEST, &mut places);
+        }
         places.extend(sources.iter().filter(|s| s.sessions.is_none()).map(|s| s.path.clone()));
         Ok(Behind { sessions: vec![found.clone()], places })
     }

@@ -17,16 +17,21 @@ const TEXT_LINES: usize = 6;
 const FAILURE_LINES: usize = 10;
 const DIFF_LINES: usize = 30;
 const PAGE_LINES: usize = 80;
+/// Those of a text on a served page, where it is closed until someone wants it.
+const SERVED_TEXT_LINES: usize = 24;
 /// Those of a prompt in a replay.
 const PROMPT_LINES: usize = 30;
 /// The bytes that are shown of one line without `--full`.
 const LINE_BYTES: usize = 240;
+const SERVED_LINE_BYTES: usize = 1000;
 
 /// Lines that keep their layout.
 #[derive(Debug, Default)]
 pub struct Excerpt {
     pub lines: Vec<(Style, String)>,
     pub is_diff: bool,
+    /// Whether lines, or the ends of some, are left out.
+    pub is_cut: bool,
 }
 
 impl Composer<'_> {
@@ -39,13 +44,14 @@ impl Composer<'_> {
         }
         let (start, end) = (PROMPT_LINES - PROMPT_LINES / 3, lines.len() - PROMPT_LINES / 3);
         Part::Prompt(
-            [&lines[..start], &[&*left_out(end - start)], &lines[end..]].concat().join("\n"),
+            [&lines[..start], &[&*self.left_out(end - start)], &lines[end..]].concat().join("\n"),
         )
     }
 
     /// The start and the end of `text`, which is already [clean](Self::clean).
     pub(super) fn excerpt(&self, style: Style, text: &str) -> Part {
-        let (lines, most): (Vec<_>, _) = (text.lines().collect(), self.most(TEXT_LINES));
+        let usual = if self.detail == Detail::Served { SERVED_TEXT_LINES } else { TEXT_LINES };
+        let (lines, most): (Vec<_>, _) = (text.lines().collect(), self.most(usual));
         let end = lines.len().saturating_sub(most / 3);
         Part::Excerpt(self.cut(&lines, &[0..most - most / 3, end..lines.len()], |_| style))
     }
@@ -101,32 +107,41 @@ impl Composer<'_> {
         let (mut excerpt, indexes) = (Excerpt::default(), Vec::from_iter(0..lines.len()));
         for run in indexes.chunk_by(|a, b| is_shown(a) == is_shown(b)) {
             if run.len() > 1 && !is_shown(&run[0]) {
-                excerpt.lines.push((style::FAINT, left_out(run.len())));
-            } else {
-                excerpt
-                    .lines
-                    .extend(run.iter().map(|&at| (style_of(at), self.shortened(lines[at]))));
+                excerpt.lines.push((style::FAINT, self.left_out(run.len())));
+                excerpt.is_cut = true;
+                continue;
+            }
+            for &at in run {
+                let short = self.shortened(lines[at]);
+                excerpt.is_cut |= short.is_some();
+                excerpt.lines.push((style_of(at), short.unwrap_or_else(|| lines[at].to_owned())));
             }
         }
         excerpt
     }
 
-    fn shortened(&self, line: &str) -> String {
-        if self.screen.shows_all() || line.len() <= LINE_BYTES + LINE_BYTES / 4 {
-            return line.to_owned();
+    /// The start of `line`, if it is too long to show whole.
+    fn shortened(&self, line: &str) -> Option<String> {
+        let most = if self.detail == Detail::Served { SERVED_LINE_BYTES } else { LINE_BYTES };
+        if self.screen.shows_all() || line.len() <= most + most / 4 {
+            return None;
         }
-        let (shown, cut) = line.split_at(line.floor_char_boundary(LINE_BYTES));
-        format!("{shown}… {} more (--full)", format::bytes(cut.len() as u64))
+        let (shown, cut) = line.split_at(line.floor_char_boundary(most));
+        Some(format!("{shown}… {} more{}", format::bytes(cut.len() as u64), self.way_to_rest()))
     }
-}
 
-fn left_out(lines: usize) -> String {
-    format!("… {} (--full)", format::counted(lines, "more line"))
+    fn left_out(&self, lines: usize) -> String {
+        format!("… {}{}", format::counted(lines, "more line"), self.way_to_rest())
+    }
+
+    fn way_to_rest(&self) -> &'static str {
+        if self.detail == Detail::Served { "" } else { " (--full)" }
+    }
 }
 
 /// `text` without the sequences that colour it or move the cursor, and with LF ending each line.
 /// Any other control character stays, to be made visible.
-pub(super) fn without_colour(text: &str) -> String {
+pub fn without_colour(text: &str) -> String {
     static CODES: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"\x1b(?:\[[0-9;:?]*[A-Za-z]|\(B|\]8;[^\x07\x1b]*(?:\x07|\x1b\\))";
         Regex::new(pattern).expect("the pattern is a constant, and the tests compile it")

@@ -3,6 +3,8 @@
 //! Events become [`Part`]s once, here. A terminal, a Markdown file and a page are each written from
 //! those, and decide nothing but how a part looks.
 
+#[cfg(feature = "web")]
+pub mod entries;
 mod excerpt;
 mod html;
 mod markdown_file;
@@ -15,8 +17,8 @@ use std::collections::HashMap;
 use anstyle::Style;
 use stella_sessions::model::{Call, EventKind, SubAgent, Text, Trigger};
 
-pub use self::excerpt::diff_of;
-use self::excerpt::{Excerpt, without_colour};
+use self::excerpt::Excerpt;
+pub use self::excerpt::{diff_of, without_colour};
 pub use self::text::write_parts;
 use super::markdown::{self, Block};
 use super::{Screen, format, incident, output, style};
@@ -87,6 +89,9 @@ pub enum Detail {
     Page,
     /// Also each call, the start of each result, and the work of sub-agents.
     Replay,
+    /// As [`Page`](Self::Page), for a page that can ask the server for what is left out.
+    #[cfg_attr(not(feature = "web"), allow(dead_code))]
+    Served,
 }
 
 /// Makes the parts of a session's turns.
@@ -136,7 +141,17 @@ impl Composer<'_> {
         depth: usize,
     ) -> Vec<Part> {
         let rows = waiting.remove(&actor).unwrap_or_default();
-        let mut edits = tool::Edits::of(&rows);
+        self.of_each(&rows, waiting, depth).into_iter().flatten().collect()
+    }
+
+    /// The part for each of one actor's events, if it has one of its own.
+    fn of_each<'e>(
+        &self,
+        rows: &[&'e EventRow],
+        waiting: &mut Waiting<'e>,
+        depth: usize,
+    ) -> Vec<Option<Part>> {
+        let mut edits = tool::Edits::of(rows);
         let started = rows.iter().filter_map(|row| match &row.kind {
             EventKind::SubAgent(sub) => sub.tool_call.as_deref(),
             _ => None,
@@ -156,11 +171,15 @@ impl Composer<'_> {
             EventKind::FileChange(_) => Some(self.edit(row)),
             EventKind::SubAgent(sub) => Some(self.sub_agent(&sub.id, Some(sub), waiting, depth)),
             EventKind::UsageIncomplete(_) if !self.opens_all() => None,
-            kind => incident::describe(kind, self.screen.shows_all()).map(|(style, what, text)| {
-                self.notice(style, what, text.map(Text::as_str).unwrap_or_default())
-            }),
+            kind => self.incident(kind, self.screen.shows_all()),
         };
-        rows.iter().enumerate().filter_map(part).collect()
+        rows.iter().enumerate().map(part).collect()
+    }
+
+    /// `None` for bookkeeping, of which the routine part is shown only if `all` is set.
+    fn incident(&self, kind: &EventKind, all: bool) -> Option<Part> {
+        let (style, what, text) = incident::describe(kind, all)?;
+        Some(self.notice(style, what, text.map(Text::as_str).unwrap_or_default()))
     }
 
     fn sub_agent<'e>(
