@@ -41,6 +41,7 @@ mod environment;
 mod error;
 pub mod follow;
 mod found;
+pub mod marks;
 pub mod model;
 mod parallel;
 mod platform;

@@ -9,5 +9,6 @@ mod build;
 mod support;
 
 mod compare;
+mod marks;
 mod projects;
 mod targets;
