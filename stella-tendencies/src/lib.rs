@@ -40,10 +40,14 @@
 //!
 //! This crate takes only the model of `stella-sessions`. To read an agent's records, depend on that
 //! crate too, with its default features.
+//!
+//! - `export`: sessions as tables for a database, or as OpenTelemetry traces.
 
 pub mod cache;
 mod coverage;
 pub mod digest;
+#[cfg(feature = "export")]
+pub mod export;
 pub mod limits;
 mod money;
 pub mod once;

@@ -102,6 +102,25 @@ pub fn mark_repeats<'a>(
     mark(session, Window::default(), &elsewhere).1
 }
 
+/// The sessions that were active in `window`, each with the replies in it that count in an older
+/// one. This is for work that cannot be done twice, as that of [`fold`] may be.
+#[cfg(feature = "export")]
+pub(crate) fn plan<'a>(
+    sessions: &'a [SessionRef],
+    window: Window,
+    read: &(dyn Fn(&SessionRef) -> Session + Sync),
+) -> Vec<(&'a SessionRef, Replies)> {
+    let parts = map_parallel(sessions, |found| {
+        let mut session =
+            window.may_hold(found).then(|| read(found)).filter(|it| window.saw(it))?;
+        let (replies, repeats) = mark(&mut session, Window::default(), &Replies::new());
+        Some(Part { span: span(&session), replies, repeats, result: () })
+    });
+    let mut copies: foldhash::HashMap<_, _> = copies(sessions, &parts).into_iter().collect();
+    let active = sessions.iter().enumerate().filter(|(index, _)| parts[*index].is_some());
+    active.map(|(index, found)| (found, copies.remove(&index).unwrap_or_default())).collect()
+}
+
 /// The hashes of calls' identities.
 pub(crate) type Replies = HashSet<u64>;
 
@@ -185,7 +204,11 @@ pub(crate) fn counted_elsewhere<'a>(
 
 /// Marks the calls in `window` that count `elsewhere` or earlier in `session`. Gives the replies
 /// that are left, and how many calls it marked.
-fn mark(session: &mut Session, window: Window, elsewhere: &Replies) -> (Box<[u64]>, usize) {
+pub(crate) fn mark(
+    session: &mut Session,
+    window: Window,
+    elsewhere: &Replies,
+) -> (Box<[u64]>, usize) {
     let agent = session.agent.name;
     let calls = session.own_events().filter(|event| event.call().is_some()).count();
     let (mut counted, mut repeats) = (Replies::with_capacity(calls), 0);

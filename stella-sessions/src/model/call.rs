@@ -25,7 +25,8 @@ pub struct Call {
     /// The provider's id of the reply. A relay can give many replies one id, so tell calls apart
     /// by their [identity](Self::identity).
     pub response_id: Option<String>,
-    /// Differs between calls that share a response id, and is the same in every copy of one.
+    /// Differs between calls that share a response id, and is the same in every copy of one. It is
+    /// part of the keys that exports store, so a reader must work it out alike in every release.
     #[serde(skip)]
     pub(crate) discriminator: u32,
     /// Its token counts, if they were recorded.
@@ -83,6 +84,12 @@ impl Call {
     pub fn identity(&self) -> Option<u64> {
         let id = self.response_id.as_ref().filter(|id| !id.is_empty())?;
         Some(foldhash::quality::FixedState::default().hash_one((id, self.discriminator)))
+    }
+
+    /// The [identity](Self::identity) as a text, which is the same in every build and release.
+    pub fn lasting_identity(&self) -> Option<String> {
+        let id = self.response_id.as_ref().filter(|id| !id.is_empty())?;
+        Some(format!("{id}/{}", self.discriminator))
     }
 }
 

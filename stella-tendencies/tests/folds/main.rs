@@ -4,6 +4,8 @@
 mod build;
 mod cache;
 mod digest;
+#[cfg(feature = "export")]
+mod export;
 mod findings;
 mod laws;
 mod once;

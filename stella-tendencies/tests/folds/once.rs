@@ -25,17 +25,21 @@ impl Recording for InMemory {
 }
 
 /// A session with a call and a tool call a second from `start`. Each letter is a response id.
-fn recorded(id: &str, start: i64, replies: &str) -> SessionRef {
+pub fn recorded(id: &str, start: i64, replies: &str) -> SessionRef {
     let events = replies.chars().zip(start..).flat_map(|(reply, second)| {
         let call = call(100, 0).with_call(|call| call.response_id = Some(reply.into()));
         [call, tool("a", ToolOutcome::Ok)].map(|event| event.second(second))
     });
     let mut session = session(id, vec![events.collect()]);
     session.started_at = jiff::Timestamp::from_second(start).ok();
-    SessionRef::new(session.agent, id, None, InMemory(session))
+    found(session)
 }
 
-fn read(found: &SessionRef) -> Session {
+pub fn found(session: Session) -> SessionRef {
+    SessionRef::new(session.agent, session.id.clone(), None, InMemory(session))
+}
+
+pub fn read(found: &SessionRef) -> Session {
     found.read(Depth::Totals)
 }
 

@@ -28,11 +28,6 @@ impl Key {
         Self(NonZeroU64::new(hash).unwrap_or(NonZeroU64::MAX))
     }
 
-    /// Half of the hash.
-    pub fn short(self) -> u32 {
-        self.0.get() as u32
-    }
-
     /// The key of a string that is not empty.
     pub fn of(id: Raw<'_>) -> Option<Self> {
         Some(id.word()).filter(|id| !id.is_empty()).map(Self::new)

@@ -59,7 +59,7 @@ impl Thread {
             role: Call::WORKER.into(),
             model: message.model.string(),
             response_id: message.id.string(),
-            discriminator: Key::new(&message.input_tokens().to_le_bytes()).with(at).short(),
+            discriminator: discriminator(message.input_tokens(), at),
             ..Call::default()
         };
         // These came first, and what the reply holds must follow its own call.
@@ -188,6 +188,13 @@ impl Thread {
             }));
         }
     }
+}
+
+/// What tells apart replies that share an id. Near values are spread out, since the calls that are
+/// billed within a reply take the numbers after its own.
+fn discriminator(input_tokens: u64, at: Option<jiff::Timestamp>) -> u32 {
+    let at = at.map_or(0, |at| at.as_millisecond() as u32);
+    (input_tokens as u32).wrapping_mul(0x9E37_79B1) ^ at.wrapping_mul(0x85EB_CA6B)
 }
 
 fn cache_miss_reason(record: &Record<'_>) -> Option<CacheMissReason> {
