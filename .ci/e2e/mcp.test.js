@@ -34,6 +34,7 @@ const CALLS = {
   limits: [{ until: "2026-03-05" }, (reply) => assert.ok(reply.month.spent_usd > 0)],
   outcomes: [{}, (reply) => assert.deepEqual([reply.totals.lines_written, reply.totals.lines_surviving], [13, 12])],
   find: [{ words: ["grey", "earl"] }, (reply) => assert.match(reply.sessions[0].title, /Earl Grey/)],
+  marks: [{}, (reply) => assert.deepEqual(reply.marks, [])],
   log: [{ target: "last" }, (reply) => assert.equal(reply.turns.length, 3)],
   search: [{ text: "earl grey", limit: 1 }, (reply) => assert.match(reply.rows[0].snippet, /Earl Grey/)],
 };

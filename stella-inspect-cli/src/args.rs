@@ -49,6 +49,8 @@ impl Cli {
             crate::web::Serve::augment_args(clap::Command::new("serve")),
             #[cfg(feature = "mcp")]
             crate::mcp::Mcp::augment_args(clap::Command::new("mcp")),
+            commands::mark::MarkArguments::augment_args(clap::Command::new("mark")),
+            commands::export::ExportQuery::augment_args(clap::Command::new("export")),
             commands::statusline::StatuslineQuery::augment_args(clap::Command::new("statusline")),
             Completions::augment_args(clap::Command::new("completions")),
         ];

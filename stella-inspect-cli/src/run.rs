@@ -12,7 +12,7 @@ use crate::args::{Cli, Completions};
 use crate::commands;
 use crate::drill::{Drill, Question};
 use crate::error::{Error, ErrorKind, Result};
-use crate::query::{self, Machine, Query};
+use crate::query::{self, Filter, Machine, Query};
 use crate::terminal::{self, Render};
 
 /// Runs `inspect` on the process's arguments, with the readers that `catalog` gives.
@@ -68,6 +68,8 @@ impl Invocation {
             return (question.run)(self, matches);
         }
         match name {
+            "mark" => commands::mark::MarkArguments::from_arg_matches(matches)?.run(self),
+            "export" => self.show(&commands::export::ExportQuery::from_arg_matches(matches)?),
             "statusline" => {
                 self.show(&commands::statusline::StatuslineQuery::from_arg_matches(matches)?)
             }
@@ -94,13 +96,18 @@ impl Invocation {
 
     /// Asks `query` and prints the reply.
     pub fn show<Q: Query<Answer: Render>>(&self, query: &Q) -> Result<()> {
+        self.show_within(&self.cli.filter, query)
+    }
+
+    /// As [`show`](Self::show), with another filter than the command line's.
+    pub fn show_within<Q: Query<Answer: Render>>(&self, filter: &Filter, query: &Q) -> Result<()> {
         let mut machine = self.machine.clone();
         machine.answers_once = true;
         if io::stderr().is_terminal() {
             machine.progress = Some(Arc::new(terminal::Bar::default()));
         }
         // The process is about to end, which frees a large reply sooner than dropping it does.
-        let reply = ManuallyDrop::new(query::ask(&machine, &self.cli.filter, query)?);
+        let reply = ManuallyDrop::new(query::ask(&machine, filter, query)?);
         self.cli.output.print(&reply, &machine)
     }
 }

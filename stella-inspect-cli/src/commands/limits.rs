@@ -60,6 +60,9 @@ impl Query for LimitsQuery {
         if request.window.since.is_some() {
             request.hint("--since is ignored: each window and the month have their own start");
         }
+        if !request.filter.tag.is_empty() {
+            request.hint("--tag is ignored: every session counts towards a limit");
+        }
         let found = request.found_anywhere();
         request.report(found.problems.iter().cloned());
         if found.sessions.is_empty() {

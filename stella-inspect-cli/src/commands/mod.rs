@@ -11,9 +11,12 @@ pub mod commits;
 pub mod context;
 pub mod diff;
 pub mod digest;
+pub mod export;
 pub mod find;
 pub mod limits;
 pub mod log;
+pub mod mark;
+pub mod marks;
 pub mod outcomes;
 pub mod recent;
 pub mod replay;
@@ -62,6 +65,7 @@ pub const ALL: &[Command] = &[
     search::COMMAND,
     find::COMMAND,
     log::COMMAND,
+    marks::COMMAND,
     sources::COMMAND,
 ];
 

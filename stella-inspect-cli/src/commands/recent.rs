@@ -10,8 +10,8 @@ use stella_tendencies::Totals;
 
 use crate::error::Result;
 use crate::query::summary::TurnHead;
-use crate::query::{Query, Request, Standing};
-use crate::terminal::{Cell, Column, Render, Screen, Table, format, heads, style};
+use crate::query::{MarkRow, Query, Request, Standing};
+use crate::terminal::{Cell, Column, Render, Screen, Table, format, heads, marks, style};
 
 const DEFAULT_LIMIT: usize = 40;
 /// Sessions are read at least this many at a time, until no later one can have a recent enough turn.
@@ -49,6 +49,8 @@ pub struct RecentSession {
     pub agent: &'static str,
     #[serde(flatten)]
     pub standing: Standing,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub marks: Vec<MarkRow>,
     #[serde(skip)]
     problems: Vec<Problem>,
     /// Whether it may have had a turn in the answer, had its records been readable.
@@ -106,26 +108,29 @@ fn read(request: &Request<'_>, found: &SessionRef) -> (RecentSession, Vec<Recent
     let (agent, is_active) = (session.agent.name, request.window.saw(&session));
     let turns =
         session.own_turns().filter(|turn| is_active && turn.trigger != Trigger::Housekeeping);
+    let marks = request.marks_of(&session);
     let rows = turns.map(|turn| RecentTurn {
-        head: TurnHead::of(&session, turn, usize::MAX),
+        head: TurnHead::of(&session, turn, usize::MAX).with_marks(&marks),
         session: session.id.clone(),
         agent,
         totals: Totals::of_turn(&session, turn, request.prices()),
     });
+    let rows = rows.collect();
     let (address, standing) = (Address::session(&session.id), Standing::of(&session));
     (
         RecentSession {
             address,
             agent,
             standing,
+            marks,
             problems: session.problems.clone(),
             is_unreadable: session.is_unreadable(),
         },
-        rows.collect(),
+        rows,
     )
 }
 
-const COLUMNS: [Column; 9] = [
+const COLUMNS: [Column; 10] = [
     Column::left("TURN", "address"),
     Column::right("EXEC", "execution_id").spare(1),
     Column::left("STARTED", "started_at").spare(3),
@@ -134,6 +139,7 @@ const COLUMNS: [Column; 9] = [
     Column::right("OUT", "output_tokens").spare(5),
     Column::right("COST", "cost_usd"),
     Column::left("OUTCOME", "outcome"),
+    marks::COLUMN,
     Column::prose("PROMPT", "prompt"),
 ];
 
@@ -149,6 +155,7 @@ impl Render for Recent {
                 Cell::address(&session.address).styled(style::ADDRESS.bold()),
                 Cell::text(session.agent).styled(style::ACCENT),
                 heads::status(&session.standing),
+                marks::cell(&session.marks),
                 Cell::text(&session.standing.title).styled(style::STRONG),
             ]);
             turns.remove(&session.address.session).into_iter().flatten().for_each(|c| table.row(c));
@@ -176,6 +183,6 @@ fn cells(row: &RecentTurn) -> Vec<Cell> {
     let started = Cell::time(head.started_at.map(|at| at.0));
     let mut cells = vec![Cell::address(&head.address), heads::execution(head), started];
     cells.extend(heads::spend(&row.totals));
-    cells.extend([heads::outcome(head), heads::prompt(head)]);
+    cells.extend([heads::outcome(head), marks::cell(&head.marks), heads::prompt(head)]);
     cells
 }

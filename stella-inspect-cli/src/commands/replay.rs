@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::query::summary::TurnRow;
 use crate::query::{Query, Request};
 use crate::terminal::conversation::{self, Composer, Detail, Document, Part};
-use crate::terminal::{Cell, Column, Render, Screen, Table, format, heads, style};
+use crate::terminal::{Cell, Column, Render, Screen, Table, format, heads, marks, style};
 
 pub const COMMAND: Command = Command::reached_by_target::<ReplayQuery>("turn", &["rows", "events"]);
 
@@ -177,8 +177,10 @@ impl Query for ReplayQuery {
         let events = turn
             .events_by_call()
             .map(|(call, event)| EventRow::of(&session.id, turn.number, call, event));
+        let mut row = TurnRow::of(&session, turn, usize::MAX, prices);
+        row.head = row.head.with_marks(&request.marks_of(&session));
         Ok(Replay {
-            turn: TurnRow::of(&session, turn, usize::MAX, prices),
+            turn: row,
             session: session.id.clone(),
             agent: session.agent.name,
             session_turns: session.turns.len(),
@@ -203,6 +205,7 @@ impl Render for Replay {
         if let Some(strip) = strip(&self.tendencies) {
             screen.wrapped(style::WARNING, &strip);
         }
+        marks::write(screen, &head.marks);
         conversation::write_parts(screen, &self.parts(screen));
         if let Some(last) = self.rows.last() {
             let call = screen.address(&last.address);

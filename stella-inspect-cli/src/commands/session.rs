@@ -10,8 +10,8 @@ use super::Command;
 use super::sessions::{SessionRow, Tally};
 use crate::error::Result;
 use crate::query::summary::TurnRow;
-use crate::query::{LineSource, LineTotals, Query, Request, Residue, Standing, history};
-use crate::terminal::{Cell, Column, Render, Screen, Table, format, heads, residue, style};
+use crate::query::{LineSource, LineTotals, MarkRow, Query, Request, Residue, Standing, history};
+use crate::terminal::{Cell, Column, Render, Screen, Table, format, heads, marks, residue, style};
 
 pub const COMMAND: Command = Command::reached_by_target::<SessionQuery>("session", &["turns"]);
 
@@ -40,6 +40,9 @@ pub struct SessionDetail {
     pub standing: Standing,
     /// The standing again, if the agent's registry has a record of the session.
     pub registry: Option<Standing>,
+    /// The marks on it and within it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub marks: Vec<MarkRow>,
     pub totals: Tally,
     /// The newest turns, oldest first.
     pub turns: Vec<TurnRow>,
@@ -70,8 +73,10 @@ impl Query for SessionQuery {
         let omitted = session.turns.len().saturating_sub(request.limit(DEFAULT_LIMIT));
         let (by_turn, in_all) = history::line_totals(request, found, &session);
         tally.figures.lines = in_all.unwrap_or(tally.figures.lines);
+        let marks = request.marks_of(&session);
         let row = |turn: &Turn| {
             let mut row = TurnRow::of(&session, turn, PROMPT_CHARS, request.prices());
+            row.head = row.head.with_marks(&marks);
             row.figures.lines = by_turn.get(&turn.number).copied().unwrap_or(row.figures.lines);
             row
         };
@@ -88,6 +93,7 @@ impl Query for SessionQuery {
             standing,
             totals: tally,
             turns: session.turns[omitted..].iter().map(row).collect(),
+            marks,
             turns_truncated: omitted > 0,
             omitted,
             residue: Residue::of(&session),
@@ -132,6 +138,7 @@ impl Render for SessionDetail {
         if let Some(command) = &self.resume_command {
             screen.line(style::FAINT, format!("resume: {command}"));
         }
+        marks::write(screen, &self.marks);
         if let Some(last) = self.turns.last() {
             screen.newline();
             screen.omitted_of(&[(self.omitted, "earlier turn")]);
@@ -176,6 +183,7 @@ fn table(turns: &[TurnRow]) -> Table {
         Column::right("ERRORS", "tool_errors").spare(5),
         Column::right("LINES", "").spare(6),
         Column::left("OUTCOME", "outcome"),
+        marks::COLUMN,
         Column::prose("PROMPT", "prompt"),
     ]);
     for row in turns {
@@ -188,7 +196,8 @@ fn table(turns: &[TurnRow]) -> Table {
         if head.history == History::Inherited {
             cells[3..].fill(Cell::text(""));
         }
-        cells.extend([lines(&row.figures.lines), heads::outcome(head), heads::prompt(head)]);
+        cells.extend([lines(&row.figures.lines), heads::outcome(head)]);
+        cells.extend([marks::cell(&head.marks), heads::prompt(head)]);
         table.row(cells);
     }
     table

@@ -10,8 +10,8 @@ use super::Command;
 use super::usage::Reading;
 use crate::error::Result;
 use crate::query::summary::StoreTime;
-use crate::query::{Figures, Query, Request, Standing, history};
-use crate::terminal::{Cell, Column, Render, Screen, Table, format, heads};
+use crate::query::{Figures, MarkRow, Query, Request, Standing, history};
+use crate::terminal::{Cell, Column, Render, Screen, Table, format, heads, marks};
 
 pub const COMMAND: Command = Command::new::<SessionsQuery>("sessions", &["sessions"]);
 
@@ -59,6 +59,9 @@ pub struct SessionRow {
     pub registry: bool,
     /// The top folder of its project, as recorded.
     pub project: Option<String>,
+    /// The marks on it and within it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub marks: Vec<MarkRow>,
     #[serde(skip)]
     problems: Vec<Problem>,
 }
@@ -111,6 +114,7 @@ impl SessionRow {
             tally,
             registry: session.registered,
             project: None,
+            marks: Vec::new(),
             problems: session.problems.clone(),
         }
     }
@@ -170,7 +174,10 @@ impl SessionsQuery {
         let is_wanted = !self.live || session.liveness == Liveness::Live;
         let touches = |path: &String| history::touches(request, found, session, path);
         (is_wanted && request.window.saw(session) && self.touching.as_ref().is_none_or(touches))
-            .then(|| SessionRow::of(session, request.prices()))
+            .then(|| SessionRow {
+                marks: request.marks_of(session),
+                ..SessionRow::of(session, request.prices())
+            })
     }
 }
 
@@ -209,6 +216,7 @@ impl Sessions {
             Column::right("COST", "cost_usd"),
             Column::csv("workspace"),
             Column::prose("WORKSPACE", "").spare(2),
+            marks::COLUMN,
             Column::prose("TITLE", "title").at_least(20),
         ]);
         let has_several = self.sessions.windows(2).any(|rows| rows[0].project != rows[1].project);
@@ -232,6 +240,7 @@ impl Sessions {
             cells.extend([
                 Cell::text(standing.workspace.as_deref().unwrap_or_default()),
                 Cell::text(project.rsplit(['/', '\\']).next().unwrap_or(project)),
+                marks::cell(&row.marks),
                 Cell::text(&standing.title),
             ]);
             table.row(cells);

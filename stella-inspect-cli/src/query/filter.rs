@@ -18,6 +18,9 @@ pub struct Filter {
     /// Only these agents, by the names that `sources` lists
     #[arg(long, value_name = "AGENT", value_delimiter = ',', global = true)]
     pub agent: Vec<String>,
+    /// Only sessions that carry one of these tags, which `inspect mark` sets
+    #[arg(long, value_name = "TAG", value_delimiter = ',', global = true)]
+    pub tag: Vec<String>,
     /// From this time on: 7d, 12h, yesterday, a date or a timestamp
     #[arg(long, value_name = "WHEN", global = true)]
     pub since: Option<String>,

@@ -1,9 +1,10 @@
 //! One question being answered: the sessions in its scope, and what went wrong on the way.
 
 use std::path::{Path, PathBuf};
-use std::sync::{LazyLock, Mutex};
+use std::sync::{LazyLock, Mutex, OnceLock};
 
 use stella_sessions::context::Contexts;
+use stella_sessions::marks::Marks;
 use stella_sessions::model::{Depth, History, Liveness, Session};
 use stella_sessions::{
     Catalog, Finder, Found, Problem, Projects, Selection, SessionRef, SourceState, Window,
@@ -11,7 +12,7 @@ use stella_sessions::{
 };
 use stella_tendencies::Prices;
 
-use super::{Filter, Machine, Reply, ShortNames, lock, window};
+use super::{Filter, Machine, Reply, ShortNames, lock, marks, window};
 use crate::error::{Error, ErrorKind, Result};
 
 /// One question being answered. It finds sessions once, on first need.
@@ -24,6 +25,8 @@ pub struct Request<'a> {
     pub finder: Finder,
     /// The files of the sessions that targets named. Trouble with other sessions is then not told.
     pub(super) named_files: Mutex<Vec<PathBuf>>,
+    /// The user's marks, once an answer shows them.
+    pub(super) marks: OnceLock<Marks>,
     problems: Mutex<Vec<Problem>>,
     hints: Mutex<Vec<String>>,
 }
@@ -44,6 +47,10 @@ impl<'a> Request<'a> {
         if !filter.all {
             finder = finder.around(filter.folder(machine));
         }
+        if !filter.tag.is_empty() {
+            let tags = marks::tidy_tags(&filter.tag)?;
+            finder = finder.only(marks::stored(catalog.environment())?.tagged(&tags));
+        }
         if filter.live_only {
             let machine = machine.clone();
             finder = finder
@@ -62,6 +69,7 @@ impl<'a> Request<'a> {
             catalog,
             finder,
             named_files: Mutex::default(),
+            marks: OnceLock::new(),
             problems: Mutex::default(),
             hints: Mutex::default(),
         })
@@ -247,7 +255,11 @@ impl<'a> Request<'a> {
     /// Says where it looked if there are no sessions in scope, and which were left out of it.
     pub fn hint_at_scope(&self) {
         let found = self.found();
-        if found.sessions.is_empty() {
+        if found.sessions.is_empty() && !self.filter.tag.is_empty() {
+            let tags = self.filter.tag.join("` or `");
+            self.hint(format!("no session here carries the tag `{tags}`"));
+            self.hint("`inspect mark --all` lists every mark");
+        } else if found.sessions.is_empty() {
             let mut places: Vec<_> = found.sources.iter().collect();
             if places.iter().any(|source| source.state != SourceState::Absent) {
                 places.retain(|source| source.state != SourceState::Absent);
@@ -298,6 +310,10 @@ impl<'a> Request<'a> {
         problems.sort_by(|a, b| (&a.path, a.line, &a.message).cmp(&(&b.path, b.line, &b.message)));
         problems.dedup();
         let hints = std::mem::take(&mut *lock(&self.hints));
+        if !self.filter.tag.is_empty() {
+            // A short name must also lead back from a command that has no --tag.
+            self.found_anywhere();
+        }
         let seen = self.finder.searched().last().into_iter().flat_map(|found| &found.sessions);
         let names = ShortNames::new(seen.map(|found| found.id.clone()).collect());
         Reply { schema_version: 1, answer, problems, hints, names }

@@ -7,6 +7,8 @@ use stella_sessions::model::{History, LineCounts, Liveness, Outcome, Session, St
 use stella_sessions::model::{Trigger, Turn, UseKind};
 use stella_tendencies::{Prices, Totals};
 
+use super::MarkRow;
+
 /// A time under one of Stella's keys, which spell it `YYYY-MM-DD HH:MM:SS` in UTC.
 #[derive(Clone, Copy, Debug)]
 pub struct StoreTime(pub Timestamp);
@@ -128,6 +130,9 @@ pub struct TurnHead {
     pub outcome: Option<Outcome>,
     pub started_at: Option<StoreTime>,
     pub finished_at: Option<StoreTime>,
+    /// The marks on it and on its calls, in the replies that show them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub marks: Vec<MarkRow>,
 }
 
 impl TurnHead {
@@ -147,7 +152,14 @@ impl TurnHead {
             outcome: turn.outcome.clone(),
             started_at: turn.started_at.map(StoreTime),
             finished_at: turn.finished_at.map(StoreTime),
+            marks: Vec::new(),
         }
+    }
+
+    /// Takes its own from the `marks` of its session.
+    pub fn with_marks(self, marks: &[MarkRow]) -> Self {
+        let own = marks.iter().filter(|mark| mark.address.turn == Some(self.turn));
+        Self { marks: own.cloned().collect(), ..self }
     }
 }
 

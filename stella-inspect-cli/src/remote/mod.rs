@@ -67,6 +67,7 @@ impl Filter {
             workspace: self.workspace.or_else(|| defaults.workspace.clone()),
             all: if has_scope { self.all } else { defaults.all },
             agent: if self.agent.is_empty() { defaults.agent.clone() } else { self.agent },
+            tag: if self.tag.is_empty() { defaults.tag.clone() } else { self.tag },
             since: self.since.or_else(|| defaults.since.clone()),
             until: self.until.or_else(|| defaults.until.clone()),
             limit: self.limit.or(defaults.limit),

@@ -9,6 +9,7 @@ pub mod hunks;
 mod incident;
 mod json;
 pub mod markdown;
+pub mod marks;
 mod output;
 mod progress;
 pub mod prose;

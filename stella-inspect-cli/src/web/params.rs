@@ -30,6 +30,8 @@ struct Common {
     all: bool,
     /// Names with commas between them.
     agent: String,
+    /// Tags with commas between them.
+    tag: String,
     since: Option<String>,
     until: Option<String>,
     limit: Option<usize>,
@@ -43,11 +45,12 @@ impl<'a> Params<'a> {
             .map_err(|error| Error::usage(format!("bad parameters: {error}")))?;
         // A form sends its empty fields too.
         pairs.retain(|(_, value)| !value.is_empty());
-        let Common { workspace, all, agent, since, until, limit, live_only, clip } =
+        let Common { workspace, all, agent, tag, since, until, limit, live_only, clip } =
             decode(&pairs)?;
         let workspace = workspace.map(|id| site.workspaces.folder(site, &id)).transpose()?;
-        let agent = agent.split_terminator(',').map(str::to_owned).collect();
-        let filter = Filter { workspace, all, agent, since, until, limit, live_only, clip }
+        let [agent, tag] =
+            [agent, tag].map(|list| list.split_terminator(',').map(str::to_owned).collect());
+        let filter = Filter { workspace, all, agent, tag, since, until, limit, live_only, clip }
             .or(&site.defaults);
         Ok(Self { site, filter, pairs })
     }

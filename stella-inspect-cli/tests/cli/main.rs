@@ -8,7 +8,11 @@ mod confinement;
 #[cfg(feature = "claude")]
 mod drill;
 #[cfg(feature = "claude")]
+mod export;
+#[cfg(feature = "claude")]
 mod hardening;
+#[cfg(feature = "claude")]
+mod marks;
 mod stella_conformance;
 mod transcript;
 mod untouched;

@@ -330,3 +330,24 @@ fn a_server_counts_a_forks_history_once_its_parent_is_deleted() {
     assert_eq!(own_turns(), 1);
     assert_eq!(web.get("usage"), home.json(&["usage"]));
 }
+
+#[test]
+fn the_servers_list_marks_and_filter_by_tag_and_cannot_write() {
+    let home = shop();
+    let (web, mut server) = (Web::start(&home, &[]), mcp(&home));
+    home.json(&["mark", "aaaa:1", "--tag", "bug"]);
+    let before = crate::untouched::state(&home.path);
+    for (name, args) in [("marks", "mark"), ("sessions", "sessions")] {
+        let expected = home.json(&[args, "--tag", "bug"]);
+        assert_eq!(items(&expected[name]).len(), 1);
+        assert_eq!(web.get(&format!("{name}?tag=bug")), expected);
+        let call = json!({"name": name, "arguments": {"tag": ["bug"]}});
+        assert_eq!(server.rpc("tools/call", call)["structuredContent"], expected);
+    }
+    for name in ["mark", "export"] {
+        assert_eq!(web.status(&format!("/api/{name}?target=last&dir=out&as=tables")), 404);
+        let call = json!({"name": name, "arguments": {"target": "last"}});
+        assert_eq!(server.rpc("tools/call", call), Value::Null);
+    }
+    assert!(crate::untouched::state(&home.path) == before);
+}

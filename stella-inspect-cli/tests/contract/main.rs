@@ -49,6 +49,8 @@ const QUESTIONS: &[(&str, &[&str], &[&str])] = &[
     ("find", &["find cart"], &["find cart"]),
     ("log", &["log"], &["log aaaa"]),
     ("search", &["search cart"], &["search cart"]),
+    ("mark", &[], &["mark"]),
+    ("export", &[], &["export ../out --as tables"]),
     ("sources", &["sources --check"], &["sources"]),
 ];
 
@@ -87,6 +89,7 @@ fn add_keys(path: &str, value: &Value, keys: &mut BTreeSet<String>) {
 
 fn reply_keys() -> BTreeMap<&'static str, BTreeSet<String>> {
     let shop = transcript::shop();
+    shop.json(&["mark", "aaaa:1:2", "--tag", "bug"]);
     let mut replies = BTreeMap::<_, BTreeSet<_>>::new();
     for (reply, on_sample, on_shop) in QUESTIONS {
         for (home, questions) in [(sample(), on_sample), (&shop.path, on_shop)] {
@@ -153,8 +156,18 @@ fn every_help() {
 /// The arguments that all tools share are shown for `sessions` alone.
 #[test]
 fn the_schema_of_every_tool() {
-    let shared =
-        ["agent", "all", "limit", "max_bytes", "offset", "part", "since", "until", "workspace"];
+    let shared = [
+        "agent",
+        "all",
+        "limit",
+        "max_bytes",
+        "offset",
+        "part",
+        "since",
+        "tag",
+        "until",
+        "workspace",
+    ];
     for mut tool in mcp_tools() {
         let name = text(&tool["name"]).to_owned();
         let arguments = tool["inputSchema"]["properties"].as_object_mut().unwrap();
