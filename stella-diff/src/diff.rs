@@ -1,12 +1,13 @@
 //! A line diff as data.
 
 use crate::lines;
+use crate::options::{DiffOptions, Whitespace};
 use crate::text::Text;
 
 /// Compares two texts by line, with up to `context` unchanged lines around each change.
 ///
 /// Git's default context is 3. With `usize::MAX`, one hunk holds every line of both sides.
-/// Equal texts have no hunks at any size.
+/// Equal texts have no hunks at any size. [`DiffOptions`] has more choices.
 ///
 /// ```
 /// use stella_diff::{Op, unified_diff};
@@ -17,12 +18,12 @@ use crate::text::Text;
 /// assert_eq!(diff.to_string(), "@@ -2 +2 @@ a\n-b\n+c\n\\ No newline at end of file\n");
 /// ```
 pub fn unified_diff<'a>(old: &'a str, new: &'a str, context: usize) -> Diff<'a> {
-    lines::diff(old, new, context)
+    DiffOptions::new().context(context).diff(old, new)
 }
 
 /// [`unified_diff`] for bytes in any encoding. [`Diff::write_to`] prints the result exactly.
 pub fn unified_diff_bytes<'a>(old: &'a [u8], new: &'a [u8], context: usize) -> Diff<'a, [u8]> {
-    lines::diff(old, new, context)
+    DiffOptions::new().context(context).diff_bytes(old, new)
 }
 
 /// [`unified_diff`] as `git diff -w` makes it, of `str` or of bytes: lines that differ only in
@@ -38,7 +39,7 @@ pub fn unified_diff_ignoring_space<'a, T: Text + ?Sized>(
     new: &'a T,
     context: usize,
 ) -> Diff<'a, T> {
-    lines::space::diff(old, new, context)
+    lines::diff(old, new, &DiffOptions::new().context(context).whitespace(Whitespace::IgnoreAll))
 }
 
 /// The changes between two texts. `Display` prints the hunks as git does, with no file header.
@@ -52,9 +53,9 @@ pub struct Diff<'a, T: Text + ?Sized = str> {
     pub removed: usize,
     /// Whether the script is proved to be a shortest one.
     ///
-    /// A computed diff has `false` only when the work budget ran out, which cannot happen
-    /// with up to 262,144 lines a side; the script is then correct but may be longer. A parsed
-    /// diff always has `false`.
+    /// A computed diff has `false` only when the [budget](DiffOptions::budget) ran out, which by
+    /// default cannot happen with up to 262,144 lines a side; the script is then correct but may be
+    /// longer. A parsed diff always has `false`.
     pub minimal: bool,
 }
 
@@ -73,7 +74,8 @@ pub struct Hunk<'a, T: Text + ?Sized = str> {
     /// How many lines of the new side it covers.
     pub new_count: usize,
     /// Git's "function name": up to 80 bytes of the nearest old line above the hunk that starts
-    /// with an ASCII letter, `_` or `$`. Empty when there is none.
+    /// with an ASCII letter, `_` or `$`, unless [other headings](DiffOptions::headings) were
+    /// chosen. Empty when there is none.
     pub heading: &'a str,
     /// The body. Within one run of changes, removals come before additions.
     pub lines: Vec<DiffLine<'a, T>>,

@@ -1,4 +1,4 @@
-//! Shortest line and word diffs in git's unified form, with no dependencies.
+//! Shortest diffs of lines, words or any slices, with git's patches and merges, and no dependencies.
 //!
 //! ```
 //! let (old, new) = ("one\ntwo\nthree\n", "one\n2\nthree\n");
@@ -17,7 +17,10 @@
 //! | To | Use |
 //! |---|---|
 //! | compare two texts by line | [`unified_diff`], [`unified_diff_bytes`], [`unified_diff_ignoring_space`] |
+//! | ignore white space, choose headings or bound the work | [`DiffOptions`] |
 //! | see what changed within lines | [`word_diff`] |
+//! | compare two slices of anything hashable | [`diff_slices`] |
+//! | merge two texts that come from a third | [`merge()`], [`MergeOptions`] |
 //! | write a patch with git's file headers | [`file_patches`], [`find_renames`] |
 //! | read a patch | [`parse_hunks`], [`parse_hunks_bytes`], [`parse_patch`] |
 //! | apply one, with no fuzz | [`Diff::apply`], [`Diff::apply_reverse`], [`FilePatch::diff`] |
@@ -37,15 +40,20 @@
 //! same result.
 
 mod apply;
+mod blocks;
 mod diff;
 mod error;
 mod file;
+mod hash;
 mod lcs;
 mod lines;
+mod merge;
+mod options;
 mod origins;
 mod parse;
 mod print;
 mod scan;
+mod slices;
 mod symbols;
 mod text;
 mod words;
@@ -58,8 +66,11 @@ pub use file::{
     FileMode, FilePatch, FileStatus, FileVersion, MAX_FILE_SIZE, Rename, Renames, Skipped,
     file_patches, find_renames, parse_patch,
 };
+pub use merge::{Conflict, ConflictStyle, Merge, MergeOptions, merge};
+pub use options::{DiffOptions, Headings, Whitespace};
 pub use origins::LineOrigins;
 pub use parse::{parse_hunks, parse_hunks_bytes};
+pub use slices::{Run, SliceDiff, diff_slices};
 pub use text::Text;
 pub use words::{Segment, word_diff};
 

@@ -1,6 +1,7 @@
 //! Which version last wrote each line.
 
-use crate::{lines, scan};
+use crate::lines::{self, Placement};
+use crate::{lcs, scan};
 
 /// Follows lines through successive versions of a text, as `git blame` does.
 ///
@@ -33,7 +34,9 @@ impl<L> LineOrigins<L> {
         let version = version.as_ref();
         let mut origins = Vec::with_capacity(self.origins.len());
         let mut kept_from = 0;
-        for change in lines::script(&self.text, version).changes {
+        for change in
+            lines::script(&self.text, version, Placement::ByIndent, lcs::DEFAULT_BUDGET).changes
+        {
             origins.extend_from_slice(&self.origins[kept_from..change.old.line]);
             origins.resize(origins.len() + change.new.count, self.labels.len());
             kept_from = change.old.line_after();

@@ -3,6 +3,10 @@
 //! The loops over fixed-size arrays have no early exit, which lets the compiler turn them into
 //! vector instructions on any target. Measure after changing their shape.
 
+use std::ops::Range;
+
+use crate::blocks;
+
 const BLOCK: usize = 64;
 /// Long enough to be worth a call to `memcmp`, short enough to stay in the nearest cache.
 const STRIDE: usize = 1024;
@@ -19,7 +23,7 @@ fn newline_mask(block: &Block) -> u64 {
         *flag = u8::from(byte == b'\n');
     }
     let mut mask = 0;
-    for (i, &word) in flags.as_chunks().0.iter().enumerate() {
+    for (i, &word) in blocks::from_start(&flags).0.enumerate() {
         mask |= u64::from_le_bytes(word).wrapping_mul(GATHER) >> 56 << (8 * i);
     }
     mask
@@ -43,8 +47,8 @@ fn first_newline(block: &Block) -> usize {
 /// The offset just past the line that holds offset `from`.
 #[inline]
 pub(crate) fn line_end(text: &[u8], from: usize) -> usize {
-    let (blocks, tail) = text[from..].as_chunks();
-    for (i, block) in blocks.iter().enumerate() {
+    let (blocks, tail) = blocks::from_start(&text[from..]);
+    for (i, block) in blocks.enumerate() {
         if has_newline(block) {
             return from + i * BLOCK + first_newline(block) + 1;
         }
@@ -57,9 +61,9 @@ pub(crate) fn line_end(text: &[u8], from: usize) -> usize {
 /// The offset just past the last LF of `text`, or 0.
 #[inline]
 pub(crate) fn after_last_newline(text: &[u8]) -> usize {
-    let (head, blocks) = text.as_rchunks();
-    match blocks.iter().rposition(has_newline) {
-        Some(i) => head.len() + i * BLOCK + newline_mask(&blocks[i]).ilog2() as usize + 1,
+    let (blocks, head) = blocks::from_end(text);
+    match blocks.enumerate().find(|(_, block)| has_newline(block)) {
+        Some((i, block)) => text.len() - i * BLOCK - newline_mask(block).leading_zeros() as usize,
         None => head.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1),
     }
 }
@@ -73,15 +77,29 @@ pub(crate) fn line_start(text: &[u8], end: usize) -> usize {
 /// The lines of `text`, each with its LF.
 #[inline]
 pub(crate) fn lines(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    std::iter::from_fn(move || text.split_off(..line_end(text, 0)).filter(|line| !line.is_empty()))
+    std::iter::from_fn(move || {
+        let line;
+        (line, text) = text.split_at(line_end(text, 0));
+        (!line.is_empty()).then_some(line)
+    })
+}
+
+/// The bytes of each line above offset `end`, from the nearest up.
+#[inline]
+pub(crate) fn lines_above(text: &[u8], mut end: usize) -> impl Iterator<Item = Range<usize>> {
+    std::iter::from_fn(move || {
+        let line = (end > 0).then(|| line_start(text, end)..end)?;
+        end = line.start;
+        Some(line)
+    })
 }
 
 /// The offset of each line's start, and then the length of the text.
 pub(crate) fn line_starts(text: &[u8]) -> Vec<usize> {
     let mut starts = Vec::with_capacity((text.len() / 24).min(1 << 17) + 8);
     starts.push(0);
-    let (blocks, tail) = text.as_chunks();
-    for (i, block) in blocks.iter().enumerate() {
+    let (blocks, tail) = blocks::from_start(text);
+    for (i, block) in blocks.enumerate() {
         push_starts(&mut starts, i * BLOCK, block);
     }
     let mut padded = [0; BLOCK];
@@ -115,10 +133,10 @@ fn push_starts(starts: &mut Vec<usize>, offset: usize, block: &Block) {
 }
 
 pub(crate) fn count_newlines(text: &[u8]) -> usize {
-    let (blocks, tail) = text.as_chunks::<BLOCK>();
-    let in_blocks = blocks.chunks(usize::from(u8::MAX)).map(|blocks| {
+    let (whole, tail) = text.split_at(text.len() / BLOCK * BLOCK);
+    let in_blocks = whole.chunks(BLOCK * usize::from(u8::MAX)).map(|piece| {
         let mut lanes = [0_u8; BLOCK];
-        for block in blocks {
+        for block in blocks::from_start::<BLOCK, _>(piece).0 {
             for (lane, &byte) in lanes.iter_mut().zip(block) {
                 *lane = lane.wrapping_add(u8::from(byte == b'\n'));
             }

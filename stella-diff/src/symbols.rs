@@ -8,20 +8,15 @@
 //! table is rebuilt with a hash of every byte. Both hashes have random keys, so collisions cannot
 //! be prepared.
 
-use std::hash::{BuildHasher, RandomState};
-use std::hint::select_unpredictable;
 use std::ops::Range;
+
+use crate::hash::Keys;
 
 /// With more pieces than this on a side, symbols would not fit their type.
 pub(crate) const MAX_PIECES: usize = 1 << 30;
 
 /// What one false match costs beside its length, in bytes hashed.
 const MISS_COST: usize = 64;
-
-/// An arbitrary constant with well-mixed bits, to make several keys of one seed.
-const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
-
-type Keys = [[u64; 2]; 2];
 
 /// A hash table of the pieces of `text`, where `piece(index)` says where each lies.
 pub(crate) struct Table<'a, P> {
@@ -39,14 +34,13 @@ pub(crate) struct Table<'a, P> {
 impl<'a, P: Fn(usize) -> Range<usize>> Table<'a, P> {
     /// The table, and the symbol of each of the `count` pieces.
     pub fn new(text: &'a [u8], count: usize, piece: P) -> (Self, Vec<u32>) {
-        let seed = RandomState::new().hash_one(());
         let size = (count * if count < 1 << 14 { 4 } else { 2 }).next_power_of_two().max(2);
         let mut table = Self {
             text,
             piece,
             slots: vec![0; size],
             symbol_mask: (count + 1).next_power_of_two() as u32 - 1,
-            keys: [[mix(seed, SPREAD), mix(!seed, SPREAD)], [seed, mix(seed, !SPREAD)]],
+            keys: Keys::random(),
             hashes_whole: false,
             patience: text.len(),
         };
@@ -67,12 +61,12 @@ impl<'a, P: Fn(usize) -> Range<usize>> Table<'a, P> {
         let Self { text, ref piece, ref mut slots, symbol_mask, keys, .. } = *self;
         let slots = &mut slots[..];
         let symbols = (0..count).map(|index| {
-            let hash = sampled_hash(text, piece(index), keys);
+            let hash = keys.sampled(text, piece(index));
             let own = tag(hash, symbol_mask) | (index as u32 + 1);
             let mut slot = hash as usize;
             let entry = loop {
                 slot &= slots.len() - 1;
-                let entry = select_unpredictable(slots[slot] == 0, own, slots[slot]);
+                let entry = slots[slot] | (own & u32::from(slots[slot] == 0).wrapping_neg());
                 if entry ^ own <= symbol_mask {
                     break entry;
                 }
@@ -109,9 +103,9 @@ impl<'a, P: Fn(usize) -> Range<usize>> Table<'a, P> {
         }
         let wanted = &text[piece.clone()];
         let hash = if self.hashes_whole {
-            whole_hash(wanted, self.keys)
+            self.keys.whole(wanted)
         } else {
-            sampled_hash(text, piece, self.keys)
+            self.keys.sampled(text, piece)
         };
         let tag = tag(hash, self.symbol_mask);
         let mut slot = hash as usize;
@@ -148,59 +142,6 @@ impl<'a, P: Fn(usize) -> Range<usize>> Table<'a, P> {
 #[inline]
 fn tag(hash: u64, symbol_mask: u32) -> u32 {
     (hash >> 32) as u32 & !symbol_mask
-}
-
-#[inline]
-fn mix(a: u64, b: u64) -> u64 {
-    let wide = u128::from(a) * u128::from(b);
-    wide as u64 ^ (wide >> 64) as u64
-}
-
-#[inline]
-fn mix_block(block: u128, keys: [u64; 2]) -> u64 {
-    mix(block as u64 ^ keys[0], (block >> 64) as u64 ^ keys[1])
-}
-
-/// For each length up to 16, a mask of that many bytes.
-const OWN_BYTES: [u128; 17] = {
-    let (mut masks, mut len) = ([0; 17], 1);
-    while len <= 16 {
-        masks[len] = masks[len - 1] << 8 | 0xFF;
-        len += 1;
-    }
-    masks
-};
-
-/// Hashes the length, 16 bytes near the start (past some indentation) and the last 16, with no
-/// branch on the length: a short piece is read with what follows it, which is then masked away.
-#[inline(always)]
-fn sampled_hash(text: &[u8], piece: Range<usize>, keys: Keys) -> u64 {
-    let len = piece.end - piece.start;
-    let own = len.min(16);
-    let skip = (len - own) / 4;
-    let padded = text.get(piece.start + skip..piece.start + len.max(16)).unwrap_or_default();
-    let (Some(&front), Some(&back)) = (padded.first_chunk(), padded.last_chunk()) else {
-        return hash_at_end(&text[piece], keys);
-    };
-    let [front, back] =
-        [u128::from_le_bytes(front) & OWN_BYTES[own], u128::from_le_bytes(back) & OWN_BYTES[own]];
-    mix_block(front, keys[0]) ^ mix_block(back, [keys[1][0] ^ len as u64, keys[1][1]])
-}
-
-/// [`sampled_hash`] of a short piece that has too little text after it.
-#[cold]
-fn hash_at_end(piece: &[u8], keys: Keys) -> u64 {
-    let mut padded = [0; 16];
-    padded[..piece.len()].copy_from_slice(piece);
-    sampled_hash(&padded, 0..piece.len(), keys)
-}
-
-fn whole_hash(piece: &[u8], keys: Keys) -> u64 {
-    let blocks = piece.as_chunks().0.iter().map(|&bytes| u128::from_le_bytes(bytes));
-    // The sample covers the bytes after the last whole block.
-    blocks.fold(sampled_hash(piece, 0..piece.len(), keys), |hash, block| {
-        mix_block(block, [keys[0][1], keys[1][0] ^ hash])
-    })
 }
 
 #[cfg(test)]

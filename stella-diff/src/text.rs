@@ -14,12 +14,17 @@ mod sealed {
 
     pub trait Sealed: ToOwned + AsRef<[u8]> + Index<Range<usize>, Output = Self> {
         fn concat(parts: &[&Self]) -> Self::Owned;
+        fn from_str(text: &str) -> &Self;
         fn lossy(&self) -> Cow<'_, str>;
     }
 
     impl Sealed for str {
         fn concat(parts: &[&Self]) -> String {
             parts.concat()
+        }
+
+        fn from_str(text: &str) -> &Self {
+            text
         }
 
         #[inline]
@@ -33,6 +38,10 @@ mod sealed {
             parts.concat()
         }
 
+        fn from_str(text: &str) -> &Self {
+            text.as_bytes()
+        }
+
         fn lossy(&self) -> Cow<'_, str> {
             String::from_utf8_lossy(self)
         }
@@ -41,6 +50,6 @@ mod sealed {
 
 /// The bytes before the first invalid or cut UTF-8 sequence.
 pub(crate) fn valid_prefix(bytes: &[u8]) -> &str {
-    str::from_utf8(bytes)
+    std::str::from_utf8(bytes)
         .unwrap_or_else(|_| bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid()))
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::diff::Op;
+use crate::lcs::Symbols;
 use crate::symbols::{MAX_PIECES, Table};
 use crate::{lcs, scan};
 
@@ -48,8 +49,8 @@ pub fn word_diff<'a>(old: &'a str, new: &'a str) -> Vec<Segment<'a>> {
         let absent = old_words.len() as u32;
         let new_symbols =
             new_words.iter().map(|word| table.find(new.as_bytes(), word.clone()).unwrap_or(absent));
-        let kept = lcs::common(old_symbols, new_symbols.collect());
-        for (i, j) in kept.old.into_iter().flatten().zip(kept.new.into_iter().flatten()) {
+        let symbols = Symbols { old: old_symbols, new: new_symbols.collect(), absent };
+        for (i, j) in lcs::common(symbols, lcs::DEFAULT_BUDGET).pairs() {
             segments.gap(old_words[i].start, new_words[j].start);
             (segments.old_at, segments.new_at) = (old_words[i].end, new_words[j].end);
         }

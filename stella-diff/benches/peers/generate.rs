@@ -199,7 +199,7 @@ fn long_lines(r: &mut Random, lines: usize) -> Pair {
 
 fn reordered_blocks(r: &mut Random, lines: usize) -> Pair {
     let old = r.blocks(lines, function);
-    r.moved(&old, if r.pairs.is_multiple_of(2) { old.len() * 3 } else { old.len() / 20 + 1 })
+    r.moved(&old, if r.pairs % 2 == 0 { old.len() * 3 } else { old.len() / 20 + 1 })
 }
 
 fn repetitive(r: &mut Random, lines: usize) -> Pair {

@@ -7,25 +7,35 @@ use super::quote::quoted;
 
 pub(super) const NO_FILE: &str = "/dev/null";
 
+struct Header<'a>(&'a FilePatch);
+
+impl fmt::Display for Header<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.0.write_header(f)
+    }
+}
+
 impl FilePatch {
     /// The lines before the first hunk, from `diff --git` on, each with its LF.
     ///
     /// Paths are quoted as git does by default, so they hold no control or non-ASCII character.
     pub fn header(&self) -> impl fmt::Display {
-        fmt::from_fn(|f| {
-            let old_path = self.old_path().unwrap_or(self.path());
-            writeln!(f, "diff --git {} {}", quoted("a/", old_path), quoted("b/", self.path()))?;
-            self.write_modes(f)?;
-            if old_path != self.path() {
-                if let Some(percent) = self.similarity {
-                    writeln!(f, "similarity index {percent}%")?;
-                }
-                writeln!(f, "rename from {}", quoted("", old_path))?;
-                writeln!(f, "rename to {}", quoted("", self.path()))?;
+        Header(self)
+    }
+
+    fn write_header(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let old_path = self.old_path().unwrap_or(self.path());
+        writeln!(f, "diff --git {} {}", quoted("a/", old_path), quoted("b/", self.path()))?;
+        self.write_modes(f)?;
+        if old_path != self.path() {
+            if let Some(percent) = self.similarity {
+                writeln!(f, "similarity index {percent}%")?;
             }
-            self.write_index(f)?;
-            self.write_labels(f)
-        })
+            writeln!(f, "rename from {}", quoted("", old_path))?;
+            writeln!(f, "rename to {}", quoted("", self.path()))?;
+        }
+        self.write_index(f)?;
+        self.write_labels(f)
     }
 
     fn write_modes(&self, f: &mut Formatter<'_>) -> fmt::Result {

@@ -122,7 +122,7 @@ impl Header {
     }
 
     fn read_index(&mut self, value: &[u8]) -> Option<()> {
-        let (old, mut new) = str::from_utf8(value).ok()?.split_once("..")?;
+        let (old, mut new) = std::str::from_utf8(value).ok()?.split_once("..")?;
         if let Some((id, bits)) = new.split_once(' ') {
             self.old.mode = mode(bits.as_bytes())?;
             self.new.mode = self.old.mode;
@@ -177,9 +177,14 @@ fn without_ending(line: &[u8]) -> &[u8] {
 }
 
 fn mode(octal: &[u8]) -> Option<FileMode> {
-    FileMode::from_bits(u32::from_str_radix(str::from_utf8(octal).ok()?, 8).ok()?)
+    FileMode::from_bits(u32::from_str_radix(std::str::from_utf8(octal).ok()?, 8).ok()?)
 }
 
 fn percent(value: &[u8]) -> Option<u8> {
-    str::from_utf8(value).ok()?.strip_suffix('%')?.parse().ok().filter(|&percent| percent <= 100)
+    std::str::from_utf8(value)
+        .ok()?
+        .strip_suffix('%')?
+        .parse()
+        .ok()
+        .filter(|&percent| percent <= 100)
 }

@@ -126,10 +126,9 @@ impl<'a> Pairing<'a> {
             }
         }
         for [deleted, added] in named.values() {
-            if let (&[deleted], &[added]) = (&deleted[..], &added[..])
-                && similarity::percent(&self.deleted[deleted], &self.added[added])
-                    >= Some(MIN_PERCENT_BY_NAME)
-            {
+            let (&[deleted], &[added]) = (&deleted[..], &added[..]) else { continue };
+            let percent = similarity::percent(&self.deleted[deleted], &self.added[added]);
+            if percent >= Some(MIN_PERCENT_BY_NAME) {
                 self.join(deleted, added);
             }
         }

@@ -5,6 +5,9 @@
 
 use std::ops::Range;
 
+use super::Symbols;
+use crate::blocks;
+
 /// The symbols of one side that the other side has too.
 pub(super) struct Filtered {
     pub symbols: Vec<u32>,
@@ -18,9 +21,8 @@ struct Gap {
 }
 
 impl Filtered {
-    pub fn pair(old: Vec<u32>, new: Vec<u32>) -> (Self, Self) {
-        let absent = old.len() as u32;
-        let mut in_new = vec![false; old.len() + 1];
+    pub fn pair(Symbols { old, new, absent }: Symbols) -> (Self, Self) {
+        let mut in_new = vec![false; absent as usize + 1];
         new.iter().for_each(|&symbol| in_new[symbol as usize] = true);
         (
             Self::new(old, |symbol| in_new[symbol as usize]),
@@ -71,6 +73,6 @@ impl Filtered {
 fn run(symbols: &[u32], wanted: impl Fn(u32) -> bool) -> usize {
     let all_wanted =
         |block: &&[u32; 8]| block.iter().fold(true, |all, &symbol| all & wanted(symbol));
-    let whole = 8 * symbols.as_chunks().0.iter().take_while(all_wanted).count();
+    let whole = 8 * blocks::from_start(symbols).0.take_while(all_wanted).count();
     whole + symbols[whole..].iter().take_while(|&&symbol| wanted(symbol)).count()
 }

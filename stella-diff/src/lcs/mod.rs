@@ -20,12 +20,22 @@ mod tiles;
 
 use std::ops::Range;
 
+use crate::blocks;
 use filter::Filtered;
 use sparse::Census;
+use tiles::SIDE;
 
-/// The most tiles that one pass may compute. They take 64 MiB, and cover all of two lists of
-/// 262,144 symbols.
-const MAX_TILES: usize = 1 << 20;
+/// How many pairs of symbols one pass may compare: all those of two lists of 262,144. Their tiles
+/// take 64 MiB.
+pub(crate) const DEFAULT_BUDGET: u64 = 1 << 36;
+
+/// Two lists in which equal things have equal numbers.
+pub(crate) struct Symbols {
+    pub old: Vec<u32>,
+    pub new: Vec<u32>,
+    /// The symbol of everything that only `new` has. All others are lower.
+    pub absent: u32,
+}
 
 /// The indexes that each side keeps, in order. Read in step, they name equal symbols.
 pub(crate) struct Kept {
@@ -33,6 +43,13 @@ pub(crate) struct Kept {
     pub new: Vec<Range<usize>>,
     /// Whether the subsequence is proved to be a longest one.
     pub longest: bool,
+}
+
+impl Kept {
+    /// The old and the new index of each symbol that is kept.
+    pub fn pairs(self) -> impl Iterator<Item = (usize, usize)> {
+        self.old.into_iter().flatten().zip(self.new.into_iter().flatten())
+    }
 }
 
 /// `len` symbols that are the same from index `old` of one list and index `new` of the other.
@@ -43,13 +60,13 @@ struct Match {
     len: usize,
 }
 
-/// Old symbols are below `old.len()`, which is the symbol of everything that only `new` has.
-pub(crate) fn common(old: Vec<u32>, new: Vec<u32>) -> Kept {
-    let alphabet = old.len();
-    let (old, new) = Filtered::pair(old, new);
+pub(crate) fn common(symbols: Symbols, budget: u64) -> Kept {
+    let alphabet = symbols.absent as usize;
+    let max_tiles = usize::try_from(budget / (SIDE * SIDE) as u64).unwrap_or(usize::MAX);
+    let (old, new) = Filtered::pair(symbols);
     let (matches, longest) = match myers::solve(&old.symbols, &new.symbols) {
         Some(matches) => (matches, true),
-        None => many_changes(&old.symbols, &new.symbols, alphabet, MAX_TILES),
+        None => many_changes(&old.symbols, &new.symbols, alphabet, max_tiles),
     };
     Kept {
         old: old.restore(matches.iter().map(|run| run.old..run.old + run.len)),
@@ -73,7 +90,7 @@ fn many_changes(old: &[u32], new: &[u32], alphabet: usize, max_tiles: usize) -> 
 /// How many symbols are the same at the start of both.
 #[inline]
 fn common_prefix(a: &[u32], b: &[u32]) -> usize {
-    let blocks = a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0);
+    let blocks = blocks::from_start::<8, _>(a).0.zip(blocks::from_start::<8, _>(b).0);
     let same = 8 * blocks.take_while(|(x, y)| x == y).count();
     same + a[same..].iter().zip(&b[same..]).take_while(|(x, y)| x == y).count()
 }
@@ -81,7 +98,7 @@ fn common_prefix(a: &[u32], b: &[u32]) -> usize {
 /// How many symbols are the same at the end of both.
 #[inline]
 fn common_suffix(a: &[u32], b: &[u32]) -> usize {
-    let blocks = a.as_rchunks::<8>().1.iter().rev().zip(b.as_rchunks::<8>().1.iter().rev());
+    let blocks = blocks::from_end::<8, _>(a).0.zip(blocks::from_end::<8, _>(b).0);
     let same = 8 * blocks.take_while(|(x, y)| x == y).count();
     let [a, b] = [a, b].map(|list| list[..list.len() - same].iter().rev());
     same + a.zip(b).take_while(|(x, y)| x == y).count()

@@ -6,6 +6,7 @@ use proptest::test_runner::RngSeed;
 use super::*;
 
 const ALPHABET: usize = 1000;
+const MAX_TILES: usize = 1 << 20;
 
 fn longest(old: &[u32], new: &[u32]) -> usize {
     let mut row = vec![0; new.len() + 1];

@@ -66,8 +66,9 @@ impl<'a> Masks<'a> {
                 let matched: Bits = std::array::from_fn(|w| row[w] & mask[w]);
                 let mut carry = queue >> 63 != 0;
                 for (word, matched) in row.iter_mut().zip(matched) {
-                    let sum;
-                    (sum, carry) = word.carrying_add(matched, carry);
+                    let (sum, first) = word.overflowing_add(matched);
+                    let (sum, second) = sum.overflowing_add(u64::from(carry));
+                    carry = first | second;
                     *word = sum | (*word ^ matched);
                 }
                 queue = queue.wrapping_add(queue).wrapping_add(u64::from(carry));

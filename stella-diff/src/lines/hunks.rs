@@ -1,8 +1,9 @@
 //! Grouping changes into hunks, with their context and headings.
 
 use super::side::Side;
-use super::{Change, Script, Span};
+use super::{Change, Script, Span, space};
 use crate::diff::{DiffLine, Hunk, Op};
+use crate::options::{DiffOptions, Headings};
 use crate::scan;
 use crate::text::{Text, valid_prefix};
 
@@ -12,12 +13,13 @@ pub(super) fn build<'a, T: Text + ?Sized>(
     old: &'a T,
     new: &'a T,
     script: &Script<'a>,
-    context: usize,
+    options: &DiffOptions,
 ) -> Vec<Hunk<'a, T>> {
+    let DiffOptions { context, headings, .. } = *options;
     let close = |above: &Change, below: &Change| {
         below.old.line - above.old.line_after() <= context.saturating_mul(2)
     };
-    let mut builder = Builder { old, new, script, context, searched: 0, heading: "" };
+    let mut builder = Builder { old, new, script, context, headings, searched: 0, heading: "" };
     let mut hunks = Vec::with_capacity(script.changes.chunk_by(close).count());
     hunks.extend(script.changes.chunk_by(close).map(|group| builder.hunk(group)));
     hunks
@@ -28,6 +30,7 @@ struct Builder<'s, 'a, T: ?Sized> {
     new: &'a T,
     script: &'s Script<'a>,
     context: usize,
+    headings: Headings,
     /// `heading` is the last one above this offset, so no byte is searched twice.
     searched: usize,
     heading: &'a str,
@@ -76,15 +79,18 @@ impl<'a, T: Text + ?Sized> Builder<'_, 'a, T> {
     fn heading_above(&mut self, line: usize, offset: usize) -> &'a str {
         let side = &self.script.old;
         let opens = |byte: u8| byte.is_ascii_alphabetic() | (byte == b'_') | (byte == b'$');
-        if let Some(start) = side.last_line_starting(self.searched..offset, line, opens) {
+        let found = match self.headings {
+            Headings::Git => side.last_line_starting(self.searched..offset, line, opens),
+            Headings::Off => None,
+            Headings::Matching(accepts) => scan::lines_above(side.text, offset)
+                .take_while(|line| line.start >= self.searched)
+                .find(|line| accepts(&side.text[line.clone()]))
+                .map(|line| line.start),
+        };
+        if let Some(start) = found {
             let text = &side.text[start..side.text.len().min(start + MAX_HEADING)];
             let text = &text[..scan::line_end(text, 0)];
-            let spaces = text
-                .iter()
-                .rev()
-                .take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r' | b'\n'))
-                .count();
-            self.heading = valid_prefix(&text[..text.len() - spaces]);
+            self.heading = valid_prefix(space::trim_end(text));
         }
         self.searched = offset;
         self.heading

@@ -36,9 +36,8 @@ impl Score {
     }
 
     fn of_cut(text: &[u8], cut: usize) -> Self {
-        let line_above = |&end: &usize| (end > 0).then(|| scan::line_start(text, end));
-        let starts_above = std::iter::successors(line_above(&cut), line_above);
-        let (blanks_above, before) = first_text(starts_above.map(|start| &text[start..]));
+        let above = scan::lines_above(text, cut).map(|line| &text[line]);
+        let (blanks_above, before) = first_text(above);
 
         let mut below = scan::lines(&text[cut..]);
         let first = below.next().and_then(indent);

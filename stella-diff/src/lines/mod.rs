@@ -8,16 +8,19 @@ mod hunks;
 mod indent;
 mod side;
 mod slide;
-pub(crate) mod space;
+mod space;
 mod split;
-mod trim;
+pub(crate) mod trim;
 
 use std::ops::Range;
 
 use crate::diff::{Diff, Hunk};
+use crate::lcs::Symbols;
+use crate::options::{DiffOptions, Whitespace};
 use crate::text::Text;
 use crate::{lcs, scan};
 use side::Side;
+pub(crate) use slide::Placement;
 use slide::Run;
 
 /// Whole lines of one side. With none, a place between two lines.
@@ -34,6 +37,10 @@ pub(crate) struct Span {
 impl Span {
     pub fn line_after(self) -> usize {
         self.line + self.count
+    }
+
+    pub fn bytes(self) -> Range<usize> {
+        self.start..self.end
     }
 }
 
@@ -52,9 +59,16 @@ pub(crate) struct Script<'a> {
     new: Side<'a>,
 }
 
-pub(crate) fn diff<'a, T: Text + ?Sized>(old: &'a T, new: &'a T, context: usize) -> Diff<'a, T> {
-    let script = script(old.as_ref(), new.as_ref());
-    let hunks = hunks::build(old, new, &script, context);
+pub(crate) fn diff<'a, T: Text + ?Sized>(
+    old: &'a T,
+    new: &'a T,
+    options: &DiffOptions,
+) -> Diff<'a, T> {
+    if options.whitespace != Whitespace::Exact {
+        return space::diff(old, new, options);
+    }
+    let script = script(old.as_ref(), new.as_ref(), Placement::ByIndent, options.budget);
+    let hunks = hunks::build(old, new, &script, options);
     script.into_diff(hunks)
 }
 
@@ -69,7 +83,12 @@ impl Script<'_> {
     }
 }
 
-pub(crate) fn script<'a>(old: &'a [u8], new: &'a [u8]) -> Script<'a> {
+pub(crate) fn script<'a>(
+    old: &'a [u8],
+    new: &'a [u8],
+    placement: Placement,
+    budget: u64,
+) -> Script<'a> {
     let middle = trim::middle(old, new);
     let trim::Middle { lines_before, bytes_before, .. } = middle;
     let [mut old, mut new] =
@@ -77,14 +96,16 @@ pub(crate) fn script<'a>(old: &'a [u8], new: &'a [u8]) -> Script<'a> {
     let two_sided = !middle.old.is_empty() && !middle.new.is_empty();
     let (removed, added, minimal) = match two_sided.then(|| split::split(middle.old, middle.new)) {
         Some(Some((old_lines, new_lines))) => {
-            let kept = lcs::common(old_lines.symbols, new_lines.symbols);
+            let absent = old_lines.symbols.len() as u32;
+            let symbols = Symbols { old: old_lines.symbols, new: new_lines.symbols, absent };
+            let kept = lcs::common(symbols, budget);
             (old.starts, new.starts) = (old_lines.starts, new_lines.starts);
             (runs(&old, &kept.old), runs(&new, &kept.new), kept.longest)
         }
         _ => (whole_run(&old, middle.old), whole_run(&new, middle.new), !two_sided),
     };
-    let removed = slide::settle(old.text, &removed, &added);
-    let added = slide::settle(new.text, &added, &removed);
+    let removed = slide::settle(old.text, &removed, &added, placement);
+    let added = slide::settle(new.text, &added, &removed, placement);
     Script { changes: pair(&removed, &added), minimal, old, new }
 }
 

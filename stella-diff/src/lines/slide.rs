@@ -11,6 +11,14 @@ use crate::scan;
 /// How many places above the lowest are scored.
 const MAX_SCORED: usize = 100;
 
+/// Where a run goes that can slide, but not to face a run of the other side.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Placement {
+    /// Where git's indent heuristic puts it.
+    ByIndent,
+    Lowest,
+}
+
 /// Consecutive lines that only one side has.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Run {
@@ -62,7 +70,7 @@ impl Run {
 }
 
 /// Moves each run of one side to its best place, given the runs of the `other` side.
-pub(super) fn settle(text: &[u8], runs: &[Run], other: &[Run]) -> Vec<Run> {
+pub(super) fn settle(text: &[u8], runs: &[Run], other: &[Run], placement: Placement) -> Vec<Run> {
     let mut settled: Vec<Run> = Vec::with_capacity(runs.len());
     let mut waiting = runs.iter().copied().peekable();
     while let Some(mut run) = waiting.next() {
@@ -70,8 +78,9 @@ pub(super) fn settle(text: &[u8], runs: &[Run], other: &[Run]) -> Vec<Run> {
         let highest = loop {
             let count = run.count;
             while let Some(moved) = run.up(text) {
-                let touched = settled.pop_if(|above| above.anchor == moved.anchor);
-                run = touched.map_or(moved, |above| above.joined(moved));
+                let touched = settled.last().is_some_and(|above| above.anchor == moved.anchor);
+                let above = if touched { settled.pop() } else { None };
+                run = above.map_or(moved, |above| above.joined(moved));
             }
             let highest = run.anchor;
             while let Some(moved) = run.down(text) {
@@ -82,13 +91,19 @@ pub(super) fn settle(text: &[u8], runs: &[Run], other: &[Run]) -> Vec<Run> {
                 break highest;
             }
         };
-        settled.push(best_place(text, run, highest, other));
+        settled.push(best_place(text, run, highest, other, placement));
     }
     settled
 }
 
 /// Chooses between the `lowest` place and those above it, up to the anchor `highest`.
-fn best_place(text: &[u8], lowest: Run, highest: usize, other: &[Run]) -> Run {
+fn best_place(
+    text: &[u8],
+    lowest: Run,
+    highest: usize,
+    other: &[Run],
+    placement: Placement,
+) -> Run {
     let room = lowest.anchor - highest;
     if room == 0 {
         return lowest;
@@ -97,6 +112,9 @@ fn best_place(text: &[u8], lowest: Run, highest: usize, other: &[Run]) -> Run {
     let not_below = &other[..other.partition_point(|run| run.anchor <= lowest.anchor)];
     if let Some(facing) = not_below.last().filter(|run| run.anchor >= highest) {
         return places.nth(lowest.anchor - facing.anchor).unwrap_or(lowest);
+    }
+    if placement == Placement::Lowest {
+        return lowest;
     }
     // Scores are not totally ordered, so the direction matters: from the top, ties going down.
     let places: Vec<Run> = places.take(room.min(lowest.count + 1).min(MAX_SCORED) + 1).collect();

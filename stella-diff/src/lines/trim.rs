@@ -9,14 +9,14 @@ use crate::scan;
 const PIECE: usize = 8 << 10;
 
 /// What is left of two texts. Each is whole lines.
-pub(super) struct Middle<'a> {
+pub(crate) struct Middle<'a> {
     pub old: &'a [u8],
     pub new: &'a [u8],
     pub bytes_before: usize,
     pub lines_before: usize,
 }
 
-pub(super) fn middle<'a>(old: &'a [u8], new: &'a [u8]) -> Middle<'a> {
+pub(crate) fn middle<'a>(old: &'a [u8], new: &'a [u8]) -> Middle<'a> {
     let (mut same, mut lines_before) = (0, 0);
     for (a, b) in old.chunks(PIECE).zip(new.chunks(PIECE)) {
         let len = if a == b { a.len() } else { scan::common_prefix(a, b) };

@@ -1,22 +1,27 @@
 //! Hunks beside those of real git.
 
 use proptest::prelude::*;
-use stella_diff::{FileVersion, file_patches, parse_patch, unified_diff};
+use stella_diff::{DiffOptions, FileVersion, Headings, Whitespace, file_patches, parse_patch};
 
 use crate::support::{Repository, pair, samples};
 
 /// Requires git's very bytes for each pair, headings included.
 fn assert_like_git(pairs: &[(String, String)], context: usize) {
+    let flag = format!("-U{context}");
+    assert_like_git_with(pairs, &["diff", &flag], DiffOptions::new().context(context));
+}
+
+fn assert_like_git_with(pairs: &[(String, String)], command: &[&str], options: DiffOptions) {
     let repository = Repository::new();
+    repository.write(".gitattributes", "* diff=own\n");
     pairs.iter().enumerate().for_each(|(n, pair)| repository.write(&n.to_string(), &pair.0));
     repository.git(&["add", "."]);
     pairs.iter().enumerate().for_each(|(n, pair)| repository.write(&n.to_string(), &pair.1));
-    let patches = parse_patch(&repository.git(&["diff", &format!("-U{context}")])).unwrap();
-    assert_eq!(patches.len(), pairs.iter().filter(|(old, new)| old != new).count());
-    for patch in patches {
-        let (old, new) = &pairs[str::from_utf8(patch.path()).unwrap().parse::<usize>().unwrap()];
-        let ours = unified_diff(old, new, context).to_string();
-        assert_eq!(ours, patch.diff().unwrap().to_string(), "{old:?} to {new:?}");
+    let patches = parse_patch(&repository.git(command)).unwrap();
+    for (n, (old, new)) in pairs.iter().enumerate() {
+        let patch = patches.iter().find(|patch| patch.path() == n.to_string().as_bytes());
+        let by_git = patch.map_or(String::new(), |patch| patch.diff().unwrap().to_string());
+        assert_eq!(options.diff(old, new).to_string(), by_git, "{command:?}: {old:?} to {new:?}");
     }
 }
 
@@ -72,6 +77,39 @@ fn context_and_headings_are_gits_at_every_size() {
     });
     let pairs = samples(pairs, 60);
     [0, 1, 3, 10].into_iter().for_each(|context| assert_like_git(&pairs, context));
+
+    let command = ["-c", "diff.own.xfuncname=^[1{].*", "diff"];
+    let headings = Headings::Matching(|line| matches!(line[0], b'1' | b'{'));
+    assert_like_git_with(&pairs, &command, DiffOptions::new().headings(headings));
+}
+
+#[test]
+fn white_space_is_ignored_as_by_each_of_gits_flags() {
+    let space = || prop::sample::select(vec!["", "", "", "", " ", "  ", "\t", "\r", "\x0c"]);
+    let spaces = || [space(), space(), space()];
+    let lines = prop::collection::vec((spaces(), spaces(), 0..4_usize), 1..12);
+    let pairs = (lines, any::<[bool; 2]>()).prop_map(|(lines, ended)| {
+        let line = |n, [a, b, c]: [&str; 3]| format!("{a}line{b}{n}{c}\n");
+        let (mut old, mut new) = (String::new(), String::new());
+        for (n, (before, after, changed)) in lines.into_iter().enumerate() {
+            old += &line(n, before);
+            new +=
+                &line(n, std::array::from_fn(|i| if i == changed { after[i] } else { before[i] }));
+        }
+        old.truncate(old.len() - usize::from(!ended[0]));
+        new.truncate(new.len() - usize::from(!ended[1]));
+        (old, new)
+    });
+    let pairs = samples(pairs, 200);
+    for (flag, whitespace) in [
+        ("--ignore-cr-at-eol", Whitespace::IgnoreLineEnding),
+        ("--ignore-space-at-eol", Whitespace::IgnoreTrailing),
+        ("-b", Whitespace::IgnoreAmount),
+        ("-w", Whitespace::IgnoreAll),
+    ] {
+        let options = DiffOptions::new().context(1).whitespace(whitespace);
+        assert_like_git_with(&pairs, &["diff", "-U1", flag], options);
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Output};
 
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
@@ -56,8 +56,12 @@ pub fn context() -> impl Strategy<Value = usize> {
 /// The fewest lines that any script adds and removes, from the textbook table.
 pub fn fewest_changes(old: &str, new: &str) -> usize {
     let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    fewest_changed_items(&old, &new)
+}
+
+pub fn fewest_changed_items<T: Eq>(old: &[T], new: &[T]) -> usize {
     let mut row = vec![0; new.len() + 1];
-    for a in &old {
+    for a in old {
         let mut diagonal = 0;
         for (j, b) in new.iter().enumerate() {
             let best = if a == b { diagonal + 1 } else { row[j].max(row[j + 1]) };
@@ -87,15 +91,20 @@ impl Repository {
         fs::write(path, content).unwrap();
     }
 
-    pub fn git(&self, args: &[&str]) -> Vec<u8> {
-        let output = Command::new("git")
+    /// Runs git, whatever its exit status.
+    pub fn try_git(&self, args: &[&str]) -> Output {
+        Command::new("git")
             .args(args)
             .env_clear()
             .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .current_dir(self.0.path())
             .output()
-            .unwrap();
+            .unwrap()
+    }
+
+    pub fn git(&self, args: &[&str]) -> Vec<u8> {
+        let output = self.try_git(args);
         assert!(
             output.status.success(),
             "git {args:?}: {}",
