@@ -33,9 +33,10 @@ pub struct Cli {
     pub drill: Drill,
     #[command(flatten)]
     pub filter: Filter,
-    /// Read the agents' folders under DIR, such as a backup, and ignore their variables
+    /// Read the agents' folders under DIR, such as an archive, and ignore their variables; repeat
+    /// it to read several as one, with ~ for your own
     #[arg(long, value_name = "DIR", global = true, help_heading = "Which sessions")]
-    pub home: Option<PathBuf>,
+    pub home: Vec<PathBuf>,
     #[command(flatten)]
     pub output: Output,
 }
@@ -51,6 +52,7 @@ impl Cli {
             crate::mcp::Mcp::augment_args(clap::Command::new("mcp")),
             commands::mark::MarkArguments::augment_args(clap::Command::new("mark")),
             commands::export::ExportQuery::augment_args(clap::Command::new("export")),
+            commands::archive::ArchiveQuery::augment_args(clap::Command::new("archive")),
             commands::statusline::StatuslineQuery::augment_args(clap::Command::new("statusline")),
             Completions::augment_args(clap::Command::new("completions")),
         ];
@@ -77,9 +79,27 @@ impl Cli {
                 _ => arguments.push(argument),
             }
         }
-        let matches = program.get_matches_from(arguments);
-        (Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()), matches)
+        let matches = program.get_matches_from(&arguments);
+        let mut cli = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        cli.home = homes_in(&arguments, &cli.home);
+        (cli, matches)
     }
+}
+
+/// Every `--home` among `arguments`. Clap has `parsed` only those after a command's name, if there
+/// are any. A `~` that no shell expanded is the user's home.
+fn homes_in(arguments: &[OsString], parsed: &[PathBuf]) -> Vec<PathBuf> {
+    let options = Vec::from_iter(arguments.iter().take_while(|argument| *argument != "--"));
+    let given = options.iter().enumerate().filter_map(|(at, option)| match option.to_str()? {
+        "--home" => options.get(at + 1).map(PathBuf::from),
+        option => option.strip_prefix("--home=").map(PathBuf::from),
+    });
+    let earlier = given.filter(|home| !parsed.contains(home));
+    let expand = |home: PathBuf| match (home.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(own)) if !home.exists() => own.join(rest),
+        _ => home,
+    };
+    earlier.chain(parsed.iter().cloned()).map(expand).collect()
 }
 
 /// Print a script that completes inspect's arguments

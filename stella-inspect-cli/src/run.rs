@@ -47,7 +47,7 @@ pub struct Invocation {
 impl Invocation {
     fn run(&self, matches: &ArgMatches) -> Result<()> {
         let Self { cli, agents, .. } = self;
-        if let Some(home) = cli.home.as_ref().filter(|home| !home.is_dir()) {
+        if let Some(home) = cli.home.iter().find(|home| !home.is_dir()) {
             return Err(Error::not_found(format!("{} is not a folder", home.display()))
                 .hint("--home takes the folder that holds .claude, .codex, .stella and the like"));
         }
@@ -70,6 +70,7 @@ impl Invocation {
         match name {
             "mark" => commands::mark::MarkArguments::from_arg_matches(matches)?.run(self),
             "export" => self.show(&commands::export::ExportQuery::from_arg_matches(matches)?),
+            "archive" => self.show(&commands::archive::ArchiveQuery::from_arg_matches(matches)?),
             "statusline" => {
                 self.show(&commands::statusline::StatuslineQuery::from_arg_matches(matches)?)
             }

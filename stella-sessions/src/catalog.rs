@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use serde::de::IgnoredAny;
 
-use crate::environment::resolve;
+use crate::environment::{Kind, resolve};
 use crate::model::Agent;
-use crate::reader::{Line, Lines, Reader, Search};
-use crate::{Environment, Error, Found, Scope, SessionRef, Workspace, map_parallel, readers};
+use crate::reader::{Line, Lines, Reader, Search, Storage};
+use crate::{
+    Environment, Error, Found, Scope, SessionRef, Workspace, copies, map_parallel, readers,
+};
 
 /// The readers, and the machine that they look at. It keeps no index: each question is answered
 /// from the agents' own files.
@@ -44,6 +46,11 @@ impl Catalog {
         Self { environment: self.environment.with_folder(folder), ..self }
     }
 
+    /// The same readers, looking at another machine.
+    pub(crate) fn with_environment(&self, environment: Environment) -> Self {
+        Self { environment, readers: self.readers.clone() }
+    }
+
     /// The agents that it can read.
     pub fn agents(&self) -> impl Iterator<Item = &'static Agent> {
         self.readers.iter().map(|reader| reader.agent())
@@ -56,11 +63,23 @@ impl Catalog {
 
     /// The agent's folder that `path` is or lies in, if there is one. Neither need exist.
     pub fn folder_around(&self, path: &Path) -> Option<(&'static Agent, PathBuf)> {
-        let (path, environment) = (resolve(path), &self.environment);
-        self.readers.iter().find_map(|reader| {
-            let storage = reader.storage(&Search::new(reader.agent(), environment, &Scope::All));
-            Some((reader.agent(), storage.folder_around(environment.home(), &path)?))
+        let path = resolve(path);
+        // No agent uses the folders in an archive.
+        let mut in_use = self.storages().0.into_iter().filter(|(home, ..)| !home.is_archive());
+        in_use.find_map(|(home, agent, storage)| {
+            Some((agent, storage.folder_around(home.home(), &path)?))
         })
+    }
+
+    /// How each agent stores its records in each home.
+    pub(crate) fn storages(&self) -> Storages {
+        let each = self.environment.homes().flat_map(|home| {
+            self.readers.iter().map(move |reader| {
+                let storage = reader.storage(&Search::new(reader.agent(), &home, &Scope::All));
+                (home.clone(), reader.agent(), storage)
+            })
+        });
+        Storages(each.collect())
     }
 
     /// Finds the sessions in `scope`.
@@ -105,6 +124,27 @@ impl Catalog {
     }
 
     fn search(&self, scope: &Scope) -> Found {
+        let homes = Vec::from_iter(self.environment.homes());
+        if homes.len() == 1 {
+            return self.discover_in_one(scope);
+        }
+        let each =
+            map_parallel(&homes, |home| self.with_environment(home.clone()).discover_in_one(scope));
+        let (mut all, mut sessions) = (Found::default(), Vec::new());
+        for (home, mut found) in homes.into_iter().zip(each) {
+            let own = std::mem::take(&mut found.sessions);
+            if home.kind() != Kind::Earlier {
+                found.sources.retain(|source| !all.sources.contains(source));
+                found.workspaces.retain(|workspace| !all.workspaces.contains(workspace));
+                all.absorb(found);
+            }
+            sessions.push((home, own));
+        }
+        Found { sessions: copies::join(sessions), ..all }
+    }
+
+    /// What the readers find in the environment's [home](Environment::home) alone.
+    pub(crate) fn discover_in_one(&self, scope: &Scope) -> Found {
         let each = map_parallel(&self.readers, |reader| reader.discover(&self.environment, scope));
         let mut found = Found::default();
         found.sessions.reserve_exact(each.iter().map(|more| more.sessions.len()).sum());
@@ -131,6 +171,21 @@ impl Catalog {
             .map(|&session| session.clone())
             .or_else(outside)
             .ok_or_else(|| Error::NotATranscript { path: file.to_owned(), why: obstacle(&path) })
+    }
+}
+
+/// How each agent stores its records in each home.
+pub(crate) struct Storages(Vec<(Environment, &'static Agent, Storage)>);
+
+impl Storages {
+    pub fn get(&self, home: &Environment, agent: &Agent) -> Option<&Storage> {
+        let is_it =
+            |it: &&(Environment, &Agent, _)| it.1.name == agent.name && it.0.home() == home.home();
+        self.0.iter().find(is_it).map(|(.., storage)| storage)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Storage> {
+        self.0.iter().map(|(.., storage)| storage)
     }
 }
 

@@ -8,9 +8,10 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::context::{Context, Contexts};
+use crate::copies::{BRANCH, Copies};
 use crate::model::{Agent, CallRef, Checkout, Depth, Session};
 use crate::reader::Recording;
-use crate::{Error, Problem, Stamp, Stop, map_parallel};
+use crate::{Environment, Error, Problem, Stamp, Stop, map_parallel};
 
 /// The sessions that were found, and the account of the search.
 #[derive(Clone, Debug, Default)]
@@ -41,6 +42,12 @@ impl Found {
             let mut matches: Vec<_> = self.sessions.iter().filter(by_id).collect();
             if matches.is_empty() {
                 matches.extend(self.sessions.iter().filter(by_alias));
+            }
+            // The start of an id is also that of its copies which went their own ways.
+            if let [first, others @ ..] = &matches[..] {
+                let is_branch =
+                    |it: &&SessionRef| it.id.rsplit_once(BRANCH).is_some_and(|it| it.0 == first.id);
+                matches.truncate(if others.iter().all(is_branch) { 1 } else { matches.len() });
             }
             match matches[..] {
                 [] => {}
@@ -99,6 +106,8 @@ pub struct SessionRef {
     /// filed under no session, which still counts in totals.
     pub listed: bool,
     recording: Arc<dyn Recording>,
+    /// The recording again, if several homes are read.
+    copies: Option<Arc<Copies>>,
     last_active: OnceLock<Option<Timestamp>>,
 }
 
@@ -120,6 +129,7 @@ impl SessionRef {
             executions: Vec::new(),
             listed: true,
             recording: Arc::new(recording),
+            copies: None,
             last_active: OnceLock::new(),
         }
     }
@@ -163,6 +173,31 @@ impl SessionRef {
     /// or plain text. It is also `true` if some cannot be read.
     pub fn any_raw(&self, mut test: impl FnMut(&[u8]) -> bool) -> bool {
         self.recording.any_raw(&mut test)
+    }
+
+    pub(crate) fn recording(&self) -> &dyn Recording {
+        &*self.recording
+    }
+
+    /// The same session, read from whichever of `copies` is best.
+    pub(crate) fn read_from(self, copies: Arc<Copies>) -> Self {
+        Self {
+            recording: copies.clone(),
+            copies: Some(copies),
+            last_active: OnceLock::new(),
+            ..self
+        }
+    }
+
+    /// The session as each home has it. It was found in `environment`.
+    pub(crate) fn copies<'a>(
+        &'a self,
+        environment: &'a Environment,
+    ) -> Vec<(&'a Environment, &'a Self)> {
+        match &self.copies {
+            Some(copies) => copies.all.iter().map(|it| (&it.environment, &it.found)).collect(),
+            None => vec![(environment, self)],
+        }
     }
 
     fn settled(&self, mut session: Session, depth: Depth) -> Session {

@@ -33,12 +33,15 @@
 //! - `gzip`, `zstd`: [`reader::Lines`] reads files that are compressed so.
 //! - `sha256`: the digests with which some agents name folders and prove requests.
 
+pub mod archive;
 mod arguments;
 mod catalog;
 pub mod context;
+mod copies;
 pub mod edits;
 mod environment;
 mod error;
+mod expiry;
 pub mod follow;
 mod found;
 pub mod marks;
@@ -60,10 +63,12 @@ mod select;
 pub mod shell;
 mod stamp;
 mod stop;
+mod work;
 
 pub use catalog::Catalog;
 pub use environment::Environment;
 pub use error::Error;
+pub use expiry::Expiry;
 pub use found::{Found, KnownWorkspace, SessionRef, Source, SourceState};
 pub use parallel::map_parallel;
 pub use problem::{Problem, ProblemKind};

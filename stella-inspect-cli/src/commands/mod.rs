@@ -3,6 +3,7 @@
 //! A command's struct is at once its command-line arguments, its URL parameters and its MCP schema,
 //! and its doc comments are its help on all three.
 
+pub mod archive;
 pub mod blame;
 pub mod cache;
 pub mod cat;

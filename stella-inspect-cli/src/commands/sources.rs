@@ -1,5 +1,7 @@
 //! What was found where, and what could not be read?
 
+mod expiring;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -7,12 +9,16 @@ use serde::{Deserialize, Serialize};
 use stella_sessions::model::{Agent, Depth, Fact};
 use stella_sessions::{Address, Project, Projects, SourceState};
 
+use self::expiring::Expiring;
 use super::Command;
 use crate::error::Result;
 use crate::query::{Query, Request};
 use crate::terminal::{Cell, Column, Render, Screen, Table, format, style};
 
 pub const COMMAND: Command = Command::new::<SourcesQuery>("sources", &["sources"]);
+
+/// How many days ahead it looks for sessions that expire.
+const DAYS_AHEAD: u32 = 7;
 
 /// What was found where, what could not be read, and which workspaces are known.
 #[derive(Clone, Debug, Default, clap::Args, Deserialize, schemars::JsonSchema)]
@@ -26,17 +32,25 @@ pub struct SourcesQuery {
     /// unknown type
     #[arg(long)]
     pub check: bool,
+    /// Tell of the sessions that their agent deletes within so many days [default: 7]
+    #[arg(long, value_name = "DAYS")]
+    pub expiring_days: Option<u32>,
 }
 
 #[derive(Debug, Serialize)]
 pub struct Sources {
     pub home: String,
+    /// Every home that was read.
+    pub homes: Vec<String>,
     /// The workspace that other commands mean; `None` with `--all`.
     pub workspace: Option<String>,
     pub sources: Vec<SourceRow>,
     pub workspaces: Vec<WorkspaceRow>,
     pub agents: Vec<AgentRow>,
     pub damaged: usize,
+    pub expiring_days: u32,
+    /// What the agents delete within so many days, unless an archive among the homes has it.
+    pub expiring: Vec<Expiring>,
     /// What `--check` read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub checked: Option<Checked>,
@@ -114,13 +128,17 @@ impl Query for SourcesQuery {
             state: source.state,
             sessions: source.sessions.map(|count| count as u64),
         });
+        let expiring_days = self.expiring_days.unwrap_or(DAYS_AHEAD);
         Ok(Sources {
             home: text(environment.home()),
+            homes: environment.homes().map(|it| text(it.home())).collect(),
             workspace: request.workspace().map(|workspace| text(workspace.root())),
             sources: sources.collect(),
             workspaces: workspaces(request),
             agents: request.catalog.agents().map(AgentRow::of).collect(),
             damaged: anywhere.damaged,
+            expiring_days,
+            expiring: Expiring::within(request, expiring_days),
             checked,
         })
     }
@@ -192,6 +210,7 @@ impl Render for Sources {
             checked.write(screen);
             screen.newline();
         }
+        Expiring::write(&self.expiring, self.expiring_days, screen);
         screen.line(style::FAINT, format!("~ is {}", self.home));
         let is_there = |agent| {
             self.sources.iter().any(|it| it.agent == agent && it.state != SourceState::Absent)

@@ -17,8 +17,8 @@ use crate::terminal::Bar;
 pub struct Machine {
     /// Gives the readers for an environment.
     pub catalog: fn(Environment) -> Catalog,
-    /// The copy of a home to read, instead of the user's own.
-    pub home: Option<PathBuf>,
+    /// The homes to read as one. With none, that is the user's own.
+    pub homes: Vec<PathBuf>,
     /// The folder whose workspace is meant by default, and that relative paths start from.
     pub folder: PathBuf,
     pub zone: TimeZone,
@@ -35,11 +35,11 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// The machine that this process runs on, or a copy of a home on it.
-    pub fn current(catalog: fn(Environment) -> Catalog, home: Option<PathBuf>) -> Self {
+    /// The machine that this process runs on, or copies of homes on it.
+    pub fn current(catalog: fn(Environment) -> Catalog, homes: Vec<PathBuf>) -> Self {
         Self {
             catalog,
-            home,
+            homes,
             folder: std::env::current_dir().unwrap_or_default(),
             zone: TimeZone::system(),
             may_name_files: true,
@@ -53,7 +53,12 @@ impl Machine {
 
     /// A fresh view of the agents' folders and of the processes that run.
     pub fn environment(&self) -> Environment {
-        self.home.as_ref().map_or_else(Environment::current, Environment::at)
+        let own = Environment::current();
+        let each = self.homes.iter().map(Environment::at).map(|home| {
+            let is_own = self.homes.len() > 1 && home.home() == own.home();
+            if is_own { own.clone() } else { home }
+        });
+        each.reduce(|all, more| all.and(&more)).unwrap_or(own)
     }
 
     /// Reads a session, unless a server remembers it.

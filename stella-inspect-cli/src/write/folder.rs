@@ -118,6 +118,17 @@ pub struct Staged {
 }
 
 impl Staged {
+    /// The file, for a writer that needs no buffer.
+    pub(super) fn file(&self) -> &File {
+        self.file.get_ref()
+    }
+
+    /// Where it is until it is committed.
+    #[cfg(feature = "sqlite")]
+    pub(super) fn path(&self) -> &Path {
+        &self.partial
+    }
+
     /// Puts the file in its place.
     pub fn commit(mut self) -> io::Result<()> {
         self.file.flush()?;
@@ -157,7 +168,7 @@ pub(super) fn partial_name() -> PathBuf {
     format!("{PARTIAL}{}-{}", std::process::id(), NEXT.fetch_add(1, Ordering::Relaxed)).into()
 }
 
-fn private_file() -> OpenOptions {
+pub(super) fn private_file() -> OpenOptions {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);

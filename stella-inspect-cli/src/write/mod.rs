@@ -1,10 +1,12 @@
 //! All the code that writes. It writes only into a [`Folder`], which is never an agent's, and what
 //! it makes there is for its owner alone.
-#![allow(dead_code)]
 
 pub mod export;
+mod archive;
+#[cfg(feature = "sqlite")]
+mod database;
 mod folder;
 pub mod marks;
 
-#[allow(unused_imports)]
+pub use archive::{Tally, keep};
 pub use folder::{Folder, Staged, cannot_write};

@@ -57,7 +57,14 @@ impl<'a> Loader<'a> {
 
     /// The file history of a session that was [read](Self::read).
     pub fn files<'s>(&'s self, session: &'s Session) -> Files<'s> {
-        Files::open(self, session, self.work_tree(session.workspace.as_deref()))
+        let at_home = Loader {
+            environment: &self.environment.of_session(session),
+            workspace: self.workspace,
+            problems: self.problems.clone(),
+            logs: self.logs.clone(),
+            read: None,
+        };
+        Files::open(self, session, at_home.work_tree(session.workspace.as_deref()))
     }
 
     /// The work tree of a session that was started in the `recorded` folder.

@@ -1,6 +1,6 @@
 //! One conversation with an agent.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -31,6 +31,8 @@ pub struct Session {
     ///
     /// [`Environment::locate`]: crate::Environment::locate
     pub workspace: Option<PathBuf>,
+    /// The home that it was read from, if several were read as one.
+    pub home: Option<Arc<Path>>,
     /// The state of the workspace's repository when it started.
     pub checkout: Checkout,
     /// The id of the session that it was forked from.
@@ -86,6 +88,7 @@ impl Session {
             recorded_id: None,
             version: None,
             workspace: None,
+            home: None,
             checkout: Checkout::default(),
             forked_from: None,
             title: None,

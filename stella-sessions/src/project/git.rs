@@ -10,9 +10,8 @@ use crate::records::read_small;
 /// The top of the git work tree that holds `folder`. The search stops short of the home folder,
 /// since a repository of dotfiles there is not the workspace of everything under it.
 pub(super) fn work_tree<'a>(environment: &Environment, folder: &'a Path) -> Option<&'a Path> {
-    let home = environment.home();
-    let mut within =
-        possible_ancestors(folder).take_while(|above| *above == folder || *above != home);
+    let mut within = possible_ancestors(folder)
+        .take_while(|above| *above == folder || !environment.is_home(above));
     within.find(|above| above.join(".git").exists())
 }
 

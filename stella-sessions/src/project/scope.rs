@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::git::{CommonDir, work_tree};
 use super::spelling::{is_common_ground, key, native_folder};
 use super::{Projects, Worktree};
-use crate::environment::resolve;
+use crate::environment::{Kind, resolve};
 use crate::{Environment, Found};
 
 /// Which workspaces to look in.
@@ -94,10 +94,13 @@ impl Workspace {
     fn holds(&self, recorded: &Path) -> bool {
         let folder = self.environment.locate(recorded);
         if let Some(tree) = work_tree(&self.environment, &folder) {
-            return self.roots.iter().any(|root| key(root) == key(tree));
+            let is_it = |root: &PathBuf| key(root) == key(tree) || self.is_archived_as(root, tree);
+            return self.roots.iter().any(is_it);
         }
         let is_below = |root: &PathBuf| {
-            key(&folder).starts_with(key(root)) || self.is_lost_copy_of(root, &folder)
+            key(&folder).starts_with(key(root))
+                || self.is_lost_copy_of(root, &folder)
+                || self.is_archived_as(root, &folder)
         };
         self.roots.iter().any(is_below)
             || match Worktree::around_under(self.environment.home(), recorded) {
@@ -145,15 +148,27 @@ impl Workspace {
 
     /// Whether `root` is where `folder` would be under the home, had it not been deleted.
     fn is_lost_copy_of(&self, root: &Path, folder: &Path) -> bool {
-        let ending = root.strip_prefix(self.environment.home());
-        ending.is_ok_and(|ending| !root.exists() && folder.ends_with(ending))
+        !root.exists() && self.has_place(root, folder, &[Kind::Own, Kind::Copy, Kind::Origin])
+    }
+
+    /// Whether `root` is where `folder` would be in an archive, which holds no workspaces.
+    fn is_archived_as(&self, root: &Path, folder: &Path) -> bool {
+        self.has_place(root, folder, &[Kind::Archive])
+    }
+
+    /// Whether `folder` ends with the way to `root` from a home of one of these `kinds`.
+    fn has_place(&self, root: &Path, folder: &Path, kinds: &[Kind]) -> bool {
+        let mut endings =
+            self.environment.paths_of(kinds).filter_map(|it| root.strip_prefix(it).ok());
+        endings.any(|ending| folder.ends_with(ending))
     }
 
     /// The workspace of the parent folder, where no repository says how far this one reaches. The
     /// home folder is never taken for the workspace of a folder inside it.
     pub(crate) fn wider(&self) -> Option<Self> {
         let (root, home) = (self.root(), self.environment.home());
-        let parent = root.parent().filter(|parent| !home.starts_with(parent))?;
+        let parent =
+            root.parent().filter(|it| !home.starts_with(it) && !self.environment.is_home(it))?;
         (root.is_dir() && !root.join(".git").exists()).then(|| Self {
             roots: vec![parent.to_owned()],
             answers: Arc::default(),

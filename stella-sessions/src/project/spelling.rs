@@ -68,16 +68,25 @@ pub(super) fn key(folder: &Path) -> PathBuf {
 /// Whether `folder` holds a person's unrelated folders: a home on any machine, a folder above one,
 /// or the temporary folder.
 pub(super) fn is_common_ground(folder: &Path, home: &Path) -> bool {
+    let names = names_on_drive(folder);
+    home.starts_with(folder)
+        || is_named_as_home(folder)
+        || matches!(names.as_str(), "" | "tmp" | "private/tmp" | "home" | "users")
+}
+
+/// Whether `folder` is where some system puts a person's home.
+pub(crate) fn is_named_as_home(folder: &Path) -> bool {
+    let names = names_on_drive(folder);
+    matches!(Vec::from_iter(names.split('/'))[..], ["root"] | ["home" | "users", _])
+}
+
+/// The way to `folder` from the top of its drive, in lower case.
+fn names_on_drive(folder: &Path) -> String {
     let text = key(folder).to_string_lossy().replace('\\', "/").to_lowercase();
     let names: Vec<_> = text.split('/').filter(|name| !name.is_empty()).collect();
-    let names = match &names[..] {
-        ["mnt", drive, rest @ ..] if drive.len() == 1 => rest,
-        [drive, rest @ ..] if drive.ends_with(':') => rest,
-        all => all,
-    };
-    home.starts_with(folder)
-        || matches!(
-            names,
-            [] | ["root" | "tmp"] | ["private", "tmp"] | ["home" | "users"] | ["home" | "users", _]
-        )
+    match &names[..] {
+        ["mnt", drive, rest @ ..] if drive.len() == 1 => rest.join("/"),
+        [drive, rest @ ..] if drive.ends_with(':') => rest.join("/"),
+        all => all.join("/"),
+    }
 }

@@ -102,6 +102,12 @@ pub trait Recording: Debug + Send + Sync {
         self.files().to_vec()
     }
 
+    /// As many of its [inputs](Self::inputs) as can be named without reading it. They include its
+    /// files, and whatever else changes as the session goes on.
+    fn known_inputs(&self) -> Vec<PathBuf> {
+        self.inputs()
+    }
+
     /// While this stays the same, nothing about the session changes but its liveness.
     fn stamp(&self) -> Stamp {
         Stamp::of(self.inputs())

@@ -1,9 +1,20 @@
 //! Where an agent keeps its records, what of them may be copied, and when it deletes them.
-#![allow(dead_code)]
+// Without SQLite, nothing reads what is declared of a database.
+#![cfg_attr(not(feature = "sqlite"), allow(dead_code))]
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use super::Search;
+use crate::Environment;
+use crate::environment::resolve;
+
+/// The variables that move the folders of many programs, and the usual places of those.
+const SHARED_FOLDERS: [(&str, &str); 4] = [
+    ("XDG_DATA_HOME", ".local/share"),
+    ("XDG_CONFIG_HOME", ".config"),
+    ("LOCALAPPDATA", "AppData/Local"),
+    ("APPDATA", "AppData/Roaming"),
+];
 
 /// How an agent stores its records, for [`Reader::storage`](super::Reader::storage).
 ///
@@ -101,15 +112,44 @@ impl Storage {
         Self { lifetime: Some(lifetime), ..self }
     }
 
+    /// The agent's files and folders, for this `home`.
+    pub(crate) fn folders(&self, home: &Path) -> impl Iterator<Item = PathBuf> {
+        self.places.iter().map(move |(place, _)| resolve(&home.join(place)))
+    }
+
+    /// Where a file of the agent's is under a home in which nothing is moved. One that is outside
+    /// the home, as in a workspace, keeps its whole path.
+    pub(crate) fn place_of(&self, environment: &Environment, file: &Path) -> PathBuf {
+        let home = environment.home();
+        let below = |place: &Path, usual: &Path| {
+            let rest =
+                file.strip_prefix(place).or_else(|_| file.strip_prefix(home.join(place))).ok()?;
+            let is_in_workspace =
+                rest.iter().any(|name| self.workspace_folder.is_some_and(|it| name == it));
+            (!is_in_workspace).then(|| (rest.iter().count(), usual.join(rest)))
+        };
+        let moved = self.places.iter().filter_map(|(place, usual)| below(place, usual.as_ref()?));
+        let shared = SHARED_FOLDERS.iter().filter_map(|(variable, usual)| {
+            let base = environment.variable(variable).filter(|base| base.is_absolute())?;
+            let is_the_agents = |place: &PathBuf| {
+                place.starts_with(base) && place != base && file.starts_with(place)
+            };
+            below(base, usual.as_ref())
+                .filter(|_| self.places.iter().any(|(it, _)| is_the_agents(it)))
+        });
+        let nearest = moved.chain(shared).min_by_key(|(depth, _)| *depth).map(|(_, place)| place);
+        let place = nearest.as_deref().unwrap_or_else(|| file.strip_prefix(home).unwrap_or(file));
+        place.components().filter(|part| matches!(part, Component::Normal(_))).collect()
+    }
+
     /// The agent's folder that `path` is in, if it is in one. `path` has no symbolic link in it.
     pub(crate) fn folder_around(&self, home: &Path, path: &Path) -> Option<PathBuf> {
-        let places = self.places.iter().map(|(it, _)| crate::environment::resolve(&home.join(it)));
         let in_workspace = path
             .ancestors()
             .filter(|above| self.workspace_folder.is_some_and(|name| above.ends_with(name)));
         // A variable can name the home itself, and not all of that is the agent's.
         let is_around = |place: &PathBuf| path.starts_with(place) && !home.starts_with(place);
-        places.chain(in_workspace.map(Path::to_owned)).find(is_around)
+        self.folders(home).chain(in_workspace.map(Path::to_owned)).find(is_around)
     }
 }
 

@@ -15,6 +15,7 @@ mod site;
 mod skim;
 mod strands;
 mod tail;
+mod version;
 
 pub(crate) use clock::elapsed_ms;
 #[cfg(feature = "sha256")]
@@ -28,6 +29,7 @@ pub(crate) use site::Site;
 pub(crate) use skim::skim;
 pub(crate) use strands::{Clocked, clocked, clocks, interleave};
 pub(crate) use tail::last_lines;
+pub use version::Version;
 
 /// The largest record that is read. A longer one is skipped without being held in memory.
 pub(crate) const RECORD_LIMIT: usize = 128 << 20;

@@ -14,7 +14,7 @@ pub struct Cell<'a>(ValueRef<'a>);
 
 impl<'a> Cell<'a> {
     #[inline]
-    pub(super) fn of(row: &'a Row<'_>, index: usize) -> Self {
+    pub(crate) fn of(row: &'a Row<'_>, index: usize) -> Self {
         Self(row.get_ref(index).unwrap_or(ValueRef::Null))
     }
 

@@ -156,7 +156,7 @@ impl Transaction<'_> {
         self.report(ProblemKind::TooLarge, why);
     }
 
-    fn rows(
+    pub(crate) fn rows(
         &self,
         sql: &str,
         params: &[Parameter<'_>],

@@ -82,7 +82,10 @@ impl Store<'_> {
     /// The messages of a session in order, each from the latest place that has it.
     pub fn messages(&self, out: &mut Builder, head: &Head) -> Vec<Message> {
         let mut first = self.rows_of(&MESSAGES, "message", &head.id);
-        first.extend(self.deleted(&head.id));
+        let deleted = self.deleted(&head.id);
+        // An archive still has their rows.
+        first.retain(|message| deleted.iter().all(|it| it.id != message.id));
+        first.extend(deleted);
         if head.file.is_some() {
             let known: HashSet<_> = first.iter().map(|message| message.id.clone()).collect();
             let copied_until = first.iter().map(Message::created).max().flatten();

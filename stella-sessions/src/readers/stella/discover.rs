@@ -204,7 +204,7 @@ impl Join<'_> {
         // A path that still has a workspace of Stella's is not where this one was moved from.
         let (now, environment) = (listing.place.folder.as_deref(), self.environment);
         home.paths.retain(|path| {
-            let folder = environment.locate(path);
+            let folder = environment.locate_records(path);
             Some(&*folder) == now || !folder.join(".stella").exists()
         });
         home
@@ -243,8 +243,15 @@ impl Join<'_> {
         let marker =
             folder.as_ref().and_then(|folder| Marker::read(folder, &mut self.found.problems));
         let marked = marker.as_ref().and_then(|marker| marker.path.clone());
-        let still_there = |path: &PathBuf| Some(self.environment.locate(path)) == *folder;
-        let workspace = spelling.clone().or(marked.clone().filter(still_there)).or(folder.clone());
+        let still_there = |path: &PathBuf| Some(self.environment.locate_records(path)) == *folder;
+        let current = marked.clone().filter(still_there);
+        // An archive can have the store of only one of two workspaces whose paths end alike.
+        let is_other = |path: &PathBuf| {
+            current
+                .as_ref()
+                .is_some_and(|it| self.environment.locate(it) != self.environment.locate(path))
+        };
+        let workspace = spelling.clone().filter(|it| !is_other(it)).or(current).or(folder.clone());
         let paths = workspace.iter().cloned().chain(marked).collect();
         let mut site =
             Site::new(self.environment, &self.data, workspace, listing.store.clone(), marker);
@@ -255,7 +262,7 @@ impl Join<'_> {
     /// The site of a workspace whose store, if it has one, is the one under the state root.
     fn site(&mut self, recorded: Option<&PathBuf>, store: Option<&Arc<Store>>) -> Arc<Site> {
         let site = self.sites.entry((recorded.cloned(), store.is_some())).or_insert_with(|| {
-            let folder = recorded.map(|path| self.environment.locate(path));
+            let folder = recorded.map(|path| self.environment.locate_records(path));
             let marker = folder.and_then(|folder| Marker::read(&folder, &mut Vec::new()));
             Arc::new(Site::new(
                 self.environment,

@@ -81,21 +81,24 @@ pub(super) fn places(
     scope: &Scope,
     recorded: &[KnownWorkspace],
 ) -> Vec<Place> {
-    let located: Vec<_> =
-        recorded.iter().map(|known| (environment.locate(&known.path), &known.path)).collect();
-    let mut folders: Vec<&Path> = Vec::new();
+    let located: Vec<_> = recorded
+        .iter()
+        .map(|known| (environment.locate_records(&known.path), &known.path))
+        .collect();
+    let records = |folder: &Path| environment.locate_records(folder);
+    let mut folders = Vec::new();
     if let Some(workspace) = scope.workspace() {
         let between = workspace.start().ancestors();
         let between = between.take_while(|folder| folder.starts_with(workspace.root()));
-        let used = |folder: &&Path| folder.join(".stella").exists();
-        folders.extend(between.filter(used));
-        folders.push(workspace.root());
-        folders.extend(workspace.roots().iter().map(PathBuf::as_path).filter(used));
+        let used = |folder: &PathBuf| folder.join(".stella").exists();
+        folders.extend(between.map(records).filter(used));
+        folders.push(records(workspace.root()));
+        folders.extend(workspace.roots().iter().map(|root| records(root)).filter(used));
     } else {
-        let mut above = environment.folder().into_iter().flat_map(Path::ancestors);
-        folders.extend(above.find(|folder| store_in(folder).exists()));
+        let above = environment.folder().into_iter().flat_map(Path::ancestors);
+        folders.extend(above.map(records).find(|folder| store_in(folder).exists()));
     }
-    folders.extend(located.iter().map(|(folder, _)| folder.as_path()));
+    folders.extend(located.iter().map(|(folder, _)| folder.clone()));
 
     let place = |store, folder: Option<&Path>, under_state_root| Place {
         store,
@@ -107,10 +110,12 @@ pub(super) fn places(
         under_state_root,
     };
     let state_root =
-        environment.variable("STELLA_WORKSPACE_STATE_ROOT").filter(|root| root.is_absolute());
-    let asked_about = scope.workspace().map(|workspace| workspace.root());
-    let apart = state_root.map(|root| place(root.join(STORE), asked_about, true));
-    let within = folders.into_iter().map(|folder| place(store_in(folder), Some(folder), false));
+        environment.variable("STELLA_WORKSPACE_STATE_ROOT").filter(|it| it.is_absolute());
+    let archived = environment.is_archive().then(|| environment.home().join(STATE_ROOT));
+    let state_root = state_root.or(archived.as_deref().filter(|root| root.exists()));
+    let asked_about = scope.workspace().map(|workspace| records(workspace.root()));
+    let apart = state_root.map(|root| place(root.join(STORE), asked_about.as_deref(), true));
+    let within = folders.iter().map(|folder| place(store_in(folder), Some(folder), false));
     let mut seen = HashSet::new();
     apart.into_iter().chain(within).filter(|place| seen.insert(resolve(&place.store))).collect()
 }

@@ -138,12 +138,14 @@ impl StellaRecording {
         }
     }
 
-    /// Its inputs, but for the work journal.
+    /// Its inputs, but for the work journal and the usage hub.
     fn records(&self) -> Vec<PathBuf> {
         let Site { environment, workspace, registry, loss, .. } = &*self.site;
         let mut paths = self.files().to_vec();
         paths.extend(loss.as_ref().map(|loss| loss.path.clone()));
-        paths.extend(workspace.as_ref().map(|folder| environment.locate(folder).join(MARKER)));
+        paths.extend(
+            workspace.as_ref().map(|folder| environment.locate_records(folder).join(MARKER)),
+        );
         if self.record().is_none() {
             paths.extend(self.safe_id().map(|id| registry.join(format!("{id}.json"))));
         }
@@ -234,7 +236,8 @@ impl Recording for StellaRecording {
     }
 
     fn inputs(&self) -> Vec<PathBuf> {
-        self.records().into_iter().chain(self.site.journal.clone()).collect()
+        let hub = self.site.registry.with_file_name("usage.db");
+        self.records().into_iter().chain(self.site.journal.clone()).chain([hub]).collect()
     }
 
     /// The journal's objects are many and never change, so the session's refs stand for them.

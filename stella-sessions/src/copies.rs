@@ -1,0 +1,217 @@
+//! One session that is in several homes.
+//!
+//! The longest copy is read. A copy that has calls which the longest lacks went its own way, and is
+//! a session too: `ID~2`, with what the two share marked as inherited.
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use foldhash::{HashMap, HashSet};
+use jiff::Timestamp;
+
+use crate::context::Contexts;
+use crate::model::{Depth, FileHistory, Session};
+use crate::reader::Recording;
+use crate::records::Version;
+use crate::work::{Length, Work};
+use crate::{Environment, SessionRef, Stamp, map_parallel};
+
+/// What comes between a session's id and the number of a copy that went its own way.
+pub(crate) const BRANCH: char = '~';
+
+/// A session as one home has it.
+#[derive(Clone, Debug)]
+pub(crate) struct Copy {
+    pub environment: Environment,
+    pub found: SessionRef,
+}
+
+/// The copies of a session, in order of their homes.
+#[derive(Debug)]
+pub(crate) struct Copies {
+    pub all: Vec<Copy>,
+    /// Whether their files show that they are equally long.
+    are_alike: bool,
+    choice: OnceLock<Choice>,
+    /// For a copy that went its own way, the work that counts in longer ones.
+    elsewhere: Option<Work>,
+}
+
+#[derive(Debug, Default)]
+struct Choice {
+    index: usize,
+    /// Every copy's stores of snapshots, since each can have some that another has lost.
+    snapshots: Vec<PathBuf>,
+}
+
+/// Makes one list of each home's sessions.
+pub(crate) fn join(homes: Vec<(Environment, Vec<SessionRef>)>) -> Vec<SessionRef> {
+    let (mut groups, mut places) = (Vec::<Vec<Copy>>::new(), HashMap::default());
+    let (mut mains, mut shared) = (HashSet::default(), HashSet::default());
+    for (environment, sessions) in homes {
+        // Two sessions of one home are not copies of each other, even under one id.
+        let mut seen = HashMap::<_, usize>::default();
+        for found in sessions {
+            if let Some(main) = found.files().first().filter(|it| !mains.insert((*it).clone())) {
+                shared.insert(main.clone());
+            }
+            let name = (found.agent.name, found.id.clone());
+            let nth = *seen.entry(name.clone()).and_modify(|nth| *nth += 1).or_default();
+            let place = *places.entry((name, nth)).or_insert(groups.len());
+            groups.resize_with(groups.len().max(place + 1), Vec::new);
+            groups[place].push(Copy { environment: environment.clone(), found });
+        }
+    }
+    map_parallel(&groups, |group| settle(group, &shared)).concat()
+}
+
+/// The sessions that `copies` make. It reads them only if they may have gone separate ways.
+/// `shared` are the files that hold more than one session.
+fn settle(copies: &[Copy], shared: &HashSet<PathBuf>) -> Vec<SessionRef> {
+    let (first, others) = (&copies[0].found, &copies[1..]);
+    let versions =
+        |found: &SessionRef| Vec::from_iter(found.files().iter().map(|it| Version::at(it).ok()));
+    let sizes = |found| versions(found).into_iter().map(|it| it.map(|it| it.bytes));
+    let is_shared =
+        |found: &SessionRef| found.files().first().is_some_and(|it| shared.contains(it));
+    let ends_alike = |other: &SessionRef| other.last_active() == first.last_active();
+    let are_alike = others.iter().all(|Copy { found, .. }| {
+        versions(found) == versions(first)
+            || !is_shared(found) && sizes(found).eq(sizes(first)) && ends_alike(found)
+    });
+    let whole =
+        Copies { all: copies.to_vec(), are_alike, choice: OnceLock::new(), elsewhere: None };
+    let is_in_step = |copy: &Copy| is_shared(&copy.found) && ends_alike(&copy.found);
+    if are_alike || others.iter().all(is_in_step) {
+        return vec![whole.into_session(first.id.clone())];
+    }
+
+    let sessions = Vec::from_iter(copies.iter().map(|copy| copy.found.read(Depth::Totals)));
+    let order = whole.longest_first(&sessions);
+    whole.choice.get_or_init(|| Choice::new(order[0], &sessions));
+    let mut joined = vec![whole.into_session(first.id.clone())];
+    let mut counted = Work::of(&sessions[order[0]]);
+    for &index in &order[1..] {
+        if counted.lacks_calls_of(&sessions[index]) {
+            let branch = Copies {
+                all: vec![copies[index].clone()],
+                are_alike: true,
+                choice: OnceLock::new(),
+                elsewhere: Some(counted.clone()),
+            };
+            joined.push(branch.into_session(format!("{}{BRANCH}{}", first.id, joined.len() + 1)));
+            counted.add(&sessions[index]);
+        }
+    }
+    joined
+}
+
+impl Choice {
+    fn new(index: usize, sessions: &[Session]) -> Self {
+        let stores = sessions.iter().flat_map(|session| match &session.file_history {
+            FileHistory::Snapshots(stores) => &stores[..],
+            _ => &[],
+        });
+        Self { index, snapshots: stores.cloned().collect() }
+    }
+}
+
+impl Copies {
+    fn into_session(self, id: String) -> SessionRef {
+        let known = &self.all[self.choice.get().map_or(0, |choice| choice.index)].found;
+        let mut session = known.clone();
+        for Copy { found, .. } in &self.all {
+            add_missing(&mut session.aliases, &found.aliases);
+            add_missing(&mut session.executions, &found.executions);
+            session.listed |= found.listed;
+        }
+        if let Some(elsewhere) = &self.elsewhere {
+            session.executions.retain(|&id| !elsewhere.has_execution(id));
+        }
+        session.id = id;
+        session.read_from(Arc::new(self))
+    }
+
+    /// The indexes of the copies, given each as it was read. Of two that are equally long, the one
+    /// that still has more backups and the like comes first.
+    fn longest_first(&self, sessions: &[Session]) -> Vec<usize> {
+        let entries = |input: &Path| match input.read_dir() {
+            Ok(entries) => entries.count(),
+            Err(_) => usize::from(input.exists()),
+        };
+        let mut order = Vec::from_iter(0..self.all.len());
+        order.sort_by_cached_key(|&index| {
+            let inputs = self.all[index].found.recording().known_inputs();
+            let kept: usize = inputs.iter().map(|input| entries(input)).sum();
+            Reverse((sessions.get(index).map(Length::of), kept))
+        });
+        order
+    }
+
+    fn choice(&self) -> &Choice {
+        self.choice.get_or_init(|| {
+            let unlike = self.all.iter().filter(|_| !self.are_alike);
+            let sessions = Vec::from_iter(unlike.map(|copy| copy.found.read(Depth::Totals)));
+            Choice::new(self.longest_first(&sessions)[0], &sessions)
+        })
+    }
+
+    fn chosen(&self) -> &Copy {
+        &self.all[self.choice().index]
+    }
+
+    fn complete(&self, mut session: Session) -> Session {
+        session.home = Some(self.chosen().environment.home().into());
+        if let FileHistory::Snapshots(stores) = &mut session.file_history {
+            add_missing(stores, &self.choice().snapshots);
+        }
+        if self.elsewhere.as_ref().is_some_and(|work| work.mark_as_inherited(&mut session)) {
+            session.forked_from = Some(self.chosen().found.id.clone());
+        }
+        session
+    }
+
+    fn recordings(&self) -> impl Iterator<Item = &dyn Recording> {
+        self.all.iter().map(|copy| copy.found.recording())
+    }
+}
+
+fn add_missing<T: Clone + PartialEq>(list: &mut Vec<T>, more: &[T]) {
+    if list != more {
+        let missing = Vec::from_iter(more.iter().filter(|item| !list.contains(item)).cloned());
+        list.extend(missing);
+    }
+}
+
+impl Recording for Copies {
+    fn files(&self) -> &[PathBuf] {
+        self.chosen().found.files()
+    }
+
+    fn inputs(&self) -> Vec<PathBuf> {
+        self.recordings().flat_map(Recording::inputs).collect()
+    }
+
+    fn stamp(&self) -> Stamp {
+        self.recordings().map(Recording::stamp).fold(Stamp::default(), Stamp::with)
+    }
+
+    fn read(&self, depth: Depth) -> Session {
+        self.complete(self.chosen().found.recording().read(depth))
+    }
+
+    fn open(&self, depth: Depth) -> (Session, Box<dyn Contexts>) {
+        let (session, contexts) = self.chosen().found.recording().open(depth);
+        (self.complete(session), contexts)
+    }
+
+    /// The choice is put off only among copies that end at the same time.
+    fn last_active(&self) -> Option<Timestamp> {
+        self.all[self.choice.get().map_or(0, |choice| choice.index)].found.last_active()
+    }
+
+    fn any_raw(&self, test: &mut dyn FnMut(&[u8]) -> bool) -> bool {
+        self.chosen().found.recording().any_raw(test)
+    }
+}
