@@ -4,6 +4,7 @@
 //! a session too: `ID~2`, with what the two share marked as inherited.
 
 use std::cmp::Reverse;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -11,9 +12,10 @@ use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use crate::context::Contexts;
+use crate::environment::Kind;
 use crate::model::{Depth, FileHistory, Session};
 use crate::reader::Recording;
-use crate::records::Version;
+use crate::records::{Version, open_regular};
 use crate::work::{Length, Work};
 use crate::{Environment, SessionRef, Stamp, map_parallel};
 
@@ -70,20 +72,21 @@ pub(crate) fn join(homes: Vec<(Environment, Vec<SessionRef>)>) -> Vec<SessionRef
 /// `shared` are the files that hold more than one session.
 fn settle(copies: &[Copy], shared: &HashSet<PathBuf>) -> Vec<SessionRef> {
     let (first, others) = (&copies[0].found, &copies[1..]);
-    let versions =
-        |found: &SessionRef| Vec::from_iter(found.files().iter().map(|it| Version::at(it).ok()));
-    let sizes = |found| versions(found).into_iter().map(|it| it.map(|it| it.bytes));
     let is_shared =
         |found: &SessionRef| found.files().first().is_some_and(|it| shared.contains(it));
-    let ends_alike = |other: &SessionRef| other.last_active() == first.last_active();
-    let are_alike = others.iter().all(|Copy { found, .. }| {
-        versions(found) == versions(first)
-            || !is_shared(found) && sizes(found).eq(sizes(first)) && ends_alike(found)
+    // What an archive has set aside is known to differ.
+    let is_in_step = |Copy { environment, found }: &Copy| {
+        environment.kind() != Kind::Earlier && found.last_active() == first.last_active()
+    };
+    let are_alike = others.iter().all(|copy| {
+        files_agree(&copy.found, first, |file| Version::at(file).ok())
+            || !is_shared(&copy.found)
+                && is_in_step(copy)
+                && files_agree(&copy.found, first, end_of)
     });
     let whole =
         Copies { all: copies.to_vec(), are_alike, choice: OnceLock::new(), elsewhere: None };
-    let is_in_step = |copy: &Copy| is_shared(&copy.found) && ends_alike(&copy.found);
-    if are_alike || others.iter().all(is_in_step) {
+    if are_alike || others.iter().all(|copy| is_shared(&copy.found) && is_in_step(copy)) {
         return vec![whole.into_session(first.id.clone())];
     }
 
@@ -105,6 +108,19 @@ fn settle(copies: &[Copy], shared: &HashSet<PathBuf>) -> Vec<SessionRef> {
         }
     }
     joined
+}
+
+fn files_agree<T: PartialEq>(one: &SessionRef, other: &SessionRef, on: fn(&Path) -> T) -> bool {
+    one.files().iter().map(|file| on(file)).eq(other.files().iter().map(|file| on(file)))
+}
+
+/// A file's size and its last bytes, which a copy has too even if it lost the file's time.
+fn end_of(file: &Path) -> Option<(u64, Vec<u8>)> {
+    const END: u64 = 16 << 10;
+    let ((mut file, size), mut end) = (open_regular(file).ok()?, Vec::new());
+    file.seek(SeekFrom::Start(size.saturating_sub(END))).ok()?;
+    file.take(END).read_to_end(&mut end).ok()?;
+    Some((size, end))
 }
 
 impl Choice {

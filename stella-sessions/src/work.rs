@@ -10,17 +10,29 @@ use crate::model::{Event, History, Session, Turn};
 /// How many characters of its prompt help to tell a turn. Every depth keeps so many.
 const PROMPT_START: usize = 24;
 
-/// How long a copy is: its calls, its turns, the tokens that it knows of, and its end.
+/// How long a copy is. The first field that differs decides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Length(usize, usize, u64, Option<Timestamp>);
+pub(crate) struct Length {
+    calls: usize,
+    turns: usize,
+    prompts: usize,
+    tool_calls: usize,
+    output_tokens: u64,
+    end: Option<Timestamp>,
+}
 
 impl Length {
     pub fn of(session: &Session) -> Self {
         let calls = || events(session).filter_map(Event::call);
-        let tokens =
-            calls().filter_map(|call| call.usage.as_ref()).map(|usage| usage.output_tokens);
-        let tokens = tokens.fold(0, u64::saturating_add);
-        Self(calls().count(), session.turns.len(), tokens, session.updated_at)
+        let outputs = calls().filter_map(|call| Some(call.usage.as_ref()?.output_tokens));
+        Self {
+            calls: calls().count(),
+            turns: session.turns.len(),
+            prompts: session.turns.iter().filter(|turn| !turn.prompt.is_empty()).count(),
+            tool_calls: events(session).filter_map(Event::tool).count(),
+            output_tokens: outputs.fold(0, u64::saturating_add),
+            end: session.updated_at,
+        }
     }
 }
 

@@ -77,20 +77,22 @@ fn pass(
             rewritten: plan.rewritten,
             ..Tally::default()
         });
-        for jobs in [vec![plan.first], plan.jobs] {
-            for (done, failure) in request.map(&jobs, |steps| run(folder, steps)) {
-                tally.add(&done);
-                match failure {
-                    Some((_, Failure::Changed(file))) => changed.push(file),
-                    Some((_, Failure::Unread(problems))) => request.report(problems),
-                    Some((target, Failure::Unwritten(error))) => {
-                        return Err(cannot_write(&folder.path().join(target), &error).hint(
-                            "all that was kept before is still there; the next run goes on",
-                        ));
-                    }
-                    None => {}
+        let mut note = |failure| {
+            match failure {
+                Some((target, Failure::Unwritten(error))) => {
+                    return Err(cannot_write(&folder.path().join(target), &error)
+                        .hint("all that was kept before is still there; the next run goes on"));
                 }
+                Some((_, Failure::Changed(file))) => changed.push(file),
+                Some((_, Failure::Unread(problems))) => request.report(problems),
+                None => {}
             }
+            Ok(())
+        };
+        note(run(folder, &plan.first).1)?;
+        for (done, failure) in request.map(&plan.jobs, |steps| run(folder, steps)) {
+            tally.add(&done);
+            note(failure)?;
         }
     }
     Ok((tally, changed))

@@ -28,6 +28,8 @@ mod files;
 mod files_conformance;
 mod git;
 
+#[cfg(all(unix, feature = "all-agents"))]
+mod archive;
 mod digest;
 
 #[cfg(all(feature = "claude", feature = "mcp", feature = "web"))]
