@@ -82,7 +82,7 @@ pub struct Command {
     #[cfg(feature = "web")]
     pub route: crate::web::Route,
     #[cfg(feature = "mcp")]
-    pub tool: fn(&'static str) -> crate::mcp::Entry,
+    pub tool: fn(&'static str) -> crate::mcp::Tool,
 }
 
 /// A question on the command line.
@@ -110,7 +110,7 @@ impl Command {
     #[cfg_attr(not(feature = "web"), allow(unused_variables, clippy::extra_unused_type_parameters))]
     const fn reached_by_target<Q>(name: &'static str, lists: &'static [&'static str]) -> Self
     where
-        Q: Query + DeserializeOwned + JsonSchema,
+        Q: Query<Answer: Render> + DeserializeOwned + JsonSchema,
     {
         Self {
             name,
@@ -118,7 +118,7 @@ impl Command {
             #[cfg(feature = "web")]
             route: crate::web::Route { answer: crate::web::plain::<Q>, lists },
             #[cfg(feature = "mcp")]
-            tool: crate::mcp::Entry::of::<Q>,
+            tool: crate::mcp::Tool::of::<Q>,
         }
     }
 

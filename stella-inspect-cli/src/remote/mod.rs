@@ -1,62 +1,59 @@
 //! What the web server and the MCP server share: replies of bounded size, on a small runtime.
 
+mod fit;
 mod paging;
+mod runtime;
 
 use std::sync::Arc;
 
-pub use paging::Page;
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub use self::paging::Page;
+pub use self::runtime::{block_on, unblocked};
 use crate::error::{Error, Result};
-use crate::query::{self, Filter, Machine, Query};
+use crate::query::{Filter, Machine};
 use crate::terminal;
 
-/// More questions than this wait their turn. Each already reads on every core.
-const QUESTIONS_AT_ONCE: usize = 4;
+/// The machine for one reply, which has its own count of masked values.
+pub fn for_one_reply(machine: &Machine) -> Machine {
+    let redactor = machine.redactor.as_ref().map(|redactor| Arc::new(redactor.restarted()));
+    Machine { redactor, ..machine.clone() }
+}
 
-/// The JSON that the command gives for `query`, cut to `page`.
-pub fn answer(
-    machine: &Machine,
-    filter: &Filter,
-    query: &impl Query,
-    page: &Page,
-) -> Result<Value> {
-    let Some(redactor) = &machine.redactor else {
-        return page.of(json(query::ask(machine, filter, query)?)?);
-    };
-    // Each reply has a count of its own.
-    let redactor = Arc::new(redactor.restarted());
-    let machine = Machine { redactor: Some(Arc::clone(&redactor)), ..machine.clone() };
-    let reply = query::ask(&machine, filter, query).map_err(|mut error| {
+/// `reply`, masked if the server was started with `--redact`.
+pub fn masked(machine: &Machine, reply: Value) -> Result<Value> {
+    let Some(redactor) = &machine.redactor else { return Ok(reply) };
+    let masked = terminal::with_count_of_masked(&reply.to_string(), redactor);
+    serde_json::from_str(&masked).map_err(|error| Error::failed(error.to_string()))
+}
+
+/// As [`masked`], for an error.
+pub fn masked_error(machine: &Machine, mut error: Error) -> Error {
+    if let Some(redactor) = &machine.redactor {
         for text in error.hints.iter_mut().chain([&mut error.message]) {
             *text = redactor.mask(text).into_owned();
         }
-        error
-    })?;
-    let masked = terminal::with_count_of_masked(&json(reply)?.to_string(), &redactor);
-    page.of(serde_json::from_str(&masked).map_err(|error| Error::failed(error.to_string()))?)
+    }
+    error
 }
 
 pub fn json(value: impl serde::Serialize) -> Result<Value> {
     serde_json::to_value(value).map_err(|error| Error::failed(error.to_string()))
 }
 
-/// Runs a server until it ends.
-pub fn block_on(server: impl Future<Output = Result<()>>) -> Result<()> {
-    let mut builder = tokio::runtime::Builder::new_current_thread();
-    // Standard input and output take a blocking thread each.
-    let runtime = builder.enable_all().max_blocking_threads(QUESTIONS_AT_ONCE + 2).build()?;
-    let ended = runtime.block_on(server);
-    runtime.shutdown_background();
-    ended
+/// Reads the fields of `T` from an object that can have others too. An error names the field.
+pub fn decode<T: DeserializeOwned>(fields: &Value) -> Result<T, String> {
+    serde_path_to_error::deserialize(fields).map_err(|error| error.to_string())
 }
 
-/// Runs `work`, which reads files, without holding up the server.
-pub async fn unblocked<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    let finished = tokio::task::spawn_blocking(work).await;
-    finished.map_err(|error| Error::failed(format!("the question was not answered: {error}")))?
+/// The schema of `T`, without references, which not every client follows.
+pub fn schema_of<T: JsonSchema>() -> Schema {
+    let mut settings = SchemaSettings::draft2020_12();
+    settings.inline_subschemas = true;
+    T::json_schema(&mut settings.into_generator())
 }
 
 impl Filter {

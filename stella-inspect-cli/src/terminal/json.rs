@@ -1,16 +1,26 @@
 //! JSON that is safe to print.
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 
 use serde::Serialize;
 
 use super::escape;
 
-/// Writes `value` as indented JSON. Beyond what JSON demands, every character that a terminal
-/// would act on is written as an escape, which leaves the value the same.
-pub fn write(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
-    let mut out = io::BufWriter::new(out);
-    serde_json::to_writer_pretty(Escaping(&mut out), value)?;
+/// A value as indented JSON, behind a pointer, so that what prints it is compiled once.
+pub trait Indented {
+    fn write_to(&self, out: &mut BufWriter<&mut dyn Write>) -> io::Result<()>;
+}
+
+impl<T: Serialize> Indented for T {
+    fn write_to(&self, out: &mut BufWriter<&mut dyn Write>) -> io::Result<()> {
+        Ok(serde_json::to_writer_pretty(out, self)?)
+    }
+}
+
+/// Writes `value`. Beyond what JSON demands, every character that a terminal would act on is written
+/// as an escape, which leaves the value the same.
+pub fn write(out: &mut dyn Write, value: &dyn Indented) -> io::Result<()> {
+    write_as_it_is(&mut Escaping(&mut *out), value)?;
     out.write_all(b"\n")?;
     out.flush()
 }
@@ -22,12 +32,26 @@ pub fn write_text(out: &mut dyn Write, json: &str) -> io::Result<()> {
     out.flush()
 }
 
-/// Outside strings JSON is plain ASCII, and the serialiser writes no character in two parts.
+/// The JSON of `value`, for [`write_text`].
+pub fn text(value: &dyn Indented) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    write_as_it_is(&mut bytes, value)?;
+    String::from_utf8(bytes).map_err(io::Error::other)
+}
+
+fn write_as_it_is(out: &mut dyn Write, value: &dyn Indented) -> io::Result<()> {
+    let mut out = BufWriter::new(out);
+    value.write_to(&mut out)?;
+    out.flush()
+}
+
+/// Outside strings JSON is plain ASCII, and neither the serialiser nor its buffer writes a character
+/// in two parts.
 struct Escaping<W>(W);
 
 impl<W: Write> Write for Escaping<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if bytes.iter().all(|&byte| byte < 0x7F) {
+        if bytes.is_ascii() && !bytes.contains(&0x7F) {
             return self.0.write(bytes);
         }
         let text = String::from_utf8_lossy(bytes);

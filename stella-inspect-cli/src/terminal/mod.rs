@@ -15,6 +15,7 @@ mod progress;
 pub mod prose;
 pub mod residue;
 mod screen;
+mod shown;
 mod stream;
 pub mod style;
 mod table;
@@ -27,6 +28,8 @@ pub use output::with_count_of_masked;
 pub use output::{Output, delivered, print_error};
 pub use progress::Bar;
 pub use screen::Screen;
+#[cfg(feature = "mcp")]
+pub use shown::{Plain, Shown};
 pub use table::{Column, Table};
 
 /// An answer that can be shown to a person.

@@ -13,9 +13,11 @@ use clap::ValueEnum;
 use serde::Serialize;
 use stella_sessions::redact::Redactor;
 
+use super::json::Indented;
 use super::screen::{Look, Screen};
+use super::shown::Shown;
 use super::stream::Stream;
-use super::{Detail, Render, escape, format, json, style, warnings};
+use super::{Detail, Render, escape, format, json, style};
 use crate::error::{Error, Result};
 use crate::query::{Machine, Reply, ShortNames};
 
@@ -76,15 +78,19 @@ impl Output {
 
     /// Prints `reply`, then its problems and hints.
     pub fn print<T: Render + Serialize>(&self, reply: &Reply<T>, machine: &Machine) -> Result<()> {
+        self.print_shown(&Shown::of(reply), reply, machine)
+    }
+
+    fn print_shown(&self, reply: &Shown<'_>, json: &dyn Indented, machine: &Machine) -> Result<()> {
         let look = self.look(machine);
-        let mut screen = Screen::new(&look, &reply.names);
+        let mut screen = Screen::new(&look, reply.names);
         let lacks =
             |what| Error::usage(format!("this answer is not {what}")).hint("try --format json");
         let put = |text: &str| io::stdout().write_all(text.as_bytes());
         let printed = match (self.format, &machine.redactor) {
-            (Format::Json, None) => json::write(&mut io::stdout().lock(), reply),
+            (Format::Json, None) => json::write(&mut io::stdout().lock(), json),
             (Format::Json, Some(redactor)) => {
-                let text = serde_json::to_string_pretty(reply).map_err(io::Error::from)?;
+                let text = json::text(json)?;
                 json::write_text(&mut io::stdout().lock(), &with_count_of_masked(&text, redactor))
             }
             (Format::Csv, _) => {
@@ -104,16 +110,8 @@ impl Output {
                 page(&screen.take_text(), look.is_terminal && !self.no_pager)
             }
         };
-        let tell = |style, label, text: &String| self.tell(style, label, &screen.masked(text));
-        if self.format != Format::Json {
-            warnings::lines(&reply.problems)
-                .iter()
-                .for_each(|it| tell(style::WARNING, "warning", it));
-        }
-        screen.notes.iter().for_each(|note| tell(style::ACCENT, "note", note));
-        reply.hints.iter().for_each(|hint| tell(style::ACCENT, "hint", hint));
-        if let Some(count) = screen.masked_count() {
-            self.tell(style::ACCENT, "note", &masked_note(count));
+        for (style, label, text) in reply.remarks(&screen, self.format != Format::Json) {
+            self.tell(style, label, &text);
         }
         delivered(printed)
     }

@@ -1,8 +1,8 @@
 //! Who may ask. Transcripts hold secrets, and any page that the user visits can send requests here.
 
-use axum::http::header::{self, HeaderName};
-use axum::http::request::Parts;
-use axum::http::{Method, StatusCode};
+use hyper::header::{self, HeaderName};
+use hyper::http::request::Parts;
+use hyper::{Method, StatusCode};
 
 use crate::error::{Error, Result};
 
@@ -22,6 +22,9 @@ pub const HEADERS: [(HeaderName, &str); 6] = [
     (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
 ];
 
+const FETCH_SITE: HeaderName = HeaderName::from_static("sec-fetch-site");
+const FETCH_DEST: HeaderName = HeaderName::from_static("sec-fetch-dest");
+
 /// Why `request` is refused, if it is.
 pub fn refusal(request: &Parts, token: Option<&str>) -> Option<(StatusCode, &'static str)> {
     let get = |name| request.headers.get(name).map(|value| value.to_str().unwrap_or_default());
@@ -30,7 +33,12 @@ pub fn refusal(request: &Parts, token: Option<&str>) -> Option<(StatusCode, &'st
     if !is_loopback(host) || request.uri.authority().is_some_and(|named| named.as_str() != host) {
         return Some((StatusCode::FORBIDDEN, "this server answers only to localhost"));
     }
-    if get(header::ORIGIN).is_some_and(|origin| origin.strip_prefix("http://") != Some(host)) {
+    let is_foreign = |origin: &str| origin.strip_prefix("http://") != Some(host);
+    // A browser sends no origin for an image, a script or a `no-cors` fetch, but says whose they are.
+    // To it, another port of this machine is the same site.
+    let is_of_another_page = get(FETCH_SITE).is_some_and(|it| it != "same-origin" && it != "none");
+    let is_link_to_page = request.uri.path() == "/" && get(FETCH_DEST) == Some("document");
+    if get(header::ORIGIN).is_some_and(is_foreign) || is_of_another_page && !is_link_to_page {
         return Some((StatusCode::FORBIDDEN, "this server answers only its own page"));
     }
     if request.method != Method::GET {

@@ -2,6 +2,7 @@
 
 mod assets;
 mod call;
+mod connections;
 mod conversation;
 mod failures;
 mod guard;
@@ -18,10 +19,9 @@ use std::io::Write;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 
-use axum::Router;
-use axum::extract::{Request, State};
-use axum::http::{StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use hyper::StatusCode;
+use hyper::header::{self, HeaderValue};
+use hyper::http::request::Parts;
 use serde::Serialize;
 use tokio::net::TcpListener;
 
@@ -78,18 +78,19 @@ impl Serve {
             writeln!(std::io::stdout(), "http://{}/{mark}{query}", listener.local_addr()?)?;
             let (workspaces, watches) = Default::default();
             let site = Arc::new(Site { machine, defaults, token, workspaces, watches });
-            Ok(axum::serve(listener, Router::new().fallback(handle).with_state(site)).await?)
+            connections::serve(listener, site).await
         })
     }
 }
 
-async fn handle(State(site): State<Arc<Site>>, request: Request) -> Response {
-    let (request, _) = request.into_parts();
+type Response = hyper::Response<String>;
+
+async fn respond(site: Arc<Site>, request: Parts) -> Response {
     let path = request.uri.path();
-    let response = if let Some((status, why)) = guard::refusal(&request, site.token.as_deref()) {
+    if let Some((status, why)) = guard::refusal(&request, site.token.as_deref()) {
         failure(status, Error::failed(why))
     } else if let Some((content_type, body)) = assets::find(path) {
-        ([(header::CONTENT_TYPE, content_type)], body).into_response()
+        response(StatusCode::OK, content_type, body.to_owned())
     } else if let Some(route) = routes::find(path) {
         let query = request.uri.query().unwrap_or_default().to_owned();
         match remote::unblocked(move || (route.answer)(&params::Params::parse(&site, &query)?))
@@ -104,8 +105,7 @@ async fn handle(State(site): State<Arc<Site>>, request: Request) -> Response {
         }
     } else {
         failure(StatusCode::NOT_FOUND, Error::not_found("there is no such route"))
-    };
-    (guard::HEADERS, response).into_response()
+    }
 }
 
 /// The answer about something that the records do not hold.
@@ -137,8 +137,17 @@ fn failure(status: StatusCode, error: Error) -> Response {
 }
 
 fn json(status: StatusCode, body: &impl Serialize) -> Response {
-    match serde_json::to_vec(body) {
-        Ok(body) => (status, [(header::CONTENT_TYPE, "application/json")], body).into_response(),
-        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+    match serde_json::to_string(body) {
+        Ok(body) => response(status, "application/json", body),
+        Err(error) => response(StatusCode::INTERNAL_SERVER_ERROR, "text/plain", error.to_string()),
     }
+}
+
+fn response(status: StatusCode, content_type: &'static str, body: String) -> Response {
+    let mut response = Response::new(body);
+    *response.status_mut() = status;
+    for (name, value) in guard::HEADERS.into_iter().chain([(header::CONTENT_TYPE, content_type)]) {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
+    response
 }

@@ -1,16 +1,15 @@
 //! A request's parameters, as the filter and the page of a question.
 
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::Site;
 use crate::error::{Error, Result};
-use crate::query::{Filter, Query};
+use crate::query::{self, Filter, Machine, Query};
 use crate::remote::{self, Page};
 
-/// With the list of cuts and the envelope, a reply stays under a megabyte.
 const REPLY_BYTES: usize = 900_000;
 
 /// The parameters of one request.
@@ -61,14 +60,25 @@ impl<'a> Params<'a> {
     }
 
     pub fn ask(&self, query: &impl Query) -> Result<Value> {
+        self.page_of(&|machine| remote::json(query::ask(machine, &self.filter, query)?))
+    }
+
+    /// The piece that is asked for of the reply that `whole` gives.
+    fn page_of(&self, whole: &dyn Fn(&Machine) -> Result<Value>) -> Result<Value> {
         let page = self.get::<Page>()?.within(REPLY_BYTES);
-        remote::answer(&self.site.machine, &self.filter, query, &page)
+        let machine = remote::for_one_reply(&self.site.machine);
+        let reply = whole(&machine).map_err(|error| remote::masked_error(&machine, error))?;
+        page.of(remote::masked(&machine, reply)?, &[])
     }
 }
 
-/// Reads each parameter as the type that the schema of `T` gives it. A list's parameter is repeated.
 fn decode<T: DeserializeOwned + JsonSchema>(pairs: &[(String, String)]) -> Result<T> {
-    let schema = schemars::schema_for!(T);
+    remote::decode(&typed(pairs, &remote::schema_of::<T>())?)
+        .map_err(|why| Error::usage(format!("bad parameter: {why}")))
+}
+
+/// Reads each parameter as the type that `schema` gives it. A list's parameter is repeated.
+fn typed(pairs: &[(String, String)], schema: &Schema) -> Result<Value> {
     let mut fields = Map::new();
     for (name, text) in pairs {
         let bad = |why: &str| Error::usage(format!("bad parameter `{name}={text}`: {why}"));
@@ -95,6 +105,5 @@ fn decode<T: DeserializeOwned + JsonSchema>(pairs: &[(String, String)]) -> Resul
             return Err(bad("it is given twice"));
         }
     }
-    serde_path_to_error::deserialize(Value::Object(fields))
-        .map_err(|error| Error::usage(format!("bad parameter: {error}")))
+    Ok(fields.into())
 }

@@ -32,5 +32,11 @@ mod git;
 mod archive;
 mod digest;
 
+#[cfg(all(unix, feature = "claude", feature = "codex", feature = "mcp", feature = "web"))]
+mod leaving;
+#[cfg(all(feature = "claude", feature = "mcp", feature = "web"))]
+mod replies;
+#[cfg(all(feature = "claude", feature = "mcp", feature = "web"))]
+mod serving;
 #[cfg(all(feature = "claude", feature = "mcp", feature = "web"))]
 mod surfaces;

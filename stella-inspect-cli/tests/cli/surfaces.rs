@@ -1,95 +1,10 @@
 //! The web server and the MCP server, beside the terminal.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
-use std::process::{Child, ChildStdout, Stdio};
-
 use serde_json::{Value, json};
 
-use crate::support::{Home, items};
+use crate::serving::{Web, mcp};
+use crate::support::{Home, items, text};
 use crate::transcript::{SONNET, Transcript, shop};
-
-/// A running `inspect`, which ends with the test.
-struct Running(Child, BufReader<ChildStdout>);
-
-impl Running {
-    fn start(home: &Home, args: &[&str]) -> Self {
-        let mut command = home.command();
-        let mut child =
-            command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let output = BufReader::new(child.stdout.take().unwrap());
-        Self(child, output)
-    }
-
-    fn line(&mut self) -> String {
-        let mut line = String::new();
-        self.1.read_line(&mut line).unwrap();
-        line
-    }
-
-    fn send(&mut self, message: &Value) {
-        writeln!(self.0.stdin.as_ref().unwrap(), "{message}").unwrap();
-    }
-
-    fn rpc(&mut self, method: &str, params: Value) -> Value {
-        self.send(&json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
-        serde_json::from_str::<Value>(&self.line()).unwrap()["result"].take()
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.0.kill().and_then(|()| self.0.wait()).unwrap();
-    }
-}
-
-fn mcp(home: &Home) -> Running {
-    let mut server = Running::start(home, &["mcp"]);
-    let client = json!({"name": "test", "version": "0"});
-    server.rpc(
-        "initialize",
-        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}),
-    );
-    server.send(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
-    server
-}
-
-struct Web {
-    _server: Running,
-    url: String,
-    host: String,
-}
-
-impl Web {
-    fn start(home: &Home, args: &[&str]) -> Self {
-        let mut server = Running::start(home, &[&["serve", "--port", "0"], args].concat());
-        let url = server.line().trim().to_owned();
-        let host = url.split('/').nth(2).unwrap().to_owned();
-        Self { _server: server, url, host }
-    }
-
-    /// The status, the head and the body of the response to a request line and its headers.
-    fn raw(&self, line: &str, headers: &str) -> (u16, String, String) {
-        let mut stream = TcpStream::connect(&self.host).unwrap();
-        write!(stream, "{line} HTTP/1.1\r\nConnection: close\r\n{headers}\r\n\r\n").unwrap();
-        let mut response = String::new();
-        stream.read_to_string(&mut response).unwrap();
-        let (head, body) = response.split_once("\r\n\r\n").unwrap();
-        (head[9..12].parse().unwrap(), head.to_owned(), body.to_owned())
-    }
-
-    fn status(&self, path: &str) -> u16 {
-        self.raw(&format!("GET {path}"), &format!("Host: {}", self.host)).0
-    }
-
-    fn get(&self, path: &str) -> Value {
-        let (status, _, body) =
-            self.raw(&format!("GET /api/{path}"), &format!("Host: {}", self.host));
-        assert_eq!(status, 200, "{path}: {body}");
-        assert!(body.len() < 1_000_000, "{path}: {} bytes", body.len());
-        serde_json::from_str(&body).unwrap()
-    }
-}
 
 /// Adds the session `dddd`, which made `notes.md`.
 fn wrote_notes(home: &Home) {
@@ -175,11 +90,15 @@ fn the_three_surfaces_give_the_same_json() {
             json!({"target": "dddd", "path": "notes.md"}),
         ),
     ];
-    for (args, route, tool, arguments) in questions {
+    for (args, route, tool, mut arguments) in questions {
         let printed = home.json(&args.split(' ').collect::<Vec<_>>());
         assert_eq!(web.get(route), printed, "{route}");
         let called = mcp.rpc("tools/call", json!({"name": tool, "arguments": arguments}));
         assert_eq!(called["structuredContent"], printed, "{tool}");
+        arguments["format"] = "text".into();
+        let called = mcp.rpc("tools/call", json!({"name": tool, "arguments": arguments}));
+        let piped = home.finish(home.command().env_remove("COLUMNS").args(args.split(' '))).bytes;
+        assert!(text(&called["content"][0]["text"]).as_bytes().starts_with(&piped), "{called}");
     }
     assert_eq!(web.get("execution-tendencies?id=aaaa:1"), home.json(&["tendencies", "aaaa:1"]));
 }
@@ -190,7 +109,16 @@ fn only_the_page_itself_is_answered() {
     let web = Web::start(&home, &[]);
     assert!(web.host.starts_with("127.0.0.1:"));
     let own = format!("Host: {}", web.host);
+    let fetch = |site, dest| format!("{own}\r\nSec-Fetch-Site: {site}\r\nSec-Fetch-Dest: {dest}");
     for (line, headers, status) in [
+        ("GET /api/sessions", fetch("same-origin", "empty"), 200),
+        ("GET /api/sessions", fetch("none", "document"), 200),
+        ("GET /", fetch("cross-site", "document"), 200),
+        ("GET /", fetch("cross-site", "iframe"), 403),
+        ("GET /api/sessions", fetch("cross-site", "image"), 403),
+        ("GET /api/sessions", fetch("cross-site", "document"), 403),
+        ("GET /api/sessions", fetch("same-site", "empty"), 403),
+        ("GET /assets/app.js", fetch("cross-site", "script"), 403),
         ("GET /api/sessions", format!("{own}\r\nOrigin: http://{}", web.host), 200),
         ("GET /api/sessions", "Host: localhost:9000".to_owned(), 200),
         ("GET /api/sessions", "Host: shop.example".to_owned(), 403),
@@ -260,7 +188,7 @@ fn a_large_reply_is_cut_and_says_how_to_get_the_rest() {
     assert!(text == prompt);
     let called =
         mcp(&home).rpc("tools/call", json!({"name": "context", "arguments": {"target": "last"}}));
-    assert!(called["structuredContent"].to_string().len() < 65_000);
+    assert!(called["structuredContent"].to_string().len() <= 16_000);
     assert_eq!(called["structuredContent"]["cuts"][0]["total"], prompt.len());
 }
 
@@ -298,7 +226,7 @@ fn a_tool_refuses_what_it_does_not_understand() {
     let mut server = mcp(&home);
     for (arguments, said) in [
         (json!({"target": "last", "sinse": "7d"}), "`sinse` is not an argument"),
-        (json!({"target": 7}), "bad arguments"),
+        (json!({"target": 7}), "bad arguments: target: invalid type"),
         (json!({"target": "zzz"}), "no session is named `zzz`"),
     ] {
         let called = server.rpc("tools/call", json!({"name": "session", "arguments": arguments}));

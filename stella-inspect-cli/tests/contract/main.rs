@@ -159,6 +159,7 @@ fn the_schema_of_every_tool() {
     let shared = [
         "agent",
         "all",
+        "format",
         "limit",
         "max_bytes",
         "offset",
