@@ -12,8 +12,8 @@ use crate::terminal::Output;
 
 /// See what a coding agent's model was sent, what the agent did, what it cost and what it changed.
 ///
-/// Reads the records of Claude Code, Codex and the other agents of --agent in place. It never writes
-/// and never uses the network.
+/// Reads the records of Claude Code, Codex and the other agents of --agent in place. It never changes
+/// them and never uses the network. Only archive, export and mark write, and only where you say.
 #[derive(Debug, Parser)]
 #[command(name = "inspect", version, max_term_width = 100, args_override_self = true)]
 #[command(

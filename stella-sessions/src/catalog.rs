@@ -125,7 +125,7 @@ impl Catalog {
 
     fn search(&self, scope: &Scope) -> Found {
         let homes = Vec::from_iter(self.environment.homes());
-        if homes.len() == 1 {
+        if homes.len() == 1 && !self.environment.is_archive() {
             return self.discover_in_one(scope);
         }
         let each =

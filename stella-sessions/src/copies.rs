@@ -22,6 +22,9 @@ use crate::{Environment, SessionRef, Stamp, map_parallel};
 /// What comes between a session's id and the number of a copy that went its own way.
 pub(crate) const BRANCH: char = '~';
 
+/// How many of a folder's entries are counted to compare copies. Many sessions can share it.
+const MOST_ENTRIES: usize = 256;
+
 /// A session as one home has it.
 #[derive(Clone, Debug)]
 pub(crate) struct Copy {
@@ -52,14 +55,20 @@ pub(crate) fn join(homes: Vec<(Environment, Vec<SessionRef>)>) -> Vec<SessionRef
     let (mut groups, mut places) = (Vec::<Vec<Copy>>::new(), HashMap::default());
     let (mut mains, mut shared) = (HashSet::default(), HashSet::default());
     for (environment, sessions) in homes {
-        // Two sessions of one home are not copies of each other, even under one id.
-        let mut seen = HashMap::<_, usize>::default();
+        // Two sessions of one home are not copies of each other, even under one id. But an archive
+        // has a session twice once its agent has moved it.
+        let mut seen = HashMap::<_, Vec<Option<PathBuf>>>::default();
         for found in sessions {
             if let Some(main) = found.files().first().filter(|it| !mains.insert((*it).clone())) {
                 shared.insert(main.clone());
             }
             let name = (found.agent.name, found.id.clone());
-            let nth = *seen.entry(name.clone()).and_modify(|nth| *nth += 1).or_default();
+            let workspaces = seen.entry(name.clone()).or_default();
+            let is_copy = |it: &Option<_>| environment.is_archive() && *it == found.workspace;
+            let nth = workspaces.iter().position(is_copy).unwrap_or_else(|| {
+                workspaces.push(found.workspace.clone());
+                workspaces.len() - 1
+            });
             let place = *places.entry((name, nth)).or_insert(groups.len());
             groups.resize_with(groups.len().max(place + 1), Vec::new);
             groups[place].push(Copy { environment: environment.clone(), found });
@@ -153,7 +162,7 @@ impl Copies {
     /// that still has more backups and the like comes first.
     fn longest_first(&self, sessions: &[Session]) -> Vec<usize> {
         let entries = |input: &Path| match input.read_dir() {
-            Ok(entries) => entries.count(),
+            Ok(entries) => entries.take(MOST_ENTRIES).count(),
             Err(_) => usize::from(input.exists()),
         };
         let mut order = Vec::from_iter(0..self.all.len());
@@ -167,6 +176,9 @@ impl Copies {
 
     fn choice(&self) -> &Choice {
         self.choice.get_or_init(|| {
+            if self.all.len() == 1 {
+                return Choice::default();
+            }
             let unlike = self.all.iter().filter(|_| !self.are_alike);
             let sessions = Vec::from_iter(unlike.map(|copy| copy.found.read(Depth::Totals)));
             Choice::new(self.longest_first(&sessions)[0], &sessions)

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use stella_sessions::marks::{Mark, Marks};
+use stella_sessions::marks::Mark;
 use stella_sessions::model::Depth;
 
 use super::Command;
@@ -34,7 +34,7 @@ pub struct MarkList {
 
 impl MarkList {
     pub fn new(request: &Request<'_>, marks: Vec<MarkRow>) -> Self {
-        let file = Marks::path(request.catalog.environment()).display().to_string();
+        let file = request.machine.marks_file().display().to_string();
         Self { marks, omitted: 0, removed: Vec::new(), file }
     }
 }
@@ -43,7 +43,7 @@ impl Query for MarksQuery {
     type Answer = MarkList;
 
     fn answer(&self, request: &Request<'_>) -> Result<MarkList> {
-        let (all, filter) = (stored(request.catalog.environment())?, request.filter);
+        let (all, filter) = (stored(request.machine)?, request.filter);
         let tags = tidy_tags(&filter.tag)?;
         let is_wanted = |mark: &&Mark| {
             (tags.is_empty() || mark.has_any(&tags))

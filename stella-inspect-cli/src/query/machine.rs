@@ -1,10 +1,11 @@
 //! What a question is asked of.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use stella_sessions::marks::Marks;
 use stella_sessions::model::{Depth, Session};
 use stella_sessions::redact::Redactor;
 use stella_sessions::{Catalog, Environment, SessionRef};
@@ -53,12 +54,22 @@ impl Machine {
 
     /// A fresh view of the agents' folders and of the processes that run.
     pub fn environment(&self) -> Environment {
-        let own = Environment::current();
-        let each = self.homes.iter().map(Environment::at).map(|home| {
-            let is_own = self.homes.len() > 1 && home.home() == own.home();
-            if is_own { own.clone() } else { home }
-        });
-        each.reduce(|all, more| all.and(&more)).unwrap_or(own)
+        let each = self.homes.iter().map(|home| self.environment_at(home));
+        each.reduce(|all, more| all.and(&more)).unwrap_or_else(Environment::current)
+    }
+
+    /// The file of marks, which belongs to the first home.
+    pub fn marks_file(&self) -> PathBuf {
+        Marks::path(
+            &self.homes.first().map_or_else(Environment::current, |it| self.environment_at(it)),
+        )
+    }
+
+    /// Beside other homes, the user's own is read with its variables.
+    fn environment_at(&self, home: &Path) -> Environment {
+        let (copy, own) =
+            (Environment::at(home), (self.homes.len() > 1).then(Environment::current));
+        own.filter(|own| own.home() == copy.home()).unwrap_or(copy)
     }
 
     /// Reads a session, unless a server remembers it.

@@ -4,9 +4,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 use stella_sessions::marks::{Mark, Marks};
 use stella_sessions::model::Session;
-use stella_sessions::{Address, Environment, Problem};
+use stella_sessions::{Address, Problem};
 
-use super::Request;
+use super::{Machine, Request};
 use crate::error::{Error, Result};
 
 const LABEL_CHARS: usize = 240;
@@ -53,7 +53,7 @@ impl Request<'_> {
     /// file that cannot be read is a problem of the reply.
     pub fn marks_of(&self, session: &Session) -> Vec<MarkRow> {
         let marks = self.marks.get_or_init(|| {
-            Marks::read(&Marks::path(self.catalog.environment())).unwrap_or_else(|problem| {
+            Marks::read(&self.machine.marks_file()).unwrap_or_else(|problem| {
                 self.report([problem]);
                 Marks::default()
             })
@@ -74,8 +74,8 @@ pub fn tidy_tags(typed: &[String]) -> Result<Vec<String>> {
 }
 
 /// The marks in the user's file, for an answer that cannot do without them.
-pub fn stored(environment: &Environment) -> Result<Marks> {
-    Marks::read(&Marks::path(environment)).map_err(unreadable)
+pub fn stored(machine: &Machine) -> Result<Marks> {
+    Marks::read(&machine.marks_file()).map_err(unreadable)
 }
 
 /// The error for a marks file that cannot be read.

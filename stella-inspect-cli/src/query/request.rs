@@ -49,7 +49,7 @@ impl<'a> Request<'a> {
         }
         if !filter.tag.is_empty() {
             let tags = marks::tidy_tags(&filter.tag)?;
-            finder = finder.only(marks::stored(catalog.environment())?.tagged(&tags));
+            finder = finder.only(marks::stored(machine)?.tagged(&tags));
         }
         if filter.live_only {
             let machine = machine.clone();

@@ -41,7 +41,7 @@ pub(super) fn add_rows(
         connection.execute_batch("PRAGMA journal_mode = MEMORY")?;
     }
 
-    let mut merge = Merge { connection: &connection, table: None, bytes: None };
+    let mut merge = Merge { connection: &connection, tables: Vec::new(), bytes: None };
     let (mut problems, mut outcome) = (Vec::new(), Ok(()));
     let was_read = rows.read(&mut problems, &mut |row| {
         if outcome.is_ok() {
@@ -53,6 +53,9 @@ pub(super) fn add_rows(
     // The rest of a damaged database is kept, but takes the place of no other.
     if !was_read || anew && !problems.is_empty() {
         return Err(Failure::Unread(problems));
+    }
+    if problems.is_empty() {
+        merge.tables.iter().try_for_each(|table| table.note_deletions(&connection))?;
     }
     connection.execute_batch("COMMIT")?;
     let written = merge.bytes.or(staged.as_ref().map(|_| 0));
@@ -86,20 +89,21 @@ fn open(file: &Path) -> rusqlite::Result<Connection> {
 /// One transaction on the copy.
 struct Merge<'c> {
     connection: &'c Connection,
-    table: Option<Table>,
+    /// The last is the one that is being read.
+    tables: Vec<Table>,
     /// The size of the rows that were written, if any were.
     bytes: Option<u64>,
 }
 
 impl Merge<'_> {
     fn take(&mut self, row: Row<'_>) -> rusqlite::Result<()> {
-        match (row, &mut self.table) {
+        match (row, self.tables.last_mut()) {
             (Row::Start, _) => {
                 let undo = if self.connection.is_autocommit() { "" } else { "ROLLBACK;" };
                 self.connection.execute_batch(&format!("{undo} BEGIN IMMEDIATE"))?;
-                self.bytes = None;
+                (self.tables, self.bytes) = (Vec::new(), None);
             }
-            (Row::Table(shape), _) => self.table = Some(Table::new(self.connection, shape)?),
+            (Row::Table(shape), _) => self.tables.push(Table::new(self.connection, shape)?),
             (Row::Values(values), Some(table)) => {
                 let is_written = table.add(self.connection, values)?;
                 if is_written {
@@ -128,7 +132,8 @@ struct Table {
 
 impl Table {
     fn new(connection: &Connection, shape: &Shape) -> rusqlite::Result<Self> {
-        let (name, earlier) = (Shape::quote(shape.name), widen(connection, shape.name, shape)?);
+        let (name, earlier) =
+            (Shape::quote(shape.name), widen(connection, shape.name, &shape.columns)?);
         for columns in shape.indexes.iter().chain([&shape.key]) {
             let (index, list) = (Shape::quote(&shape.index_name(columns)), list_of(columns));
             connection
@@ -166,7 +171,7 @@ impl Table {
         if kept == Kept::Rewritten {
             let Self { shape, list, .. } = self;
             let replaced = format!("replaced {}", shape.name);
-            widen(connection, &replaced, shape)?;
+            widen(connection, &replaced, &shape.columns)?;
             let [replaced, name] = [&replaced, shape.name].map(Shape::quote);
             let sql = format!(
                 "INSERT INTO {replaced} ({list}) SELECT {list} FROM {name} WHERE _rowid_ = ?"
@@ -178,6 +183,28 @@ impl Table {
             connection.prepare_cached(&self.update)?.execute(parameters)?;
         }
         Ok(kept != Kept::Same)
+    }
+
+    /// Gives a time to the rows that the original has just lost, if the table asks for that.
+    fn note_deletions(&self, connection: &Connection) -> rusqlite::Result<()> {
+        let Some(column) = self.shape.deletions.filter(|_| !self.key.is_empty()) else {
+            return Ok(());
+        };
+        widen(connection, self.shape.name, &[(column.to_owned(), String::new())])?;
+        let [name, column] = [self.shape.name, column].map(Shape::quote);
+        let mut select =
+            connection.prepare(&format!("SELECT _rowid_, {column} NOTNULL FROM {name}"))?;
+        let rows: Vec<(i64, bool)> =
+            select.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?;
+        let mut update =
+            connection.prepare(&format!("UPDATE {name} SET {column} = ? WHERE _rowid_ = ?"))?;
+        let now = jiff::Timestamp::now().as_millisecond();
+        for (id, was_gone) in
+            rows.into_iter().filter(|(id, was_gone)| *was_gone == self.taken.contains(id))
+        {
+            update.execute(((!was_gone).then_some(now), id))?;
+        }
+        Ok(())
     }
 
     /// The copy's row for these `values`, and how it stands.
@@ -224,8 +251,12 @@ enum Kept {
     Rewritten,
 }
 
-/// Gives the table `name` every column of `shape`, and says which it had before.
-fn widen(connection: &Connection, name: &str, shape: &Shape) -> rusqlite::Result<Vec<String>> {
+/// Gives the table `name` all these `columns` and their types, and says which it had before.
+fn widen(
+    connection: &Connection,
+    name: &str,
+    columns: &[(String, String)],
+) -> rusqlite::Result<Vec<String>> {
     let mut statement = connection.prepare_cached("SELECT name FROM pragma_table_info(?)")?;
     let earlier: Vec<String> =
         statement.query_map([name], |row| row.get(0))?.collect::<Result<_, _>>()?;
@@ -235,7 +266,7 @@ fn widen(connection: &Connection, name: &str, shape: &Shape) -> rusqlite::Result
         "" => Shape::quote(column),
         _ => format!("{} {}", Shape::quote(column), Shape::quote(kind)),
     };
-    let (name, new) = (Shape::quote(name), shape.columns.iter().filter(is_new).map(declare));
+    let (name, new) = (Shape::quote(name), columns.iter().filter(is_new).map(declare));
     let sql = match earlier.is_empty() {
         true => format!("CREATE TABLE {name} ({})", Vec::from_iter(new).join(", ")),
         false => new.map(|column| format!("ALTER TABLE {name} ADD {column};")).collect(),

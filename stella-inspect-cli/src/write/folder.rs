@@ -41,6 +41,9 @@ impl Folder {
             }
         }
         let make = || {
+            if path.exists() && !path.is_dir() {
+                return Err(io::Error::other("it is not a folder"));
+            }
             private_folder().recursive(true).create(&path)?;
             #[cfg(unix)]
             if path.read_dir()?.next().is_none() {

@@ -49,6 +49,7 @@ const QUESTIONS: &[(&str, &[&str], &[&str])] = &[
     ("find", &["find cart"], &["find cart"]),
     ("log", &["log"], &["log aaaa"]),
     ("search", &["search cart"], &["search cart"]),
+    ("archive", &[], &["archive ../kept"]),
     ("mark", &[], &["mark"]),
     ("export", &[], &["export ../out --as tables"]),
     ("sources", &["sources --check"], &["sources"]),

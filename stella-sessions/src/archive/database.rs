@@ -138,6 +138,8 @@ pub struct Shape {
     pub key: Vec<String>,
     /// The columns of each index.
     pub indexes: Vec<Vec<String>>,
+    /// A column to add to the copy, for the time at which a row is found to be gone.
+    pub deletions: Option<&'static str>,
 }
 
 impl Shape {
@@ -186,7 +188,8 @@ impl Shape {
         let is_usable =
             |key: &Vec<String>| !key.is_empty() && key.iter().all(|it| names.contains(it));
         let key = [declared].into_iter().chain(primary).chain(unique).find(is_usable);
-        Some(Self { name: table.name, columns, key: key.unwrap_or(names), indexes })
+        let deletions = table.deletions.filter(|column| !names.iter().any(|name| name == column));
+        Some(Self { name: table.name, columns, key: key.unwrap_or(names), indexes, deletions })
     }
 }
 

@@ -170,12 +170,13 @@ pub struct Table {
     pub(crate) key: &'static [&'static str],
     pub(crate) fixed: &'static [&'static str],
     pub(crate) secrets: &'static [&'static str],
+    pub(crate) deletions: Option<&'static str>,
 }
 
 impl Table {
     /// Every row of this table. Rows are told apart by its unique key.
     pub const fn new(name: &'static str) -> Self {
-        Self { name, rows: "TRUE", key: &[], fixed: &[], secrets: &[] }
+        Self { name, rows: "TRUE", key: &[], fixed: &[], secrets: &[], deletions: None }
     }
 
     /// Only the rows for which this SQL `condition` holds. No other row is read.
@@ -196,6 +197,13 @@ impl Table {
     #[must_use]
     pub const fn with_fixed(self, fixed: &'static [&'static str]) -> Self {
         Self { fixed, ..self }
+    }
+
+    /// The same, with one more `column` in an archive: when that found the row to be deleted, in
+    /// milliseconds. It is for a reader that must tell an undone row from the rest.
+    #[must_use]
+    pub const fn with_deletions_in(self, column: &'static str) -> Self {
+        Self { deletions: Some(column), ..self }
     }
 
     /// The same, with `null` for the fields of these names, at any depth of any value that is JSON

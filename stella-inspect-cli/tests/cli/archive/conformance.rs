@@ -44,10 +44,11 @@ fn plant_logins(home: &Home) {
     }
 }
 
-fn answers(home: &Home, homes: &[&Path], ids: &[&str]) -> Vec<Value> {
+fn answers(home: &Home, homes: &[&Path], ids: &[String]) -> Vec<Value> {
     let whole =
         [vec!["usage", "--all", "--by", "call", "--limit", "0"], vec!["usage"], vec!["--diff"]];
-    let each = ids.iter().flat_map(|id| [vec![*id, "--diff"], vec!["changes", id]]);
+    let each =
+        ids.iter().map(String::as_str).flat_map(|id| [vec![id, "--diff"], vec!["changes", id]]);
     whole.into_iter().chain(each).map(|args| ask(home, homes, &args)).collect()
 }
 
@@ -62,7 +63,7 @@ fn conformance_an_archive_answers_as_its_home_did() {
         let listed = home.json(&["sessions", "--all", "--limit", "0"]);
         let with_calls =
             items(&listed["sessions"]).iter().filter(|it| it["calls"].as_u64() > Some(0));
-        let ids = Vec::from_iter(with_calls.map(|row| text(&row["id"])));
+        let ids = Vec::from_iter(with_calls.map(|row| format!("{}:", text(&row["id"]))));
         assert!(!ids.is_empty(), "{recording:?}");
         let expected = answers(&home, &[&home.path], &ids);
 

@@ -3,7 +3,7 @@
 use std::fs;
 
 use rusqlite::{Connection, params};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Archive, prompts};
 use crate::support::{Home, items};
@@ -151,4 +151,32 @@ fn a_store_that_is_started_anew_is_not_mixed_with_the_old_one() {
     fs::remove_dir_all(home.path.join("shop/.stella")).unwrap();
     assert_eq!(prompts(|args| archive.json(args)), ["one", "three", "two"]);
     assert_eq!(items(&archive.json(&["sessions"])["sessions"]).len(), 2);
+}
+
+#[test]
+fn a_turn_that_opencode_2_deleted_is_abandoned_and_a_deleted_session_is_not() {
+    let home = Home::new();
+    let (archive, database) =
+        (Archive::of(&home), Connection::open(home.write(OPENCODE, "")).unwrap());
+    let schema = "
+        CREATE TABLE session_v2 (id TEXT PRIMARY KEY, directory TEXT);
+        CREATE TABLE session_message (id TEXT PRIMARY KEY, session_id, type, seq, data);
+        INSERT INTO session_v2 VALUES ('ses_a', '/home/dev/shop')";
+    let prompt = |seq: u8| {
+        format!(
+            "INSERT INTO session_message VALUES ('m{seq}', 'ses_a', 'user', {seq}, '{{\"text\":\"Go\"}}');"
+        )
+    };
+    let undo = format!("DELETE FROM session_message WHERE seq = 2; {}", prompt(3));
+    let delete = "DELETE FROM session_message; DELETE FROM session_v2";
+    database.execute_batch(schema).unwrap();
+    let histories = [&(prompt(1) + &prompt(2)), &undo, delete].map(|sql| {
+        database.execute_batch(sql).unwrap();
+        archive.update();
+        Value::from_iter(
+            items(&archive.json(&["ses_a"])["turns"]).iter().map(|it| it["history"].clone()),
+        )
+    });
+    let undone = json!(["own", "abandoned", "own"]);
+    assert_eq!(histories, [json!(["own", "own"]), undone.clone(), undone]);
 }

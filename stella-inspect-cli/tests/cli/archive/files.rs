@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Archive, TRANSCRIPT, prompts, turns};
 use crate::support::{Home, items};
+use crate::transcript::Transcript;
 use crate::untouched::state;
 
 fn figures(reply: &Value) -> [u64; 3] {
@@ -125,9 +126,8 @@ fn only_the_sessions_in_scope_are_kept() {
     let home = Home::new();
     let archive = Archive::of(&home);
     turns('a', &["here"]).save(&home);
-    let start = |letter, at| crate::transcript::Transcript::new(letter, at);
-    let one_turn =
-        |it: crate::transcript::Transcript, name| it.prompt(name).reply(name, "m", (0, 9));
+    let start = |letter, at| Transcript::new(letter, at);
+    let one_turn = |it: Transcript, name| it.prompt(name).reply(name, "m", (0, 9));
     one_turn(start('b', "2026-03-01T09:00:00Z").within("blog"), "there").save(&home);
     one_turn(start('c', "2026-04-01T09:00:00Z"), "later").save(&home);
     let run =
@@ -138,4 +138,19 @@ fn only_the_sessions_in_scope_are_kept() {
     Only those of $HOME/shop; --all keeps every workspace's.
     ");
     assert_eq!(prompts(|args| archive.json(args)), ["here"]);
+}
+
+#[test]
+fn a_session_that_its_agent_moves_is_still_one() {
+    let home = Home::new();
+    let archive = Archive::of(&home);
+    let line = json!({"uuid": "1", "sessionId": "moved", "type": "user", "cwd": "/home/dev/shop",
+        "message": {"role": "user", "parts": [{"text": "Go"}]}});
+    for folder in ["chats", "chats/archive"] {
+        let file =
+            home.write(&format!(".qwen/projects/shop/{folder}/moved.jsonl"), format!("{line}\n"));
+        assert_eq!(archive.update()["copied"], 1);
+        fs::remove_file(file).unwrap();
+    }
+    assert_eq!(items(&archive.json(&["sessions"])["sessions"]).len(), 1);
 }

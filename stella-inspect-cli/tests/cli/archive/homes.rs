@@ -46,6 +46,19 @@ fn the_users_own_home_has_its_variables_and_the_workspaces_of_other_machines() {
 }
 
 #[test]
+fn marks_are_kept_in_the_first_home() {
+    let home = Home::new();
+    let archive = Archive::of(&home);
+    turns('a', &["one"]).save(&home);
+    archive.update();
+    ask(&home, &[&archive.path, &home.path], &["mark", "aaaa", "--tag", "bug"]);
+    assert_eq!(
+        [archive.json(&["mark"]), home.json(&["mark"])].map(|it| items(&it["marks"]).len()),
+        [1, 0]
+    );
+}
+
+#[test]
 fn sources_tells_what_is_about_to_expire_until_it_is_archived() {
     let home = Home::new();
     for (letter, days) in [('a', 25), ('b', 40), ('c', 2)] {

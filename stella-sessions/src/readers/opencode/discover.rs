@@ -7,6 +7,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::recording::Family;
+use super::store::FOUND_DELETED;
 use crate::reader::sqlite::{Cell, Database, Query};
 use crate::reader::{
     Format, Json, Lifetime, Reader, Search, Storage, Table, is_safe_id, read_file,
@@ -37,7 +38,7 @@ static TABLES: [Table; 7] = [
     Table::new("part"),
     Table::new("event"),
     Table::new("session_v2"),
-    Table::new("session_message"),
+    Table::new("session_message").with_deletions_in(FOUND_DELETED),
     Table::new("session_part"),
 ];
 

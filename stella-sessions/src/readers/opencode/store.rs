@@ -9,12 +9,18 @@ use crate::model::Origin;
 use crate::reader::sqlite::{Cell, Query, Transaction};
 use crate::reader::{Builder, Json, is_safe_id, read_file};
 
+/// The column in which an archive notes a row that OpenCode 2 has deleted. It keeps no log of that.
+pub(super) const FOUND_DELETED: &str = "time_found_deleted";
+
 static MESSAGES: Query<2> = Query::new("message", ["id", "data"], "WHERE session_id = ?1");
 static PARTS: Query<2> = Query::new("part", ["id", "data"], "WHERE message_id = ?1 ORDER BY id");
 static EVENTS: Query<2> =
     Query::new("event", ["seq", "data"], "WHERE aggregate_id = ?1 AND type = ?2 ORDER BY seq");
-static ROWS: Query<3> =
-    Query::new("session_message", ["id", "data", "type"], "WHERE session_id = ?1 ORDER BY seq");
+static ROWS: Query<4> = Query::new(
+    "session_message",
+    ["id", "data", "type", FOUND_DELETED],
+    "WHERE session_id = ?1 ORDER BY seq",
+);
 static ROW_PARTS: Query<2> = Query::new(
     "session_part",
     ["message_id", "data"],
@@ -166,13 +172,19 @@ impl Store<'_> {
         for part in self.rows_of(&ROW_PARTS, "session_part", session) {
             parts.entry(part.id).or_default().push(part.stored);
         }
-        tables.collect(&ROWS, &[session.into()], |[id, data, kind]| {
+        let mut messages = tables.collect(&ROWS, &[session.into()], |[id, data, kind, deleted]| {
             let id = id.string()?;
             let stored = stored(Origin::key(path, "session_message", &id), data.bytes()?);
             let kind =
                 Kind::Second(kind.text().into_owned(), parts.remove(&id).unwrap_or_default());
-            Some(Message { id, stored, kind, deleted: None })
-        })
+            Some(Message { id, stored, kind, deleted: deleted.int().map(|at| (at, at)) })
+        });
+        // Those that went with the whole session were not undone.
+        let with_session = messages.last().and_then(|last| last.deleted);
+        for message in messages.iter_mut().filter(|message| message.deleted == with_session) {
+            message.deleted = None;
+        }
+        messages
     }
 
     /// The messages that an undo deleted, each in its last version from the log of events.
@@ -230,7 +242,7 @@ pub(super) fn any_raw(
     let mut holds = |data: Cell<'_>| test(data.bytes()?).then_some(());
     let (own, undos) = ([session.into()], [session.into(), "message.removed.1".into()]);
     let found = tables.search(&ALL_PARTS, &own, |[data]| holds(data));
-    let found = found.or_else(|| tables.search(&ROWS, &own, |[_, data, _]| holds(data)));
+    let found = found.or_else(|| tables.search(&ROWS, &own, |[_, data, ..]| holds(data)));
     let found = found.or_else(|| tables.search(&ROW_PARTS, &own, |[_, data]| holds(data)));
     found.or_else(|| tables.search(&EVENTS, &undos, |_| Some(()))).is_some()
 }
