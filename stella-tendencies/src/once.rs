@@ -141,7 +141,9 @@ fn span(session: &Session) -> Span {
 }
 
 /// What sorts sessions oldest first. A copy starts when its original does.
-fn age(span: Span, found: &SessionRef) -> (Span, &str, &[PathBuf]) {
+type Age<'a> = (Span, &'a str, &'a [PathBuf]);
+
+fn age(span: Span, found: &SessionRef) -> Age<'_> {
     (span, &found.id, found.files())
 }
 
@@ -160,13 +162,22 @@ fn copies<R>(
     sessions: &[impl Borrow<SessionRef>],
     parts: &[Option<Part<R>>],
 ) -> Vec<(usize, Replies)> {
-    let read = parts.iter().enumerate().filter_map(|(index, part)| Some((index, part.as_ref()?)));
-    let mut oldest_first: Vec<_> = read.filter(|(_, part)| !part.replies.is_empty()).collect();
-    oldest_first.sort_unstable_by_key(|(index, part)| age(part.span, sessions[*index].borrow()));
-    let in_all = oldest_first.iter().map(|(_, part)| part.replies.len()).sum();
+    let mut read = Vec::new();
+    for (index, (found, part)) in sessions.iter().zip(parts).enumerate() {
+        if let Some(part) = part.as_ref().filter(|part| !part.replies.is_empty()) {
+            read.push((age(part.span, found.borrow()), index, &*part.replies));
+        }
+    }
+    copies_among(read)
+}
+
+/// As [`copies`], from each session's age, index and replies. It is compiled once for all folds.
+fn copies_among(mut sessions: Vec<(Age<'_>, usize, &[u64])>) -> Vec<(usize, Replies)> {
+    sessions.sort_unstable_by(|(a, ..), (b, ..)| a.cmp(b));
+    let in_all = sessions.iter().map(|(.., replies)| replies.len()).sum();
     let (mut counted, mut copies) = (Replies::with_capacity(in_all), Vec::new());
-    for (index, part) in oldest_first {
-        let repeats = part.replies.iter().copied().filter(|&reply| !counted.insert(reply));
+    for (_, index, replies) in sessions {
+        let repeats = replies.iter().copied().filter(|&reply| !counted.insert(reply));
         let repeats: Replies = repeats.collect();
         if !repeats.is_empty() {
             copies.push((index, repeats));

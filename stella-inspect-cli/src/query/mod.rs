@@ -62,7 +62,10 @@ pub struct Reply<T> {
 pub fn ask<Q: Query>(machine: &Machine, filter: &Filter, query: &Q) -> Result<Reply<Q::Answer>> {
     let request = Request::new(machine, filter)?;
     match query.answer(&request) {
-        Ok(answer) => Ok(request.into_reply(answer)),
+        Ok(answer) => {
+            let Reply { schema_version, problems, hints, names, .. } = request.into_envelope();
+            Ok(Reply { schema_version, answer, problems, hints, names })
+        }
         Err(error) => Err(request.explain(error)),
     }
 }

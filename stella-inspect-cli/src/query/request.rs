@@ -283,7 +283,7 @@ impl<'a> Request<'a> {
     /// Adds to `error` what may have caused it: a name is unknown if its file is unreadable.
     pub(super) fn explain(self, mut error: Error) -> Error {
         if error.kind != ErrorKind::Usage {
-            let Reply { problems, hints, .. } = self.into_reply(());
+            let Reply { problems, hints, .. } = self.into_envelope();
             let of_files = problems.iter().filter(|problem| problem.line.is_none());
             let unsaid =
                 of_files.map(Problem::to_string).filter(|said| !error.message.contains(said));
@@ -293,7 +293,8 @@ impl<'a> Request<'a> {
         error
     }
 
-    pub(super) fn into_reply<T>(self, answer: T) -> Reply<T> {
+    /// The reply but for its answer.
+    pub(super) fn into_envelope(self) -> Reply<()> {
         let mut problems = std::mem::take(&mut *lock(&self.problems));
         if let Some(found) = self.finder.searched().next() {
             let named = lock(&self.named_files);
@@ -316,6 +317,6 @@ impl<'a> Request<'a> {
         }
         let seen = self.finder.searched().last().into_iter().flat_map(|found| &found.sessions);
         let names = ShortNames::new(seen.map(|found| found.id.clone()).collect());
-        Reply { schema_version: 1, answer, problems, hints, names }
+        Reply { schema_version: 1, answer: (), problems, hints, names }
     }
 }
