@@ -52,14 +52,28 @@ export async function browse(url, options = {}) {
   afterEach(() => assert.deepEqual(complaints.splice(0), []));
 
   const settled = () => page.locator("main[aria-busy=false]").waitFor();
+  const card = (name) => page.getByRole("region", { name, exact: true });
   return {
     page,
     complaints,
     settled,
-    card: (name) => page.getByRole("region", { name, exact: true }),
+    card,
     link: (name) => page.getByRole("link", { name }).first(),
     heading: (name) => page.getByRole("heading", { level: 1, name }).waitFor(),
     shows: (locator, text) => locator.getByText(text).first().waitFor(),
+    /** Waits until the headline figure of this name reads `value`. */
+    figure: (name, value) =>
+      page.locator(`.figures dt:text-is("${name}") + dd:text-is("${value}")`).waitFor(),
+    /** The cells under a title, in the table of a card. */
+    async column(name, title) {
+      const at = (await card(name).locator("th").allTextContents()).indexOf(title);
+      assert.notEqual(at, -1, `${name} has no column ${title}`);
+      return (
+        await card(name)
+          .locator(`td:nth-child(${at + 1})`)
+          .allInnerTexts()
+      ).map((text) => text.trim());
+    },
     /** Loads the page afresh, at an address in any workspace. */
     async open(address = "") {
       await page.goto("about:blank");

@@ -1,11 +1,10 @@
 // A real browser walks the page, from the workspaces down to one message.
 
 import assert from "node:assert/strict";
-import { appendFileSync, mkdirSync } from "node:fs";
-import { join } from "node:path";
 import { test } from "node:test";
 
 import { browse, serve } from "./browser.js";
+import { Transcript } from "./generate.js";
 import { sample } from "./support.js";
 
 const { home, args } = sample();
@@ -18,8 +17,8 @@ test("the descent has no dead end", async () => {
   await link("shop").click();
   await heading("shop");
   assert.equal(await card("Sessions").locator("tbody tr").count(), 3);
-  await shows(card("Sessions"), "crashed");
-  assert.equal(await card("Cost by day").locator("rect.whole").count(), 3);
+  await shows(card("Sessions").locator("td.wide"), "crashed");
+  assert.equal(await card("Cost by day").locator("a:has(rect:not(.reach))").count(), 3);
   await shows(card("Tools"), "p99");
 
   await link("The cart total ignores quantities").click();
@@ -29,10 +28,9 @@ test("the descent has no dead end", async () => {
   assert.ok(await card("Findings").locator("li a").count());
   assert.ok(await card("Context by call").locator("circle.miss").count());
 
-  await card("Turns").getByRole("link").first().click();
+  await card("Turns").getByRole("link", { name: "Turn 1" }).click();
   await heading("Turn 1 of 3");
-  await shows(card("File changes"), "cart.py");
-  await card("Replay").locator("summary", { hasText: "exit 1" }).first().click();
+  await shows(card("Changed files"), "cart.py");
   await shows(card("Replay").locator("details[open]"), "FAILED");
 
   await link("Call 2").click();
@@ -55,7 +53,7 @@ test("a miss in the chart opens its diff, with words picked out and the base nam
   await shows(card("What changed"), "lines in system messages");
   assert.deepEqual(await card("What changed").locator("del").allTextContents(), ["up"]);
   await shows(card("What changed"), "exact");
-  await shows(card("What changed"), "execution 3");
+  await shows(card("What changed"), "turn 2, call 5");
   await link("Prompt").click();
   await shows(card("What changed"), "prompt as submitted");
 });
@@ -64,17 +62,17 @@ test("a prompt full of markup stays text", async () => {
   await open();
   await page.getByRole("searchbox").fill("earl grey");
   await page.keyboard.press("Enter");
-  await card("Sessions").locator("tr", { hasText: "prompt" }).getByRole("link").click();
-  await shows(card("Replay").locator(".person"), "<b>Earl Grey</b><script>alert(1)</script>");
+  await card("Results").getByRole("link", { name: "A tea named" }).click();
+  await shows(card("Replay").locator(".prompt"), "<b>Earl Grey</b><script>alert(1)</script>");
   await shows(page.getByRole("group", { name: "Tendencies" }), "retries 1");
   assert.equal(await page.locator("main b, main script, main img").count(), 0);
 });
 
 test("the keyboard goes down, along and up", async () => {
   await open("last");
-  await card("Turns").waitFor();
+  await card("Turns").getByRole("link", { name: "Turn 1" }).focus();
   for (const [keys, title] of [
-    [["j", "j", "k", "Enter"], "Turn 1 of 3"],
+    [["j", "j", "k", "k", "Enter"], "Turn 1 of 3"],
     [["]"], "Turn 2 of 3"],
     [["u"], "The cart total"],
   ]) {
@@ -98,51 +96,21 @@ test("no view is wider than a phone, and dark is dark", async () => {
 });
 
 test("a new session and a new turn appear by themselves, and the reader keeps their place", async () => {
-  const project = join(home, ".claude/projects/-home-dev-shop");
-  let lines = 0;
-  const say = (type, message) => {
-    const timestamp = new Date(Date.UTC(2026, 2, 5, 9, lines)).toISOString();
-    const record = {
-      type,
-      message,
-      timestamp,
-      cwd: "/home/dev/shop",
-      sessionId: "live",
-      parentUuid: lines ? `u${lines}` : null,
-      uuid: `u${++lines}`,
-    };
-    appendFileSync(join(project, "live.jsonl"), `${JSON.stringify(record)}\n`);
-  };
-  const reply = (block) =>
-    say("assistant", {
-      id: `m${lines}`,
-      model: "claude-sonnet-4-6",
-      role: "assistant",
-      content: [block],
-      usage: { input_tokens: 9, output_tokens: 9 },
-    });
-
   await open();
-  await heading("All workspaces");
-  mkdirSync(project, { recursive: true });
-  say("user", { role: "user", content: "Count the teas" });
+  const session = new Transcript(home, "live").prompt("Count the teas");
   await link("Count the teas").click();
   await card("Turns").waitFor();
-  say("user", { role: "user", content: "And the coffees" });
-  reply({ type: "tool_use", id: "t", name: "Bash", input: { command: "cat coffees" } });
-  say("user", {
-    role: "user",
-    content: [{ type: "tool_result", tool_use_id: "t", content: "mocha\n".repeat(200) }],
-  });
-  await link("And the coffees").click();
+  session.prompt("And the coffees").run("cat coffees", "mocha\n".repeat(200));
+  await card("Turns").getByRole("link", { name: "Turn 2" }).click();
+  await heading("Turn 2 of 2");
 
   await card("Replay").locator("summary").click();
-  await page.evaluate(() => scrollTo(0, 150));
-  reply({ type: "text", text: "There are two hundred." });
+  await page.evaluate(() => scrollTo(0, 50));
+  session.reply("There are two hundred.");
   await shows(card("Replay"), "There are two hundred.");
   assert.equal(await card("Replay").locator("details[open]").count(), 1);
   assert.deepEqual(await page.evaluate(() => [scrollY, document.activeElement.tagName]), [
-    150,
+    50,
     "SUMMARY",
   ]);
 });

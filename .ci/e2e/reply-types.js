@@ -29,6 +29,15 @@ const WRITTEN_AS = new Map([
   ["spend_keys", "SpendKeys"],
 ]);
 
+/** The types that write a map key by key. */
+const MAPS = new Map([
+  [
+    "CreditSum",
+    "{ credits?: number | null; credits_of?: string | null; credits_is_lower_bound?: boolean }",
+  ],
+  ["Tendencies", "Record<string, number | Record<string, number | Gap> | null>"],
+]);
+
 /** @type {File[]} */
 const files = CRATES.flatMap((crate) =>
   readdirSync(new URL(`${crate}/src`, ROOT), { recursive: true, encoding: "utf8" })
@@ -115,7 +124,7 @@ function typeOf(rust, file) {
   if (["Arc", "Box", "Cow"].includes(name)) return first;
   if (/(Vec|Set)$/.test(name)) return `Array<${first}>`;
   if (name.endsWith("Map")) return `Record<string, ${second}>`;
-  if (name === "Tendencies") return name;
+  if (MAPS.has(name)) return name;
   if (name === "bool") return "boolean";
   if (NUMBER.test(name)) return "number";
   if (STRING.test(name)) return "string";
@@ -124,9 +133,8 @@ function typeOf(rust, file) {
   return nameOf(item);
 }
 
-/** Its Rust name, after that of its module if another item has the same. @param {Item} item @returns {string} */
+/** Its Rust name, after that of its module. @param {Item} item @returns {string} */
 function nameOf(item) {
-  if (items.every((other) => other === item || other.name !== item.name)) return item.name;
   const module = item.file.path.replace(/^stella-(inspect-)?|\/src|\/commands|(\/mod)?\.rs$/g, "");
   return module.replace(/(?:^|[^a-z])([a-z])/g, (_, letter) => letter.toUpperCase()) + item.name;
 }
@@ -164,7 +172,8 @@ function definition({ file, attributes, kind, body }) {
     if (tag) return `{ ${tag}: ${word} }${content ? ` & ${content}` : ""}`;
     return content ? `{ ${word}: ${content} }` : word;
   });
-  return `OneOf<${variants.join(" | ")}>`;
+  const isTold = tag || variants.some((variant) => /^("|null)/.test(variant));
+  return `${isTold ? "OneOf" : "Merged"}<${variants.join(" | ")}>`;
 }
 
 const ROUTE = /(?:Command::\w+::<(\w+)>\(\s*"(\w+)"|"([\w-]+)" => route\(plain::<(\w+)>)/g;
@@ -175,9 +184,18 @@ const routes = files.flatMap((file) =>
     return `"${found[2] ?? found[3]}": ${typeOf(home.text.match(answer)?.[1] ?? "", home)}`;
   }),
 );
-const [problem, gap, revision, workspaces] = ["Problem", "Gap", "Revision", "WorkspaceList"].map(
+const [problem, revision, workspaces] = ["Problem", "Revision", "WorkspaceList", "Gap"].map(
   (name) => typeOf(name, files[0]),
 );
+
+// The scripts use the short name of a type, which it has unless another in a reply is named alike.
+const reached = [...declared.keys()];
+const short = reached.filter((item) => reached.every((it) => it === item || it.name !== item.name));
+const types = [
+  ...MAPS,
+  ...[...declared].map(([item, type]) => [nameOf(item), type]),
+  ...short.map((item) => [item.name, nameOf(item)]),
+];
 
 writeFileSync(
   new URL("stella-inspect-cli/assets/replies.d.ts", ROOT),
@@ -185,6 +203,9 @@ writeFileSync(
 
 /** A union whose members can be asked for each other's keys. */
 type OneOf<T, All = T> = T extends object ? T & { [K in Exclude<KeyOf<All>, keyof T>]?: never } : T;
+/** A union with no tag, as one object that may have the keys of any member. */
+type Merged<T> = { [K in KeyOf<T>]?: ValueOf<T, K> };
+type ValueOf<T, K> = T extends unknown ? T[K & keyof T] : never;
 type KeyOf<T> = T extends object ? keyof T : never;
 
 export type Envelope = { schema_version: number; problems: ${problem}[]; hints?: string[] };
@@ -193,7 +214,6 @@ export type Replies = {
   workspaces: ${workspaces};
   ${routes.join(";\n  ")};
 };
-export type Tendencies = Record<string, number | Record<string, number | ${gap}> | null>;
-${[...declared].map(([item, type]) => `export type ${nameOf(item)} = ${type};`).join("\n")}
+${types.map(([name, type]) => `export type ${name} = ${type};`).join("\n")}
 `,
 );

@@ -30,7 +30,8 @@ let [renders, polls] = [0, 0];
 /** @param {Place} place @returns {Promise<string>} */
 function revisionOf(place) {
   const target = split(place.address).session;
-  return revision(place.workspace ? { ...scope(place), target } : { all: true });
+  const isId = /^(all|[0-9a-f]+)$/.test(place.workspace);
+  return revision(isId ? { ...scope(place), target } : { all: true });
 }
 
 /** @param {unknown} error @returns {View} */
@@ -55,6 +56,7 @@ async function render(isStale = false) {
   const position = isNewEntry ? loadPosition(entry, isNewPlace) : null;
   abandonRequests();
   main.ariaBusy = "true";
+  if (isNewEntry && !shown.failed) say("reading…");
   let [revision, failed] = ["", false];
   /** @type {View} */
   let view;
@@ -145,7 +147,6 @@ addEventListener("keydown", onKey);
 addEventListener("pagehide", leave);
 addEventListener("hashchange", () => {
   leave();
-  say("reading…");
   render();
 });
 

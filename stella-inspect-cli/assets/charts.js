@@ -84,6 +84,7 @@ function thinned(bars) {
 function drawing({ name, bars: all, series, show }) {
   const bars = thinned(all);
   const top = Math.max(0, ...bars.map((bar) => sum(bar.values)));
+  const tallest = bars.find((bar) => sum(bar.values) === top);
   const slot = 100 / Math.max(bars.length, FEWEST_SLOTS);
   const gap = bars.length > 100 ? 0 : slot * 0.12;
   const marks = bars.map((bar, index) => {
@@ -124,7 +125,12 @@ function drawing({ name, bars: all, series, show }) {
   return h(
     "div.chart",
     null,
-    h("div.scale", null, h("span", null, show(top)), h("span", null, show(0))),
+    h(
+      "div.scale",
+      null,
+      h("span", null, format.atLeast(show(top), tallest?.isLowerBound)),
+      h("span", null, show(0)),
+    ),
     h("svg", { role: "group", "aria-label": name }, marks),
     h(
       "div.ends",

@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { h } from "./dom.js";
-import * as format from "./format.js";
+
 import { here, withOptions } from "./links.js";
 
 /** @import { Params, Reply } from "./api.js" */
@@ -56,7 +56,7 @@ export function searchBox(placeholder) {
 export function filterBar(site, days, present, first) {
   const { agent, since, until, live, tag } = here().options;
   const served = site.filters;
-  const whole = served.since || served.until ? "As served" : "Any time";
+  const whole = served.since || served.until ? "The server's" : "Any time";
   const spans = [["", whole], ...SPANS].map(([value, name]) => {
     // Left open, the end would be the server's, which can lie before the start.
     const end = value && served.until ? "now" : "";
@@ -115,7 +115,7 @@ export function filterBar(site, days, present, first) {
  * @param {Reply<"workspaces"> | undefined} site @returns {Child} */
 export function serverFilters(site) {
   const given = Object.entries(site?.filters ?? {}).filter(([, value]) => `${value ?? ""}`);
-  const flags = format.dotted(...given.map(([name, value]) => `--${name} ${value}`));
+  const flags = given.map(([name, value]) => `--${name} ${value}`).join(" ");
   return (
     flags &&
     h("p.served", { "data-key": "served" }, "This server was started with ", h("code", null, flags))

@@ -1,7 +1,8 @@
 // Figures as a person reads them. An unknown one is a question mark, never zero.
 
+/** @import { CreditSum, SpendKeys } from "./replies.js" */
 /** @typedef {number | null | undefined} Figure */
-/** @typedef {Partial<import("./replies.js").SpendKeys>} Spend */
+/** @typedef {Partial<SpendKeys & CreditSum>} Spend */
 
 const compactNumbers = new Intl.NumberFormat("en", {
   notation: "compact",
@@ -38,6 +39,12 @@ export function atLeast(figure, isLowerBound) {
 
 /** @param {Spend} row @returns {string} */
 export function cost(row) {
+  if (row.cost_usd == null && row.credits != null) {
+    return atLeast(
+      `${row.credits.toFixed(row.credits < 1 ? 4 : 2)} credits`,
+      row.credits_is_lower_bound,
+    );
+  }
   if (row.cost_usd == null && row.unpriced_tokens) return "unpriced";
   return atLeast(money(row.cost_usd), row.cost_is_lower_bound ?? row.unpriced_tokens);
 }
@@ -65,7 +72,8 @@ export function percent(share) {
 export function duration(ms) {
   if (ms == null) return "?";
   if (ms < 1000) return `${ms} ms`;
-  return ms < 60_000 ? `${(ms / 1000).toFixed(1)} s` : `${(ms / 60_000).toFixed(1)} min`;
+  if (ms < 60_000) return `${(ms / 1000).toFixed(1)} s`;
+  return ms < 3_600_000 ? `${(ms / 60_000).toFixed(1)} min` : `${(ms / 3_600_000).toFixed(1)} h`;
 }
 
 /** @param {string | Figure} at Milliseconds, RFC 3339, or `YYYY-MM-DD HH:MM:SS` in UTC. @returns {string} */

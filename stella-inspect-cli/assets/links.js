@@ -9,10 +9,19 @@ import { encode } from "./api.js";
  * @property {Record<string, string>} options
  */
 
+/** A part that was typed with a stray `%` stays as it is. @param {string} part @returns {string} */
+function decoded(part) {
+  try {
+    return decodeURIComponent(part);
+  } catch {
+    return part;
+  }
+}
+
 /** @returns {Place} */
 export function here() {
   const [path, query] = location.hash.slice(2).split("?");
-  const [workspace, address = ""] = path.split("/").map(decodeURIComponent);
+  const [workspace, address = ""] = path.split("/").map(decoded);
   return { workspace, address, options: Object.fromEntries(new URLSearchParams(query)) };
 }
 

@@ -6,7 +6,7 @@ import { here, inReplay, split, to, withOptions } from "./links.js";
 
 /** @import { AnyReply } from "./api.js" */
 /** @import { Child } from "./dom.js" */
-/** @import { Standing, TurnHead } from "./replies.js" */
+/** @import { MarkRow, Standing, TurnHead } from "./replies.js" */
 /**
  * @typedef {object} View
  * @property {string} title
@@ -56,6 +56,13 @@ export function turnMarks(turn) {
     (mark) => !["own", "prompt", "command"].includes(mark),
   );
   return marks.map((mark) => [badge(mark, "other"), " "]);
+}
+
+/** The tags of these marks, each a link to the sessions that carry it.
+ * @param {MarkRow[] | undefined} marks @returns {Child} */
+export function tagLinks(marks) {
+  const tags = new Set(marks?.flatMap((mark) => mark.tags));
+  return [...tags].map((tag) => [h("a.badge.other", { href: to("", { tag }) }, tag), " "]);
 }
 
 /** @param {string} fidelity @returns {Element} */

@@ -6,6 +6,7 @@ import * as format from "../format.js";
 import { inReplay, to, url } from "../links.js";
 import { addressLink, card, fidelityBadge, notes, problems, rest } from "../parts.js";
 import { listing, table } from "../table.js";
+import { pathName } from "./files.js";
 import { surviving, written } from "./outcomes.js";
 
 /** @import { Params, Reply } from "../api.js" */
@@ -46,7 +47,13 @@ export async function blameReport(subject, place) {
     return [form, card("Not found", h("p.bad", null, reply.message), notes(reply.hints))];
   return [
     form,
-    card(reply.path, notes(reply.hints), doubts(reply), lines(reply), rest(reply, "/lines")),
+    card(
+      reply.path,
+      h("div.small", null, notes(reply.hints)),
+      doubts(reply),
+      lines(reply),
+      rest(reply, "/lines"),
+    ),
     problems(reply),
   ];
 }
@@ -58,14 +65,14 @@ async function files(subject) {
     subject.all ? get("workspaces", { max_bytes: WHOLE }) : null,
   ]);
   /** @type {(row: Reply<"outcomes">["rows"][number]) => Child} */
-  const link = ({ file, workspace }) => {
+  const link = ({ file = "", workspace }) => {
     const options = { view: "blame", path: file };
     const id = site?.workspaces.find(({ path, recorded }) =>
       [path, recorded].includes(workspace ?? ""),
     )?.id;
     const href = site ? id && url(id, "", options) : to("", options);
     return [
-      href ? h("a", { href, "data-stop": true }, file) : file,
+      href ? h("a", { href, "data-stop": true }, pathName(file)) : pathName(file),
       site && h("div.faint.small", null, workspace),
     ];
   };

@@ -1,95 +1,99 @@
 // What a workspace cost over the whole period, stacked by model.
 
-import { get, WHOLE } from "../api.js";
 import { barChart } from "../charts.js";
-import { period } from "../filters.js";
+import { h } from "../dom.js";
 import * as format from "../format.js";
-import { withOptions } from "../links.js";
+import { here, withOptions } from "../links.js";
 import { card } from "../parts.js";
 
-/** @import { Params } from "../api.js" */
+/** @import { Reply } from "../api.js" */
+/** @import { Bar } from "../charts.js" */
 /** @import { Child } from "../dom.js" */
+/** @import { Period } from "../replies.js" */
 /** @typedef {"day" | "week" | "month"} Unit */
+/** @typedef {Reply<"usage">["rows"][number]} Row */
 
 const DAY_MS = 86_400_000;
 /** With more bars than this, each stands for the next longer unit. */
 const MOST_BARS = 200;
 const MODELS = 6;
 
-/** @param {string} day @param {number} days @returns {string} */
-function after(day, days) {
-  return new Date(Date.parse(day) + days * DAY_MS).toISOString().slice(0, 10);
-}
-
-/** The name under which `usage` counts `day`. @param {string} day @param {Unit} unit @returns {string} */
-function nameOf(day, unit) {
-  if (unit === "week") return after(day, -((new Date(day).getUTCDay() + 6) % 7));
+/** The name of the bar that holds `day`. @param {string} day @param {Unit} unit @returns {string} */
+function barOf(day, unit) {
+  const sinceMonday = (new Date(day).getUTCDay() + 6) % 7;
+  if (unit === "week") return `week of ${dayAt(Date.parse(day) - sinceMonday * DAY_MS)}`;
   return unit === "month" ? day.slice(0, 7) : day;
 }
 
-/** The first and the last day of each bar, by its name.
- * @param {string} first @param {string} last @param {Unit} unit @returns {Map<string, [string, string]>} */
-function spans(first, last, unit) {
-  /** @type {Map<string, [string, string]>} */
-  const all = new Map();
-  for (let day = first; day < last; day = after(day, 1))
-    all.set(nameOf(day, unit), [all.get(nameOf(day, unit))?.[0] ?? day, day]);
-  return all.set(nameOf(last, unit), [all.get(nameOf(last, unit))?.[0] ?? last, last]);
+/** @param {number} ms @returns {string} */
+function dayAt(ms) {
+  return new Date(ms).toISOString().slice(0, 10);
 }
 
-/** @param {Params} subject @returns {Promise<Child>} */
-export async function costChart(subject) {
-  /** @type {(by: string) => Promise<import("../api.js").Reply<"usage">>} */
-  const usage = (by) => get("usage", { ...subject, by, limit: 0, max_bytes: WHOLE });
-  const [days, byDay, byModel] = await Promise.all([period(), usage("day"), usage("model")]);
-  const active = byDay.rows.flatMap((row) => row.day ?? []);
-  if (active.length === 0) return null;
-  const first = days.first_day ?? active[0];
+/** Each day of the period. An open end is the first or the last day with a call.
+ * @param {Period} period @param {string[]} active @returns {string[]} */
+function daysOf({ first_day, last_day, today }, active) {
   const latest = active[active.length - 1];
-  const last = days.last_day ?? (days.first_day && days.today > latest ? days.today : latest);
-  const length = (Date.parse(last) - Date.parse(first)) / DAY_MS + 1;
-  const unit = length <= MOST_BARS ? "day" : length <= 7 * MOST_BARS ? "week" : "month";
-  const [sums, parts] = await Promise.all([usage(unit), usage(`${unit},model`)]);
+  const first = Date.parse(first_day ?? active[0]);
+  const last = Date.parse(last_day ?? (first_day && today > latest ? today : latest));
+  return Array.from({ length: (last - first) / DAY_MS + 1 }, (_, at) => dayAt(first + at * DAY_MS));
+}
 
-  const isPriced = Boolean(byDay.totals.cost_usd);
-  const models = byModel.rows.slice(0, MODELS).flatMap((row) => row.model ?? []);
-  const bars = [...spans(first, last, unit)].map(([name, [from, to]]) => {
-    const sum = sums.rows.find((row) => row[unit] === name);
-    const values = [...models, "others"].map(() => 0);
-    for (const row of parts.rows.filter((row) => row[unit] === name)) {
-      const at = models.indexOf(row.model ?? "");
-      values[at < 0 ? models.length : at] += (isPriced ? row.cost_usd : row.input_tokens) ?? 0;
-    }
-    // A bar at either end can be a part of its days, and must open as that part.
-    const since = from === days.first_day ? subject.since : from;
-    const until = to === days.last_day ? subject.until : to;
+/** @param {Reply<"usage">} usage By day and model. @param {Period} period @returns {Child} */
+export function costChart(usage, period) {
+  const rows = usage.rows.filter((row) => row.day);
+  if (rows.length === 0) return null;
+  const days = daysOf(
+    period,
+    rows.flatMap((row) => row.day ?? []),
+  );
+  const unit = days.length <= MOST_BARS ? "day" : days.length <= 7 * MOST_BARS ? "week" : "month";
+  const isPriced = Boolean(usage.totals.cost_usd);
+  const show = isPriced ? format.money : format.compact;
+  /** @type {(rows?: Row[]) => number} */
+  const size = (rows = []) =>
+    rows.reduce((sum, row) => sum + ((isPriced ? row.cost_usd : row.input_tokens) ?? 0), 0);
+  /** @type {(row: Row) => unknown} */
+  const isShort = (row) =>
+    isPriced
+      ? row.cost_is_lower_bound || row.cost_usd === null
+      : row.records_incomplete || row.calls_without_usage;
+
+  const byModel = Map.groupBy(rows, (row) => row.model ?? "unknown model");
+  const models = [...byModel.keys()]
+    .sort((a, b) => size(byModel.get(b)) - size(byModel.get(a)))
+    .slice(0, MODELS);
+  const byBar = Map.groupBy(rows, (row) => barOf(row.day ?? "", unit));
+  /** @type {Bar[]} */
+  const bars = [...Map.groupBy(days, (day) => barOf(day, unit))].map(([name, own]) => {
+    const within = byBar.get(name) ?? [];
+    const parts = Map.groupBy(within, (row) => models.indexOf(row.model ?? "unknown model"));
+    const values = [...models.keys(), -1].map((at) => size(parts.get(at)));
+    const isLowerBound = within.some(isShort);
+    const shares = models.map(
+      (model, at) => parts.size > 1 && values[at] > 0 && `${model} ${show(values[at])}`,
+    );
+    // A period can start or end within a day, and its first or last bar opens as that part.
+    const { since, until } = here().options;
     return {
-      name: unit === "week" ? `week of ${name}` : name,
+      name,
       values,
-      label: sum
-        ? format.dotted(
-            format.cost(sum),
-            `${format.tokens(sum, "input_tokens")} in`,
-            `calls: ${format.calls(sum)}`,
-          )
-        : "no calls",
-      isLowerBound: Boolean(
-        sum &&
-          (isPriced
-            ? sum.cost_is_lower_bound || sum.cost_usd === null
-            : sum.records_incomplete || sum.calls_without_usage),
-      ),
-      href: withOptions({ since, until }),
+      isLowerBound,
+      label: format.dotted(format.atLeast(show(size(within)), isLowerBound), ...shares),
+      href: withOptions({
+        since: own[0] === period.first_day ? since : own[0],
+        until: own.at(-1) === period.last_day ? until : own.at(-1),
+      }),
     };
   });
   /** @type {[string, string][]} */
-  const series = [
-    ...models.map((model, at) => /** @type {[string, string]} */ ([model, `series-${at}`])),
-    ["others", "series-other"],
-  ];
+  const series = models.map((model, at) => [model, `series-${at}`]);
+  series.push(["other models", "series-other"]);
   const name = `${isPriced ? "Cost" : "Input"} by ${unit}`;
+  const undated = usage.rows.length > rows.length;
   return card(
     name,
-    barChart({ name, bars, series, show: isPriced ? format.money : format.compact }),
+    barChart({ name, bars, series, show }),
+    undated && h("p.faint.small", null, "Calls with no recorded time are in no bar."),
   );
 }

@@ -7,6 +7,8 @@ import { inReplay, to } from "../links.js";
 import { card, figures, problems, switcher } from "../parts.js";
 import { listing, table } from "../table.js";
 
+import { pathName } from "./files.js";
+
 /** @import { Reply } from "../api.js" */
 /** @import { Child } from "../dom.js" */
 /** @typedef {Reply<"outcomes">["rows"][number]} Row */
@@ -51,6 +53,12 @@ export async function outcomesReport(subject, place) {
       ["Reverted", format.count(totals.reverted)],
       ["Per commit", perCommit(totals)],
     ]),
+    (totals.commits === null || totals.commits_are_lower_bounds) &&
+      h(
+        "p.faint.small",
+        null,
+        "Commits are unknown for sessions with no git repository that can be read.",
+      ),
     card(
       "Outcomes",
       switcher(
@@ -69,8 +77,6 @@ export async function outcomesReport(subject, place) {
         totals.commits_by_time_only
           ? `Time alone links ${format.counted(totals.commits_by_time_only, "commit")}. `
           : null,
-        (totals.commits === null || totals.commits_are_lower_bounds) &&
-          "Commits are unknown for sessions with no git repository that can be read.",
       ),
     ),
     problems(reply),
@@ -82,14 +88,18 @@ function list({ by, rows, omitted }) {
   const isFile = by === "file";
   /** @type {(row: Row) => string} */
   const name = (row) =>
-    ({ session: row.title || row.address, model: row.model, agent: row.agent, file: row.file })[
-      by
-    ] ?? "?";
+    ({
+      session: row.title || row.address || "in no session",
+      model: row.model,
+      agent: row.agent,
+      file: row.file,
+    })[by] ?? "?";
   /** @type {(row: Row) => Child} */
   const named = (row) => {
     const href =
       row.address && (by === "session" ? to(row.address) : isFile && inReplay(row.address));
-    return href ? h("a", { href, title: name(row), "data-stop": true }, name(row)) : name(row);
+    const text = row.file ? pathName(row.file) : name(row);
+    return href ? h("a", { href, title: name(row), "data-stop": true }, text) : text;
   };
   /** @type {(title: string, key: "sessions" | "turns" | "tool_errors" | "edits" | "failed_edits" | "reverted") => import("../table.js").Column<Row>} */
   const counted = (title, key) => [

@@ -7,6 +7,7 @@ import { inReplay, scope, split, to } from "../links.js";
 import { sessionTabs, tabs } from "../parts.js";
 import { blameReport } from "./blame.js";
 import { limitsReport } from "./limits.js";
+import { marksReport } from "./marked.js";
 import { outcomesReport } from "./outcomes.js";
 import { tokensReport } from "./tokens.js";
 import { toolsReport } from "./tools.js";
@@ -31,9 +32,10 @@ const FILTERED = [
   ["tools", "Tools", toolsReport],
   ["outcomes", "Outcomes", outcomesReport],
 ];
-/** A file's lines and an account's limits are of every session, whatever the filters. @type {typeof FILTERED} */
+/** A file's lines, the marks and an account's limits are of every session, whatever the filters. @type {typeof FILTERED} */
 const UNFILTERED = [
   ["blame", "Blame", blameReport],
+  ["marks", "Marks", marksReport],
   ["limits", "Limits", limitsReport],
 ];
 /** @type {typeof FILTERED} */

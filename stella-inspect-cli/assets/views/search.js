@@ -10,6 +10,8 @@ import { badge, card, more, problems, rest, switcher } from "../parts.js";
 /** @import { Child } from "../dom.js" */
 
 const RESULTS = 20;
+/** Fences, rules, headings and emphasis, which mean nothing once the lines are run together. */
+const MARKDOWN = /^\s*(```.*|[-|: ]{3,}$|#+ )|\*\*|`/gm;
 /** The characters of a text that show before its first match, and in all. */
 const [BEFORE, EXCERPT] = [60, 280];
 
@@ -50,7 +52,7 @@ function link(address, name) {
 /** The part of `text` around its first match, with the matches marked.
  * @param {string} text @param {RegExp} words @returns {Child} */
 function excerpt(text, words) {
-  const line = text.replace(/\s+/g, " ");
+  const line = text.replace(MARKDOWN, "").replace(/\s+/g, " ");
   const start = Math.max(0, line.search(words) - BEFORE);
   const shown = `${start > 0 ? "…" : ""}${line.slice(start, start + EXCERPT)}${start + EXCERPT < line.length ? "…" : ""}`;
   return shown.split(words).map((piece, index) => (index % 2 ? h("mark", null, piece) : piece));
@@ -77,7 +79,7 @@ function ranked(reply, words) {
         found.missing.length > 0 && badge(`lacks ${found.missing.join(", ")}`, "warn"),
       ),
       found.prompt && h("p.asked", null, excerpt(found.prompt, words)),
-      found.answer && h("p.faint", null, excerpt(found.answer, words)),
+      found.answer && h("p.faint.brief", null, excerpt(found.answer, words)),
     );
   });
 }

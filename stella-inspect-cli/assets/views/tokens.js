@@ -126,6 +126,7 @@ async function contextChart(subject) {
 
 /** @param {string} name @param {Row[]} rows @param {Reply<"tokens">} tokens @param {number} omitted @returns {Child} */
 function list(name, rows, tokens, omitted) {
+  const hasItems = rows === tokens.largest || tokens.by === "item";
   const [isOneCall, whole] = [tokens.address !== undefined, tokens.totals.cost_usd];
   /** @type {(row: Row) => number | null} */
   const share = (row) =>
@@ -133,7 +134,7 @@ function list(name, rows, tokens, omitted) {
   /** @type {(row: Row, tokens: number) => string} */
   const size = (row, tokens) => `${row.basis === "estimated" ? "~" : ""}${format.compact(tokens)}`;
   /** @type {(row: Row) => Child} */
-  const entered = (row) => row.items === 1 && addressLink(row.address);
+  const entered = (row) => hasItems && row.items === 1 && addressLink(row.address);
   return table(
     name,
     rows,
@@ -149,7 +150,7 @@ function list(name, rows, tokens, omitted) {
         ],
         (row) => row.label,
       ],
-      rows.some((row) => row.items === 1) && ["Entered at", "wide", entered],
+      hasItems && ["Entered at", "wide", entered],
       [
         "Tokens",
         isOneCall ? "number" : "number.wide",

@@ -3,7 +3,7 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import * as format from "../format.js";
-import { here, inReplay, withOptions } from "../links.js";
+import { inReplay, withOptions } from "../links.js";
 import { addressLink, badge, card, more, problems, rest, switcher } from "../parts.js";
 import { table } from "../table.js";
 
@@ -108,15 +108,15 @@ function failures(reply, name) {
         h("span.faint.small", null, format.time(row.at)),
       ),
       h("code", null, row.subject),
-      h("p.faint", null, row.error),
+      h("p.faint.brief", null, row.error),
     ),
   );
   const back = h("a", { href: withOptions({ errors: null, limit: null }) }, "All tools");
   const count = format.counted(reply.rows.length + reply.omitted, "call");
-  const where = here().address ? "" : ", in the sessions that pass the filters";
+
   return card(
     `Errors of ${name}`,
-    h("p.faint", null, `${count} failed or denied${where}. The newest come first. `, back),
+    h("p.faint", null, `${count} failed or denied, the newest first. `, back),
     h("ul.results", null, items),
     rest(reply, "/rows"),
     more(reply.omitted, "older error", reply.rows.length),

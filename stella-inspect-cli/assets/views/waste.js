@@ -46,7 +46,7 @@ export async function wasteReport(subject) {
         [
           "Kind",
           "text",
-          (row) => [KINDS[row.kind][0], " ", h("span.faint", null, KINDS[row.kind][2])],
+          (row) => [KINDS[row.kind][0], h("div.faint.small", null, KINDS[row.kind][2])],
           (row) => KINDS[row.kind][0],
         ],
         ["Tokens", "number.wide", (row) => format.compact(row.tokens), (row) => row.tokens],
@@ -99,5 +99,5 @@ function what({ kind, label, cause, evidence }) {
   const rest =
     evidence.length > EVIDENCE &&
     h("span.faint", null, `and ${format.count(evidence.length - EVIDENCE)} more`);
-  return [h("strong", null, KINDS[kind][0]), " ", detail, h("div.row.small", null, links, rest)];
+  return [h("strong", null, KINDS[kind][0]), ": ", detail, h("div.row.small", null, links, rest)];
 }

@@ -1,10 +1,11 @@
 // A workspace: its totals, cost over time, sessions and tools, or the results of a search.
 
-import { get } from "../api.js";
+import { get, WHOLE } from "../api.js";
 import { h } from "../dom.js";
+import { period } from "../filters.js";
 import * as format from "../format.js";
 import { to } from "../links.js";
-import { card, figures, notes, problems, spend, statusBadge } from "../parts.js";
+import { card, figures, notes, problems, spend, statusBadge, tagLinks } from "../parts.js";
 import { listing, table } from "../table.js";
 import { costChart } from "./cost-chart.js";
 import { searchResults } from "./search.js";
@@ -20,23 +21,31 @@ const TOOLS = 10;
 export async function overview(subject, place) {
   const words = place.options.q?.trim();
   if (words) return searchResults(subject, words);
-  const [list, usage, tools, chart] = await Promise.all([
+  const [list, usage, tools, days] = await Promise.all([
     get("sessions", { ...subject, ...listing("sessions", SESSIONS) }),
-    get("usage", { ...subject, by: "agent", limit: 0 }),
+    get("usage", { ...subject, by: "day,model", limit: 0, max_bytes: WHOLE }),
     get("tools", { ...subject, limit: 0 }),
-    costChart(subject),
+    period(),
   ]);
   const { totals, unpriced_models: unpriced } = usage;
+  const inRows = list.sessions.reduce((sum, row) => sum + (row.calls ?? 0), 0);
+  const loose = list.omitted > 0 ? 0 : (totals.calls ?? 0) - inRows;
   return [
     figures([
       ...spend(totals),
       ["Sessions", format.count(list.sessions.length + list.omitted)],
       ["Calls", format.calls(totals)],
     ]),
-    chart,
+    costChart(usage, days),
     card(
       "Sessions",
       sessions(list, place.workspace === "all"),
+      loose > 0 &&
+        h(
+          "p.faint.small",
+          null,
+          `The totals also have ${format.counted(loose, "call")} that the agent filed under no session.`,
+        ),
       unpriced.length > 0 &&
         h("p.warn.small", null, `No price is known for ${unpriced.join(", ")}.`),
     ),
@@ -59,10 +68,14 @@ function sessions(reply, showsWorkspace) {
           "Session",
           "prose",
           (row) => [
+            tagLinks(row.marks),
             h(
               "a",
               { href: to(row.address), title: row.title, "data-stop": true },
               row.title || row.id,
+            ),
+            row.marks?.map(
+              (mark) => mark.note && h("div.faint.small", { title: mark.note }, mark.note),
             ),
             h(
               "div.narrow",
@@ -73,7 +86,7 @@ function sessions(reply, showsWorkspace) {
                 format.time(row.updated_at_ms),
               ),
               " ",
-              statusBadge(row),
+              (row.live || row.crashed) && statusBadge(row),
             ),
           ],
           (row) => row.title || row.id,

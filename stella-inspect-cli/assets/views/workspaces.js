@@ -85,7 +85,8 @@ function list(rows, current) {
           h(
             "div.faint.small",
             null,
-            format.dotted(row.recorded, !row.exists && "not on this machine"),
+            row.recorded,
+            !row.exists && h("span", { title: "The folder is not on this machine" }, " · gone"),
           ),
           h("div.narrow", null, format.dotted(agents(row), active(row))),
         ],

@@ -42,6 +42,7 @@ const FILES: &[(&str, &str)] = embed![
     "views/blame.js",
     "views/cost-chart.js",
     "views/limits.js",
+    "views/marked.js",
     "views/outcomes.js",
     "views/reports.js",
     "views/search.js",

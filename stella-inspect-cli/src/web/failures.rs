@@ -11,6 +11,7 @@ use stella_tendencies::tools::Failure;
 use crate::commands::tools::ToolGrouping;
 use crate::error::Result;
 use crate::query::{Query, Request};
+use crate::terminal::conversation::without_colour;
 
 const DEFAULT_LIMIT: usize = 50;
 const TEXT_CHARS: usize = 300;
@@ -72,7 +73,7 @@ impl FailedCall {
             outcome: tool.outcome,
             exit_code: tool.exit_code,
             subject: subject.headline(TEXT_CHARS),
-            error: Text::from(error).headline(TEXT_CHARS),
+            error: Text::from(without_colour(error)).headline(TEXT_CHARS),
         }
     }
 }

@@ -71,6 +71,7 @@ pub struct WorkspaceList {
 #[derive(Debug, Serialize)]
 struct ServerFilters {
     agent: Vec<String>,
+    tag: Vec<String>,
     since: Option<String>,
     until: Option<String>,
     limit: Option<usize>,
@@ -115,6 +116,7 @@ impl Query for Listing<'_> {
             agents: sources.agents.iter().map(|row| row.agent).collect(),
             filters: ServerFilters {
                 agent: served.agent,
+                tag: served.tag,
                 since: served.since,
                 until: served.until,
                 limit: served.limit,

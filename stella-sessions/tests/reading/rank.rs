@@ -1,10 +1,11 @@
 //! Ranking sessions by words.
 
 use serde_json::json;
-use stella_sessions::Finder;
-use stella_sessions::search::{Ranked, Ranking};
 
-use crate::build::{Home, PROJECT, Script};
+use stella_sessions::search::{Ranked, Ranking, Search};
+use stella_sessions::{Finder, Window};
+
+use crate::build::{Home, PROJECT, Script, time};
 
 fn find(home: &Home, words: &str, limit: usize) -> Ranked {
     Ranking::of(words).unwrap().limit(limit).across(&Finder::new(home.catalog()))
@@ -88,4 +89,19 @@ fn of_many_large_sessions_only_the_promising_are_parsed() {
     assert_eq!(ranked.sessions[0].id, "wanted");
     assert!(ranked.omitted_sessions > 0);
     assert_eq!(ranked.omitted + ranked.omitted_sessions, 10);
+}
+
+#[test]
+fn only_the_texts_within_a_window_are_ranked_or_found() {
+    let mut script = asked("s", "Count the animals in the harbour");
+    script.exchange("The walrus and the otter");
+    script.clock = 3600;
+    script.exchange("Feed the walrus");
+    let home = Home::with([&script]);
+    let (finder, late) =
+        (Finder::new(home.catalog()), Window { since: Some(time(1800)), until: None });
+    let best = &Ranking::of("walrus otter").unwrap().during(late).across(&finder).sessions[0];
+    assert_eq!((best.address.turn, &best.missing[..]), (Some(3), &["otter".to_owned()][..]));
+    let hits = Search::text("walrus").unwrap().during(late).across(&finder).rows;
+    assert!(!hits.is_empty() && hits.iter().all(|hit| hit.address.turn == Some(3)));
 }

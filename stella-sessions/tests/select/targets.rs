@@ -69,3 +69,25 @@ fn an_id_with_a_colon_is_taken_back() {
     assert_eq!(address(&finder, &printed), "chat%3Aabc:1");
     assert_eq!(address(&finder, "chat:abc"), "chat%3Aabc");
 }
+
+#[test]
+fn a_test_narrows_the_scope_and_not_what_is_anywhere() {
+    let home = two_sessions();
+    let finder = Finder::new(home.catalog()).only(|found| found.id == "early");
+    assert_eq!(address(&finder, "last"), "early");
+    assert_eq!(finder.found_anywhere().sessions.len(), 2);
+    assert!(finder.only(|found| found.id == "later").found().sessions.is_empty());
+}
+
+#[test]
+fn a_clipped_session_owns_only_what_happened_in_the_window() {
+    let mut script = Script::new("s");
+    script.exchange("Before").user("Across").tool("a", "t", "Bash", serde_json::json!({}));
+    script.clock = 3600;
+    script.result("t", "ok").reply("b", "Done.");
+    let mut session = script.read();
+    Window { since: Some(time(1800)), until: None }.clip(&mut session);
+    assert_eq!(Vec::from_iter(session.own_turns().map(|turn| turn.number)), [2]);
+    let calls = session.own_events().filter_map(|event| Some(event.call()?.number));
+    assert_eq!(Vec::from_iter(calls), [2]);
+}
