@@ -45,6 +45,7 @@
 
 pub mod cache;
 mod coverage;
+mod credits;
 pub mod digest;
 #[cfg(feature = "export")]
 pub mod export;
@@ -64,6 +65,7 @@ mod totals;
 pub mod usage;
 pub mod waste;
 
+pub use credits::CreditSum;
 pub use money::Usd;
 pub use prices::{Bill, Prices, PricesError, context_window};
 pub use spend::{CostSource, Spend};

@@ -11,3 +11,8 @@ pub(crate) fn prompt_usage(call: &Call) -> Option<Usage> {
 pub(crate) fn prompt_size(call: &Call) -> Option<u64> {
     prompt_usage(call).map(|usage| usage.input_tokens).filter(|&size| size > 0)
 }
+
+/// How full the context was at `call`: its prompt's size, or what the agent records in its place.
+pub(crate) fn context_size(call: &Call) -> Option<u64> {
+    prompt_size(call).or(call.context_tokens.map(u64::from))
+}

@@ -4,7 +4,7 @@ use serde::{Serialize, Serializer};
 use stella_sessions::model::{Call, Coverage, History, Session, Turn, Usage};
 use stella_sessions::{Problem, ProblemKind};
 
-use crate::{Prices, Usd};
+use crate::{CreditSum, Prices, Usd};
 
 /// Where a cost comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -58,6 +58,10 @@ pub struct Spend {
     /// Whether records that may have held more calls could not be read, or hold no usage. Every
     /// figure is then a lower bound.
     pub records_incomplete: bool,
+    /// What agents charged in credits, which is no part of the cost.
+    pub credits: CreditSum,
+    /// Whether some of the calls are of a session that records no usage at all.
+    pub(crate) is_unmetered: bool,
     cost: Option<Usd>,
     /// Whether some call cost, or may have cost, more than it adds to `cost`.
     lacks_cost: bool,
@@ -91,6 +95,8 @@ impl Spend {
             calls_with_partial_output: (call.usage.is_some() && call.output_is_partial).into(),
             aggregate_calls: (call.usage.is_some() && call.is_aggregate).into(),
             records_incomplete: false,
+            credits: CreditSum::of_call(call),
+            is_unmetered: false,
             cost,
             lacks_cost,
             has_recorded_cost: recorded.is_some(),
@@ -126,6 +132,8 @@ impl Spend {
         self.calls_with_partial_output += other.calls_with_partial_output;
         self.aggregate_calls = self.aggregate_calls.saturating_add(other.aggregate_calls);
         self.records_incomplete |= other.records_incomplete;
+        self.credits.merge(&other.credits);
+        self.is_unmetered |= other.is_unmetered;
         self.has_recorded_cost |= other.has_recorded_cost;
         self.lacks_cost |= other.lacks_cost;
         self.cost = self.cost.into_iter().chain(other.cost).reduce(|one, other| one + other);
@@ -185,17 +193,21 @@ pub(crate) struct SpendKeys {
     calls_with_partial_output: Option<u64>,
     aggregate_calls: Option<u32>,
     records_incomplete: Option<bool>,
+    #[serde(flatten)]
+    pub credits: CreditSum,
 }
 
 impl SpendKeys {
     pub(crate) fn of(spend: Option<&Spend>) -> Self {
+        let usage = spend.filter(|it| it.calls > 0 || !it.is_unmetered).map(|it| it.usage);
         Self {
+            credits: spend.map(|spend| spend.credits).unwrap_or_default(),
             calls: spend.map(|spend| spend.calls),
-            input_tokens: spend.map(|spend| spend.usage.input_tokens),
-            cache_read_tokens: spend.map(|spend| spend.usage.cache_read_tokens),
-            cache_write_tokens: spend.map(|spend| spend.usage.cache_write_tokens),
-            cache_write_1h_tokens: spend.map(|spend| spend.usage.cache_write_1h_tokens),
-            output_tokens: spend.map(|spend| spend.usage.output_tokens),
+            input_tokens: usage.map(|usage| usage.input_tokens),
+            cache_read_tokens: usage.map(|usage| usage.cache_read_tokens),
+            cache_write_tokens: usage.map(|usage| usage.cache_write_tokens),
+            cache_write_1h_tokens: usage.map(|usage| usage.cache_write_1h_tokens),
+            output_tokens: usage.map(|usage| usage.output_tokens),
             cost_usd: spend.and_then(Spend::cost_usd),
             cost_is_lower_bound: spend.is_some_and(Spend::cost_is_lower_bound),
             cost_source: spend.and_then(|spend| spend.cost_source),

@@ -4,7 +4,7 @@ use serde::{Serialize, Serializer};
 use stella_sessions::model::{Call, Event, EventKind, Fact, History, Session, Turn};
 
 use crate::spend::{SpendKeys, is_incomplete, is_turn_incomplete};
-use crate::{CostSource, Prices, Spend, Usd};
+use crate::{CostSource, CreditSum, Prices, Spend, Usd};
 
 /// What a turn or a session spent and did, at any depth of reading. Inherited work is left out.
 ///
@@ -25,6 +25,8 @@ pub struct Totals {
     pub tool_calls: Option<u64>,
     /// Those that failed or were denied.
     pub tool_errors: Option<u64>,
+    /// What agents charged in credits, whether or not usage is recorded.
+    pub credits: CreditSum,
     /// The sum of the agent's own totals for the turns, if it keeps one for each.
     turns_cost: Option<Usd>,
 }
@@ -41,6 +43,7 @@ impl Default for Totals {
             model_ms: zero,
             tool_calls: zero,
             tool_errors: zero,
+            credits: CreditSum::default(),
             turns_cost,
         }
     }
@@ -82,6 +85,7 @@ impl Totals {
             (spend, _) => *spend = None,
         }
         self.turns_cost = self.turns_cost.zip(other.turns_cost).map(|(sum, more)| sum + more);
+        self.credits.merge(&other.credits);
         add(&mut self.retries, other.retries);
         add(&mut self.model_ms, other.model_ms);
         add(&mut self.tool_calls, other.tool_calls);
@@ -105,8 +109,9 @@ impl Totals {
             spend: session.records.has(Fact::Usage).then(Spend::default),
             retries: zero(Fact::Retries),
             model_ms: zero(Fact::CallDurations),
-            tool_calls: zero(Fact::ToolCalls),
+            tool_calls: session.records_tool_calls().then_some(0),
             tool_errors: zero(Fact::ToolCalls),
+            credits: CreditSum::default(),
             turns_cost: None,
         };
         let mut retry_events = totals.retries;
@@ -130,6 +135,7 @@ impl Totals {
     }
 
     fn add_call(&mut self, call: &Call, prices: &Prices) {
+        self.credits.merge(&CreditSum::of_call(call));
         if let Some(spend) = &mut self.spend {
             spend.merge(&Spend::of_call(call, prices));
         }
@@ -155,6 +161,7 @@ impl Serialize for Totals {
         let Self { spend, retries, model_ms, tool_calls, tool_errors, .. } = *self;
         let cache_miss_tokens = spend.map(|spend| spend.usage.uncached_tokens());
         let mut spend = SpendKeys::of(spend.as_ref());
+        spend.credits = self.credits;
         if spend.cost_usd.is_none() && self.turns_cost.is_some() {
             (spend.cost_usd, spend.cost_source) = (self.turns_cost, Some(CostSource::Recorded));
             spend.unpriced_tokens = Some(0);

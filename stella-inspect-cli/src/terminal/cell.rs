@@ -22,6 +22,8 @@ enum Value {
     Text(String),
     Integer(u64, fn(u64) -> String),
     Real(f64, fn(f64) -> String),
+    /// Text that stands where a number is unknown, and is no part of CSV.
+    Instead(String),
     Time(Timestamp),
     Address(Address),
 }
@@ -57,6 +59,11 @@ impl Cell {
     /// A fraction, shown by `show`.
     pub fn real(number: impl Into<Option<f64>>, show: fn(f64) -> String) -> Self {
         Self::new(number.into().map(|number| Value::Real(number, show)))
+    }
+
+    /// Text to show in the place of an unknown number. In CSV the cell is empty.
+    pub fn instead(text: String) -> Self {
+        Self::new(Some(Value::Instead(text)))
     }
 
     pub fn money(usd: impl Into<Option<f64>>) -> Self {
@@ -102,6 +109,7 @@ impl Cell {
             Value::Text(text) => escape::one_line(&screen.masked(text)),
             Value::Integer(number, show) => show(*number),
             Value::Real(number, show) => show(*number),
+            Value::Instead(text) => text.clone(),
             Value::Time(at) => screen.time(*at),
             Value::Address(address) => escape::one_line(&screen.address(address)),
         }
@@ -110,7 +118,7 @@ impl Cell {
     /// Its field in CSV: empty if unknown, and never a formula.
     pub fn csv(&self) -> String {
         match &self.value {
-            Value::Unknown => String::new(),
+            Value::Unknown | Value::Instead(_) => String::new(),
             Value::Text(text) => csv_text(text),
             Value::Integer(number, _) => number.to_string(),
             Value::Real(number, _) => number.to_string(),

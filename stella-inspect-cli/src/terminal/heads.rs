@@ -1,7 +1,7 @@
 //! The words and cells that stand for a session or a turn wherever one is listed.
 
 use stella_sessions::model::{Fidelity, History, Liveness, Outcome, Status, Trigger};
-use stella_tendencies::{Spend, Totals, Usd};
+use stella_tendencies::{CreditSum, Spend, Totals, Usd};
 
 use super::cell::Cell;
 use super::{format, style};
@@ -70,7 +70,7 @@ pub fn spend(totals: &Totals) -> [Cell; 4] {
         Cell::count(totals.spend.map(|spend| spend.calls)),
         Cell::integer(usage.map(|usage| usage.input_tokens), input),
         Cell::integer(usage.map(|usage| usage.output_tokens), output),
-        cost(totals.cost_usd(), totals.cost_is_lower_bound()),
+        charge(totals.cost_usd(), totals.cost_is_lower_bound(), &totals.credits),
     ]
 }
 
@@ -89,6 +89,19 @@ pub fn compact(is_lower_bound: bool) -> fn(u64) -> String {
 pub fn cost(usd: Option<Usd>, is_lower_bound: bool) -> Cell {
     let at_least = |usd| format!("≥{}", format::money(usd));
     Cell::real(usd.map(Usd::dollars), if is_lower_bound { at_least } else { format::money })
+}
+
+/// A cost, or else the credits that were charged in its place.
+pub fn charge(usd: Option<Usd>, is_lower_bound: bool, charged: &CreditSum) -> Cell {
+    let instead = credits(charged).filter(|_| usd.is_none());
+    instead.map_or_else(|| cost(usd, is_lower_bound), Cell::instead)
+}
+
+/// Credits with their unit, marked if they are a lower bound.
+pub fn credits(sum: &CreditSum) -> Option<String> {
+    let mark = if sum.is_lower_bound() { "≥" } else { "" };
+    sum.amount()
+        .map(|amount| format!("{mark}{amount:.*} credits", if amount < 1.0 { 4 } else { 2 }))
 }
 
 /// What was spent, as a sentence's worth of figures.
@@ -124,7 +137,7 @@ pub fn spend_line(totals: &Totals) -> String {
         let errors = errors.map(|errors| format!(" ({})", format::counted(errors, "error")));
         format::counted(calls, "tool call") + &errors.unwrap_or_default()
     });
-    format::dotted([calls, tokens, cost, tools])
+    format::dotted([calls, tokens, cost, credits(&totals.credits), tools])
 }
 
 pub fn fidelity(fidelity: Fidelity) -> Cell {

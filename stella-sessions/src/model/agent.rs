@@ -88,6 +88,8 @@ pub enum Fact {
     Liveness,
     /// The agent's own [figures](super::TurnReport) for each turn that ended.
     TurnReports,
+    /// Tool calls without how they ended, in records that lack [`ToolCalls`](Self::ToolCalls).
+    ToolAttempts,
 }
 
 impl Fact {
@@ -120,6 +122,7 @@ impl Fact {
         Self::ShellEdits,
         Self::Liveness,
         Self::TurnReports,
+        Self::ToolAttempts,
     ];
 }
 

@@ -6,7 +6,7 @@ use std::ops::AddAssign;
 
 use serde::Serialize;
 
-use super::{Event, Session, Turn};
+use super::{Credits, Event, Session, Turn};
 use crate::Address;
 
 /// One request to a model. A cut or interrupted reply is a call; a failed HTTP attempt is not.
@@ -33,6 +33,9 @@ pub struct Call {
     pub usage: Option<Usage>,
     /// Its cost, if the agent recorded one.
     pub cost_usd: Option<f64>,
+    /// What it cost in the agent's own credits, if that is how the agent charges.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub credits: Option<Credits>,
     /// The service tier, if it is not the standard one and so has prices of its own.
     pub tier: Option<String>,
     /// Where it was asked to run, such as `us`, if that was not left to the provider.
@@ -59,6 +62,10 @@ pub struct Call {
     /// Whether [`usage`](Self::usage) is the sum of several calls that are not recorded one by
     /// one. It counts in totals, but is not the size of any one prompt.
     pub is_aggregate: bool,
+    /// The size of the context at about this call, where the agent records that in place of
+    /// [`usage`](Self::usage). It is not what was spent, and is in no total.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context_tokens: Option<NonZeroU64>,
     /// The most tokens that the model takes.
     pub context_window: Option<NonZeroU64>,
     /// Whether the records say anything of what it was sent. Settled by

@@ -9,6 +9,7 @@
 
 mod agent;
 mod call;
+mod credits;
 mod edit;
 mod event;
 mod incident;
@@ -26,6 +27,7 @@ mod unknown;
 
 pub use agent::*;
 pub use call::*;
+pub use credits::Credits;
 pub use edit::*;
 pub use event::*;
 pub use incident::*;

@@ -12,26 +12,46 @@ mod codex;
 mod continue_dev;
 #[cfg(feature = "copilot")]
 mod copilot;
+#[cfg(feature = "cursor")]
+mod cursor;
 #[cfg(feature = "droid")]
 mod droid;
+#[cfg(any(
+    feature = "cursor",
+    feature = "kiro",
+    feature = "roo",
+    feature = "vscode",
+    feature = "windsurf"
+))]
+mod editors;
+#[cfg(any(feature = "cursor", feature = "opencode", feature = "roo"))]
+mod families;
 #[cfg(feature = "gemini")]
 mod gemini;
 #[cfg(feature = "kilo")]
 mod kilo;
+#[cfg(feature = "kiro")]
+mod kiro;
 #[cfg(feature = "omp")]
 mod omp;
 #[cfg(feature = "openclaw")]
 mod openclaw;
 #[cfg(feature = "opencode")]
 mod opencode;
-#[cfg(any(feature = "cline", feature = "copilot"))]
+#[cfg(any(feature = "cline", feature = "copilot", feature = "cursor", feature = "vscode"))]
 mod patches;
 #[cfg(feature = "pi")]
 mod pi;
 #[cfg(feature = "qwen")]
 mod qwen;
+#[cfg(feature = "roo")]
+mod roo;
 #[cfg(feature = "stella")]
 mod stella;
+#[cfg(feature = "vscode")]
+mod vscode;
+#[cfg(feature = "windsurf")]
+mod windsurf;
 
 use std::sync::Arc;
 
@@ -59,7 +79,7 @@ pub(crate) fn built_in() -> Vec<Arc<dyn Reader>> {
         #[cfg(feature = "opencode")]
         Arc::new(opencode::READER),
         #[cfg(feature = "kilo")]
-        Arc::new(kilo::READER),
+        Arc::new(kilo::KiloReader),
         #[cfg(feature = "qwen")]
         Arc::new(qwen::QwenReader),
         #[cfg(feature = "copilot")]
@@ -70,5 +90,15 @@ pub(crate) fn built_in() -> Vec<Arc<dyn Reader>> {
         Arc::new(continue_dev::ContinueReader),
         #[cfg(feature = "droid")]
         Arc::new(droid::DroidReader),
+        #[cfg(feature = "roo")]
+        Arc::new(roo::RooReader),
+        #[cfg(feature = "cursor")]
+        Arc::new(cursor::CursorReader),
+        #[cfg(feature = "kiro")]
+        Arc::new(kiro::KiroReader),
+        #[cfg(feature = "vscode")]
+        Arc::new(vscode::VsCodeReader),
+        #[cfg(feature = "windsurf")]
+        Arc::new(windsurf::WindsurfReader),
     ]
 }

@@ -8,7 +8,7 @@ use stella_sessions::model::{EventKind, Fact, ToolCall, ToolKind, ToolOutcome};
 
 use super::tool_trouble::{label, result_bytes};
 use super::{Digest, Extent, sum};
-use crate::prompt::prompt_size;
+use crate::prompt::context_size;
 
 const LARGEST_RESULTS: usize = 3;
 
@@ -43,7 +43,7 @@ pub struct Evidence {
 pub struct PeakContext {
     /// The call.
     pub address: Address,
-    /// Its whole prompt.
+    /// Its whole prompt, or the size of the context where only that is recorded.
     pub input_tokens: u64,
     /// The most that its model takes.
     pub context_window: Option<u64>,
@@ -91,7 +91,7 @@ impl Evidence {
 
         let prompts = extent.events().filter_map(|seen| {
             let call = seen.event.call()?;
-            Some((seen, prompt_size(call)?, call))
+            Some((seen, context_size(call)?, call))
         });
         let peak = prompts.min_by_key(|(_, size, _)| Reverse(*size));
         let results = tools().filter_map(|(seen, tool)| {

@@ -32,7 +32,14 @@ impl Unknown {
     pub(super) fn of(extent: &Extent<'_>, evidence: &Evidence) -> Vec<Self> {
         let session = extent.session;
         let lacking = FACTS.into_iter().filter(|(fact, ..)| !session.records.has(*fact));
-        let mut lacking: Vec<_> = lacking.map(|(_, kind, what)| (kind, what)).collect();
+        let mut lacking: Vec<_> = lacking
+            .map(|(fact, kind, what)| match fact {
+                Fact::ToolCalls if session.records_tool_calls() => {
+                    ("tool_results", "how tool calls ended")
+                }
+                _ => (kind, what),
+            })
+            .collect();
         if !session.depth.wants_events() {
             lacking.push(("events", "what went wrong, since only totals were read"));
         }

@@ -126,9 +126,10 @@ impl Signals {
         Self {
             event_count: turns.len() as u64 + events().map(|e| weight(&e.kind)).sum::<u64>(),
             turn_count: turns.len() as u64,
-            tool_call_count: known(Fact::ToolCalls, calls),
+            tool_call_count: session.records_tool_calls().then_some(calls as u64),
             error_count: known(Fact::ToolCalls, errors),
-            error_rate: (calls > 0).then(|| (errors as f64 / calls as f64 * 1e3).round() / 1e3),
+            error_rate: (calls > 0 && !session.records.has(Fact::ToolAttempts))
+                .then(|| (errors as f64 / calls as f64 * 1e3).round() / 1e3),
             denial_count: known(Fact::Denials, denials),
             edit_count: known(Fact::ToolCalls, turns.iter().map(|turn| edit_count(turn)).sum()),
             git_count: known(Fact::ToolCalls, git_runs),

@@ -138,7 +138,7 @@ impl<'a> Counter<'a> {
                     _ => {}
                 }
             }
-            row.spend.records_incomplete = lacks_calls;
+            (row.spend.records_incomplete, row.spend.is_unmetered) = (lacks_calls, !has_usage);
         }
         ledger
     }

@@ -78,6 +78,9 @@ pub struct OneCall {
     pub input_tokens: Option<u64>,
     /// Whether that is the sum of several calls.
     pub is_aggregate: bool,
+    /// The size of the context, where the agent records that in place of usage.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context_tokens: Option<u64>,
     pub context_window: Option<u64>,
     /// How full the window is, from 0 to 1.
     pub window_share: Option<f64>,
@@ -144,7 +147,8 @@ impl TokensQuery {
         request.report(attribution.problems().iter().cloned());
         let input_tokens = at.call.usage.map(|usage| usage.input_tokens);
         let window = context_window(at.call);
-        let filled = input_tokens.zip(window).filter(|_| !at.call.is_aggregate);
+        let context_tokens = at.call.context_tokens.map(u64::from);
+        let filled = input_tokens.or(context_tokens).zip(window).filter(|_| !at.call.is_aggregate);
         let call = OneCall {
             address: at.address(),
             agent: session.agent.name,
@@ -152,6 +156,7 @@ impl TokensQuery {
             model: at.call.model.clone(),
             input_tokens,
             is_aggregate: at.call.is_aggregate,
+            context_tokens,
             context_window: window,
             window_share: filled.map(|(input, window)| input as f64 / window as f64),
         };

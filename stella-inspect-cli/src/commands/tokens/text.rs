@@ -71,7 +71,13 @@ impl OneCall {
             format!(", {} of a window of {}", percent(share), format::compact(window))
         });
         let headline = match self.input_tokens.map(|tokens| format::counted(tokens, "token")) {
-            None => format!("The usage of {call} is not recorded, so its size is an estimate."),
+            None => match self.context_tokens.map(|tokens| format::counted(tokens, "token")) {
+                Some(tokens) => format!(
+                    "The context at {call} held {tokens}{}. The rows are estimates of what is recorded of it.",
+                    window.unwrap_or_default()
+                ),
+                None => format!("The usage of {call} is not recorded, so its size is an estimate."),
+            },
             Some(tokens) if self.is_aggregate => {
                 format!("{call} stands for several calls, which were sent {tokens} in all.")
             }

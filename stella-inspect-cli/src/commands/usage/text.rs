@@ -62,9 +62,11 @@ impl Usage {
         let details = self.by.detailed().map(detail_columns).unwrap_or_default();
         // A title or a prompt says more than a bar.
         let bars = [Column::left("SHARE", "").spare(if details.len() > 1 { 4 } else { 1 })];
-        let last = [Column::csv("cost_is_lower_bound")];
+        let has_credits = self.totals.credits.amount().is_some() || self.totals.credits.is_mixed();
+        let last = ["cost_is_lower_bound", "credits", "credits_of"].map(Column::csv);
+        let last = &last[..if has_credits { 3 } else { 1 }];
         let mut table =
-            Table::new([&Vec::from_iter(keys), &FIGURES[..], &bars, &details, &last].concat());
+            Table::new([&Vec::from_iter(keys), &FIGURES[..], &bars, &details, last].concat());
         let costliest = self.rows.iter().filter_map(|row| row.spend.cost_usd()).max();
         let scale = costliest.filter(|_| form != Form::Csv && self.rows.len() > 1);
         for row in &self.rows {
@@ -77,6 +79,10 @@ impl Usage {
             cells.extend(detail_cells(row, form));
             if form == Form::Csv {
                 cells.push(Cell::text(row.spend.cost_is_lower_bound().to_string()));
+                let credits = row.spend.credits;
+                let amount = Cell::real(credits.amount(), |amount| amount.to_string());
+                let whose = Cell::known(credits.agent().map(|agent| agent.name));
+                cells.extend([amount, whose].into_iter().filter(|_| has_credits));
             }
             table.row(cells);
         }
@@ -98,6 +104,13 @@ impl Usage {
         }
         if !self.unpriced_models.is_empty() {
             caveats.push(unpriced(totals.unpriced_tokens, &self.unpriced_models));
+        }
+        if let Some((credits, agent)) = heads::credits(&totals.credits).zip(totals.credits.agent())
+        {
+            caveats.push(format!("{} charged {credits}, which are in no cost", agent.title));
+        } else if totals.credits.is_mixed() {
+            caveats
+                .push("credits of several agents are not added up; --by agent shows each".into());
         }
         let without_usage = match totals.aggregate_calls {
             0 => "left out, whose usage is not recorded",
@@ -219,7 +232,7 @@ fn figures(spend: &Spend, form: Form) -> [Cell; FIGURES.len()] {
         tokens(spend.usage.cache_read_tokens, input_is_short),
         tokens(spend.usage.cache_write_tokens, input_is_short),
         tokens(spend.usage.output_tokens, output_is_short),
-        heads::cost(spend.cost_usd(), spend.cost_is_lower_bound()),
+        heads::charge(spend.cost_usd(), spend.cost_is_lower_bound(), &spend.credits),
         Cell::known(spend.cost_source.map(CostSource::as_str)),
         Cell::count(spend.unpriced_tokens),
     ]

@@ -3,9 +3,9 @@
 
 mod session;
 mod session_tools;
-mod task;
+pub(super) mod task;
 mod task_context;
-mod task_tools;
+pub(super) mod task_tools;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ use jiff::Timestamp;
 use crate::context::Contexts;
 use crate::model::ToolKind::{self, Edit, Mcp, Plan, Read, Shell, Skill, SubAgent};
 use crate::model::{Agent, Call, Depth, Fact, Facts, FileHistory, Session};
-use crate::reader::{Builder, Format, Json, Reader, Recording, Search, read_file};
+use crate::reader::{Builder, Format, Json, Reader, Recording, Search, Storage, read_file};
 use crate::{Environment, Found, Scope, SessionRef, Stamp, map_parallel};
 
 /// Where the extension keeps its tasks, in an editor's `User` folder.
@@ -128,13 +128,24 @@ impl Reader for ClineReader {
         search.finish()
     }
 
+    fn storage(&self, search: &Search<'_>) -> Storage {
+        Storage::under(search, "CLINE_DIR", ".cline")
+            .with_moved(search.variable("CLINE_DATA_DIR"), ".cline/data")
+            .with_moved(search.variable("CLINE_SESSION_DATA_DIR"), ".cline/data/sessions")
+            .with_folders(search.editor_folders().into_iter().map(|user| user.join(EXTENSION)))
+            .with_index("taskHistory.json", "id")
+    }
+
     fn claim(&self, environment: &Environment, file: &Path) -> Option<SessionRef> {
         let (folder, mut folders) = (file.parent()?.to_owned(), Folders::default());
         let id = name(&folder);
         if task::files(&folder).iter().any(|own| own == file) {
             let workspace =
                 folder.ancestors().nth(2).and_then(|it| task_workspaces(it).remove(&id));
-            folders.task = Some((folder, workspace));
+            let is_roos =
+                workspace.is_none() && task::named_in(&folder, task::ROOS_HEADING).is_some();
+            folders.task = Some((folder, workspace)).filter(|_| !is_roos);
+            folders.task.as_ref()?;
         } else {
             name(file).ends_with(".json").then_some(())?;
             let files = session::files(&mut Search::new(&AGENT, environment, &Scope::All), &folder);
@@ -175,7 +186,8 @@ impl Folders {
         }
         if let Some((folder, listed)) = &self.task {
             files.extend(task::files(folder));
-            workspace = workspace.or(listed.clone()).or_else(|| task::workspace(folder));
+            workspace =
+                workspace.or(listed.clone()).or_else(|| task::named_in(folder, task::HEADING));
         }
         let (folders, environment) = (self.clone(), environment.clone());
         let saved = Saved { id: id.to_owned(), files, folders, environment };

@@ -13,11 +13,15 @@ use crate::model::{Retry, Trigger, Usage};
 use crate::reader::wire::{self, Tokens};
 use crate::reader::{Builder, Json, read_file};
 
-pub(super) const ROWS: &str = "ui_messages.json";
-const MESSAGES: &str = "api_conversation_history.json";
+pub(in crate::readers) const ROWS: &str = "ui_messages.json";
+pub(in crate::readers) const MESSAGES: &str = "api_conversation_history.json";
 /// The list of tasks and the shadow repositories, beside the folder of tasks.
 pub(super) const HISTORY: &str = "state/taskHistory.json";
-pub(super) const CHECKPOINTS: &str = "checkpoints";
+pub(in crate::readers) const CHECKPOINTS: &str = "checkpoints";
+
+/// What comes before the workspace's path in a message, here and in Roo Code's tasks.
+pub(super) const HEADING: &str = "# Current Working Directory (";
+pub(in crate::readers) const ROOS_HEADING: &str = "# Current Workspace Directory (";
 
 const REQUEST: &str = "api_req_started";
 
@@ -46,19 +50,19 @@ impl Row<'_> {
     }
 }
 
-pub(super) fn files(folder: &Path) -> Vec<PathBuf> {
+pub(in crate::readers) fn files(folder: &Path) -> Vec<PathBuf> {
     [ROWS, MESSAGES].into_iter().map(|name| folder.join(name)).filter(|it| it.exists()).collect()
 }
 
-/// The workspace that the first message names.
-pub(super) fn workspace(folder: &Path) -> Option<String> {
+/// The workspace that the first message names after `heading`.
+pub(in crate::readers) fn named_in(folder: &Path, heading: &str) -> Option<String> {
     let messages = read_file(&folder.join(MESSAGES)).ok()?;
     let text = wire::text(*Json::new(&messages).items().first()?);
-    let (_, rest) = text.rsplit_once("# Current Working Directory (")?;
+    let (_, rest) = text.rsplit_once(heading)?;
     Some(rest.split_once(") Files")?.0.to_owned())
 }
 
-pub(super) fn last_active(folder: &Path) -> Option<Timestamp> {
+pub(in crate::readers) fn last_active(folder: &Path) -> Option<Timestamp> {
     Json::new(&read_file(&folder.join(ROWS)).ok()?).items().last()?.get("ts").time()
 }
 
@@ -147,14 +151,7 @@ impl Task<'_> {
                         out.end(Outcome::Completed);
                     });
                 }
-                "deleted_api_reqs" => {
-                    // The turns that made these calls are gone.
-                    let sum = self.sum(row);
-                    let mut total = sum.usage.unwrap_or_default();
-                    let calls = out.session().own_events().filter_map(|event| event.call());
-                    calls.for_each(|call| total += call.usage.unwrap_or_default());
-                    out.rest_of(total, None).into_iter().for_each(|call| call.clone_from(&sum));
-                }
+                "deleted_api_reqs" => outside_turns(out, &self.sum(row)),
                 _ => {}
             }
             if index >= checkpoints_from {
@@ -238,6 +235,14 @@ impl Task<'_> {
         let model = taken_up.or(self.models.first()).copied().unwrap_or_default();
         (model.get("model_id").string(), model.get("model_provider_id").string())
     }
+}
+
+/// Adds the `sum` of calls whose turns are gone.
+pub(in crate::readers) fn outside_turns(out: &mut Builder, sum: &Call) {
+    let mut total = sum.usage.unwrap_or_default();
+    let calls = out.session().own_events().filter_map(|event| event.call());
+    calls.for_each(|call| total += call.usage.unwrap_or_default());
+    out.rest_of(total, None).into_iter().for_each(|call| call.clone_from(sum));
 }
 
 /// The input count leaves out the cache, except from an OpenAI-compatible provider.

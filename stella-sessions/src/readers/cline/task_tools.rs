@@ -1,11 +1,12 @@
 //! The tool calls of tasks, which are blocks or XML, and their results, which are prose.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
 use super::TOOLS;
-use crate::model::{Call, Edit, EditAction, EventKind, FileText, Loop, ToolOutcome};
+use crate::model::{Call, Edit, EditAction, EventKind, FileText, Loop, ToolKind, ToolOutcome};
 use crate::reader::wire::{self, Block};
 use crate::reader::{Builder, Json};
 use crate::readers::patches;
@@ -48,7 +49,7 @@ impl Exchange<'_> {
                     asked.push((id.word().to_owned(), name.word(), input.get("context").string()));
                 }
                 Block::Text(text) => {
-                    for (name, arguments) in calls_in(&text.text().unwrap_or_default()) {
+                    for (name, arguments) in calls_in(&text.text().unwrap_or_default(), TOOLS) {
                         let id = format!("xml-{}-{}", self.number, asked.len());
                         let input = serde_json::to_string(&arguments).unwrap_or_default();
                         out.unsent(|out| _ = out.tool(&id, name, input));
@@ -71,17 +72,10 @@ impl Exchange<'_> {
                     .for_each(|call| call.role = Call::COMPACTION.to_owned());
                 summary = context;
             }
-            let opening = format!("[{}", name.replace("use_subagents", "subagents"));
-            let found = texts.iter().position(|text| text.starts_with(&opening));
-            let text = found.map(|index| (index, std::mem::take(&mut texts[index])));
-            let body = text.as_ref().and_then(|(index, text)| {
-                // Older versions put the result in the block after its heading.
-                let body = text.split_once("] Result:")?.1.trim_start_matches([' ', '\n']);
-                Some(if body.is_empty() { texts.get(index + 1).map_or("", |it| it) } else { body })
-            });
+            let body = take_result(&mut texts, &name.replace("use_subagents", "subagents"));
             // What ends a turn gets a result only if the task goes on.
             let ends_turn = matches!(name, "attempt_completion" | "plan_mode_respond");
-            if let Some(body) = body.or(ends_turn.then_some("")) {
+            if let Some(body) = body.as_deref().or(ends_turn.then_some("")) {
                 out.unsent(|out| self.result(out, &id, name, body));
             }
         }
@@ -151,13 +145,26 @@ impl Exchange<'_> {
     }
 }
 
-/// The tool calls that are written as XML in `text`, each with its arguments.
-fn calls_in(mut text: &str) -> Vec<(&'static str, BTreeMap<&str, &str>)> {
+/// Takes the result of a call of the tool `name` out of a message's `texts`, by its heading.
+pub(in crate::readers) fn take_result(texts: &mut [Cow<'_, str>], name: &str) -> Option<String> {
+    let opening = format!("[{name}");
+    let index = texts.iter().position(|text| text.starts_with(&opening))?;
+    let text = std::mem::take(&mut texts[index]);
+    let body = text.split_once("] Result:")?.1.trim_start_matches([' ', '\n']);
+    // Older versions put the result in the block after its heading.
+    Some(if body.is_empty() { texts.get(index + 1).map_or("", |it| it) } else { body }.to_owned())
+}
+
+/// The calls of `tools` that are written as XML in `text`, each with its arguments.
+pub(in crate::readers) fn calls_in<'a>(
+    mut text: &'a str,
+    tools: &[(&'static str, ToolKind, &str)],
+) -> Vec<(&'static str, BTreeMap<&'a str, &'a str>)> {
     let mut calls = Vec::new();
     while let Some((_, rest)) = text.split_once('<') {
         text = rest;
         let opens = |name: &&str| rest.strip_prefix(name).is_some_and(|it| it.starts_with('>'));
-        let Some(name) = TOOLS.iter().map(|tool| tool.0).find(opens) else { continue };
+        let Some(name) = tools.iter().map(|tool| tool.0).find(opens) else { continue };
         let Some((mut inside, after)) = rest.split_once(&format!("</{name}>")) else { break };
         let mut arguments = BTreeMap::new();
         while let Some((key, rest)) = inside.split_once('<').and_then(|(_, it)| it.split_once('>'))

@@ -1,6 +1,6 @@
 //! Finding the sessions of each generation of storage, and the sub-agents among them.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,6 +12,7 @@ use crate::reader::sqlite::{Cell, Database, Query};
 use crate::reader::{
     Format, Json, Lifetime, Reader, Search, Storage, Table, is_safe_id, read_file,
 };
+use crate::readers::families::families;
 use crate::{Environment, Found, Problem, ProblemKind, Scope, SessionRef, map_parallel, model};
 
 const COLUMNS: [&str; 12] = [
@@ -162,7 +163,7 @@ impl Reader for Program {
             add_rows(&mut search, &Arc::new(Database::new(&database)), &mut heads);
         }
         add_files(&mut search, &root.join("storage/session"), &mut heads);
-        for family in families(heads) {
+        for family in families(heads, |head| head.parent.as_ref()) {
             let (id, workspace) = (family[0].id.clone(), family[0].directory.clone());
             let aliases = family[1..].iter().map(|head| head.id.clone()).collect();
             let family = Family::new(self.format, &root, family);
@@ -224,28 +225,4 @@ fn add_files(search: &mut Search<'_>, folder: &Path, heads: &mut BTreeMap<String
             Err(problem) => search.damaged(problem),
         }
     }
-}
-
-/// Each session with its sub-agents after it. A sub-agent whose parent is gone stands alone.
-fn families(heads: BTreeMap<String, Head>) -> Vec<Vec<Head>> {
-    let top = |head: &Head| {
-        let (mut top, mut seen) = (head, HashSet::new());
-        while let Some(parent) = top.parent.as_ref().and_then(|id| heads.get(id)) {
-            if !seen.insert(&parent.id) {
-                // Its parents form a loop.
-                return head.id.clone();
-            }
-            top = parent;
-        }
-        top.id.clone()
-    };
-    let tops: Vec<_> = heads.values().map(top).collect();
-    let mut families = HashMap::<_, Vec<_>>::new();
-    for (top, head) in tops.into_iter().zip(heads.into_values()) {
-        let (is_top, family) = (top == head.id, families.entry(top).or_default());
-        family.insert(if is_top { 0 } else { family.len() }, head);
-    }
-    let mut families = Vec::from_iter(families.into_values());
-    families.sort_by(|a, b| a[0].id.cmp(&b[0].id));
-    families
 }

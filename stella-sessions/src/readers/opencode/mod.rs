@@ -15,7 +15,7 @@ use crate::model::{Agent, Fact, Facts};
 use crate::reader::Format;
 
 /// What OpenCode and its forks record.
-pub(super) const ALWAYS: Facts = Facts::of(&[
+const ALWAYS: Facts = Facts::of(&[
     Fact::Usage,
     Fact::Cost,
     Fact::ToolCalls,
@@ -30,7 +30,7 @@ pub(super) const ALWAYS: Facts = Facts::of(&[
     Fact::Edits,
 ]);
 /// Snapshots are taken only in a git repository.
-pub(super) const SOMETIMES: Facts = Facts::of(&[Fact::ShellEdits]);
+const SOMETIMES: Facts = Facts::of(&[Fact::ShellEdits]);
 
 static AGENT: Agent = Agent::new("opencode", "OpenCode", ALWAYS, SOMETIMES);
 

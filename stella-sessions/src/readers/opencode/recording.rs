@@ -51,6 +51,7 @@ impl Family {
     }
 
     fn describe(&self, out: &mut Builder) {
+        out.session().records = super::ALWAYS;
         let (head, storage) = (&self.heads[0], &self.root.join("storage"));
         match &head.database {
             None => Walk::all(out, Store { tables: None, storage }, &self.heads),

@@ -1,0 +1,200 @@
+//! A session in the editor's database. It is a list of bubbles, each a prompt, some prose, a
+//! thought or a tool call. Where one call of the model ends and the next starts is not recorded.
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+
+use super::database::{Composer, Head, TABLE, value};
+use super::tool_bubble::{Files, ToolBubble};
+use crate::ProblemKind;
+use crate::model::{EventKind, Fact, Incident, Origin, Outcome, Status, Trigger};
+use crate::reader::sqlite::Transaction;
+use crate::reader::{Builder, Json};
+use crate::readers::editors::{interrupt, note_output, path_of, records};
+
+/// The `type` of a bubble that holds a prompt.
+const PROMPT: u64 = 1;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Bubble<'a> {
+    #[serde(rename = "type")]
+    kind: Json<'a>,
+    created_at: Json<'a>,
+    timing_info: Json<'a>,
+    text: Json<'a>,
+    thinking: Json<'a>,
+    tool_former_data: Json<'a>,
+    code_blocks: Json<'a>,
+    model_info: Json<'a>,
+    is_simulated_msg: Json<'a>,
+    token_count: Json<'a>,
+    error_details: Json<'a>,
+}
+
+/// How far the model's latest call has got.
+#[derive(Default, PartialEq, Eq)]
+enum Reply {
+    #[default]
+    None,
+    Thinking,
+    Prose,
+    /// With the `modelCallId` that its tool calls share.
+    Tools(String),
+}
+
+struct Conversation<'a> {
+    files: Files<'a>,
+    /// The model that the session is set to, and the one that the turn names.
+    usual_model: Option<String>,
+    model: Option<String>,
+    reply: Reply,
+}
+
+/// Describes the first session of `family`. The others are its sub-agents.
+pub(super) fn describe(out: &mut Builder, tables: &Transaction<'_>, family: &[Head]) {
+    records(out, &[Fact::ToolCalls, Fact::Denials, Fact::SubAgents, Fact::Edits]);
+    describe_member(out, tables, family, 0);
+}
+
+fn describe_member(out: &mut Builder, tables: &Transaction<'_>, family: &[Head], index: usize) {
+    let head = &family[index];
+    let key = format!("composerData:{}", head.id);
+    let bytes = value(tables, &key, <[u8]>::to_vec).unwrap_or_default();
+    out.record(Origin::key(&out.origin().path, TABLE, key), &bytes);
+    // The builder's own message could quote the row.
+    let Some(row) = Json::new(&bytes).parse::<Composer<'_>>() else {
+        return out.problem(ProblemKind::Malformed, "it is not the JSON of a session");
+    };
+    if index == 0 {
+        let session = out.session();
+        (session.title, session.started_at) = (row.name.string(), head.created);
+        session.status = (row.is_archived.flag() == Some(true)).then_some(Status::Archived);
+    }
+    out.at(head.created);
+    Conversation::new(tables, &row).describe(out, &head.id, &row);
+    for (index, child) in family.iter().enumerate().skip(1) {
+        if child.parent.as_ref() == Some(&head.id) {
+            out.at(child.created);
+            out.sub_agent(&child.id, child.tool_call.as_deref(), |out| {
+                describe_member(out, tables, family, index);
+            });
+        }
+    }
+}
+
+impl<'a> Conversation<'a> {
+    fn new(tables: &'a Transaction<'a>, row: &Composer<'a>) -> Self {
+        let states = row.original_file_states.members().into_iter();
+        let originals = HashMap::from_iter(states.map(|(uri, state)| (path_of(&uri), state)));
+        let (files, usual_model) = (Files { tables, originals }, model(row.model_config));
+        Self { files, usual_model, model: None, reply: Reply::None }
+    }
+
+    fn describe(mut self, out: &mut Builder, id: &str, row: &Composer<'_>) {
+        let (headers, inline) = (row.headers.items(), row.conversation.items());
+        if inline.is_empty() {
+            headers.into_iter().for_each(|header| self.stored(out, id, header));
+        } else {
+            inline.into_iter().for_each(|bubble| self.bubble(out, bubble));
+        }
+        if let Some(last) = out.latest_call() {
+            let size =
+                row.context_tokens_used.or(row.prompt_token_breakdown.get("totalUsedTokens"));
+            last.context_tokens = size.parse().or(last.context_tokens);
+            last.context_window = row.context_token_limit.parse();
+        }
+        match row.status.word() {
+            "generating" => {}
+            "aborted" if out.is_running() => interrupt(out),
+            "completed" if out.is_running() => out.end(Outcome::Completed),
+            _ => self.close_turn(out),
+        }
+    }
+
+    /// The bubble that `header` names. Rows that no header names are left from an edited prompt.
+    fn stored(&mut self, out: &mut Builder, id: &str, header: Json<'_>) {
+        let key = format!("bubbleId:{id}:{}", header.get("bubbleId").word());
+        out.set_origin(Origin::key(&out.origin().path, TABLE, key.as_str()));
+        let is_whole = value(self.files.tables, &key, |bytes| {
+            let record = out.record(out.origin().clone(), bytes);
+            out.parse(record).map(|bubble| self.parsed(out, &bubble)).is_some()
+        });
+        if is_whole.is_none() {
+            out.problem(ProblemKind::Missing, "the session lists it, and it is not there");
+        }
+        if is_whole != Some(true) && header.get("type").count() == Some(PROMPT) {
+            self.prompt(out, &Bubble::default());
+        }
+    }
+
+    fn bubble(&mut self, out: &mut Builder, bubble: Json<'_>) {
+        if let Some(bubble) = out.parse(bubble) {
+            self.parsed(out, &bubble);
+        }
+    }
+
+    fn parsed(&mut self, out: &mut Builder, bubble: &Bubble<'_>) {
+        if bubble.kind.count() == Some(PROMPT) {
+            return self.prompt(out, bubble);
+        }
+        // The times are not in order, and the list is.
+        let at = bubble.created_at.or(bubble.timing_info.get("clientRpcSendTime")).time();
+        out.at(at.max(out.time()));
+        self.model = model(bubble.model_info).or(self.model.take());
+        if bubble.thinking.is_present() {
+            self.go_on(out, Reply::Thinking);
+            out.reasoning("", bubble.thinking.get("text"));
+        }
+        if !bubble.text.word().is_empty() {
+            self.go_on(out, Reply::Prose);
+            out.reply(bubble.text);
+        }
+        if let Some(tool) = ToolBubble::of(bubble.tool_former_data) {
+            self.go_on(out, Reply::Tools(tool.model_call_id.word().to_owned()));
+            tool.describe(out, &mut self.files, bubble.code_blocks);
+        }
+        // Old versions count on a turn's last bubble. The input is one context, and not a sum.
+        if let Some(size) = bubble.token_count.get("inputTokens").parse()
+            && let Some(call) = out.latest_call().filter(|_| self.reply != Reply::None)
+        {
+            call.context_tokens = Some(size);
+        }
+        note_output(out, bubble.token_count.get("outputTokens").count(), "the turn");
+        if let Some(message) = bubble.error_details.get("message").string() {
+            out.event(|| EventKind::Error(Incident::new(message)));
+            out.end(Outcome::Failed);
+        }
+    }
+
+    fn prompt(&mut self, out: &mut Builder, bubble: &Bubble<'_>) {
+        self.close_turn(out);
+        // Only the first prompt can be dated by the start of the session.
+        let is_first = out.session().turns.is_empty();
+        out.at(bubble.created_at.time().or(out.time().filter(|_| is_first)));
+        let is_simulated = bubble.is_simulated_msg.flag() == Some(true);
+        out.turn(if is_simulated { Trigger::Notification } else { Trigger::Prompt }, bubble.text);
+        (self.model, self.reply) = (model(bubble.model_info), Reply::None);
+    }
+
+    /// Starts a call, unless the latest one can go on with `next`.
+    fn go_on(&mut self, out: &mut Builder, next: Reply) {
+        if self.reply == Reply::None || matches!(self.reply, Reply::Tools(_)) && self.reply != next
+        {
+            out.call().model = self.model.clone().or_else(|| self.usual_model.clone());
+        }
+        self.reply = next;
+    }
+
+    fn close_turn(&self, out: &mut Builder) {
+        if self.reply == Reply::Prose && out.is_running() {
+            out.end(Outcome::Completed);
+        }
+    }
+}
+
+/// The model that a setting names. Where Cursor chooses one, it does not say which.
+fn model(setting: Json<'_>) -> Option<String> {
+    setting.get("modelName").string().map(super::tools::model)
+}
