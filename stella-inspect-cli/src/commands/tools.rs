@@ -165,7 +165,7 @@ impl Render for Tools {
             screen.omitted(self.denials_omitted, "denied command");
         }
         for (sessions, gap) in [
-            (self.not_recorded.tool_calls, "tool calls are not recorded"),
+            (self.not_recorded.tool_calls, "tool calls or their results are not recorded"),
             (self.not_recorded.durations, "not every call's duration is recorded"),
             (self.not_recorded.denials, "a denial can look like any other error"),
         ] {

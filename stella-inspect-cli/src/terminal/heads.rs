@@ -137,6 +137,7 @@ pub fn spend_line(totals: &Totals) -> String {
         let errors = errors.map(|errors| format!(" ({})", format::counted(errors, "error")));
         format::counted(calls, "tool call") + &errors.unwrap_or_default()
     });
+    let calls = calls.or_else(|| Some("usage not recorded".to_owned()));
     format::dotted([calls, tokens, cost, credits(&totals.credits), tools])
 }
 

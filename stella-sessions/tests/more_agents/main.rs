@@ -1,10 +1,15 @@
-//! The readers of Qwen Code, Copilot CLI, Cline, Continue and Droid.
+//! The readers of Qwen Code, Copilot CLI, Cline, Continue, Droid and the editors.
 #![cfg(all(
     feature = "qwen",
     feature = "copilot",
     feature = "cline",
     feature = "continue",
-    feature = "droid"
+    feature = "droid",
+    feature = "cursor",
+    feature = "kilo",
+    feature = "kiro",
+    feature = "vscode",
+    feature = "windsurf"
 ))]
 #![allow(clippy::unwrap_used)]
 
@@ -12,10 +17,16 @@ mod cline;
 mod conformance;
 mod continue_dev;
 mod copilot;
+mod cursor;
 mod droid;
+mod editors;
+mod kiro;
 mod qwen;
+mod roo;
 #[path = "../support/mod.rs"]
 mod support;
+mod vscode;
+mod windsurf;
 
 use serde_json::Value;
 use stella_sessions::model::{Depth, Session};

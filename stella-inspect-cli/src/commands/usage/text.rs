@@ -227,7 +227,7 @@ fn figures(spend: &Spend, form: Form) -> [Cell; FIGURES.len()] {
         Cell::integer(is_known.then_some(count), show)
     };
     [
-        Cell::count(spend.calls),
+        Cell::count(Some(spend.calls).filter(|_| is_known || form == Form::Csv)),
         tokens(spend.usage.input_tokens, input_is_short),
         tokens(spend.usage.cache_read_tokens, input_is_short),
         tokens(spend.usage.cache_write_tokens, input_is_short),
