@@ -109,7 +109,7 @@ impl Totals {
             spend: session.records.has(Fact::Usage).then(Spend::default),
             retries: zero(Fact::Retries),
             model_ms: zero(Fact::CallDurations),
-            tool_calls: session.records_tool_calls().then_some(0),
+            tool_calls: session.records.has_tool_calls().then_some(0),
             tool_errors: zero(Fact::ToolCalls),
             credits: CreditSum::default(),
             turns_cost: None,

@@ -236,17 +236,15 @@ impl Digested {
         let mut spend = self.totals;
         spend.tool_calls = None;
         let turns = self.address.turn.is_none().then(|| format::counted(evidence.turns, "turn"));
-        let mut lines = vec![format::dotted([
-            turns,
-            Some(heads::spend_line(&spend)).filter(|line| !line.is_empty()),
-        ])];
+        let mut lines = vec![format::dotted([turns, Some(heads::spend_line(&spend))])];
         if shows(&[Summary, Tools, Errors]) {
             let failed = format!("{} failed", format::grouped(evidence.tool_failures));
             let denied =
                 evidence.tool_denials.map(|count| format!("{} denied", format::grouped(count)));
             lines.push(format::dotted([
                 some(Some(evidence.tool_calls), "tool call"),
-                Some(failed),
+                Some(failed)
+                    .filter(|_| self.totals.tool_errors.is_some() || evidence.tool_failures > 0),
                 denied,
             ]));
         }

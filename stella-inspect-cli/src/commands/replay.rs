@@ -70,6 +70,11 @@ pub struct CallRow {
     pub cost_usd: Option<f64>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub cost_is_lower_bound: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub credits: Option<f64>,
+    /// The size of its context, where the agent records that in place of usage.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context_tokens: Option<u64>,
     pub duration_ms: Option<u64>,
     pub cut: bool,
     pub has_context: bool,
@@ -101,6 +106,8 @@ impl CallRow {
             output_is_lower_bound: spend.is_some_and(|spend| spend.calls_with_partial_output > 0),
             cost_usd: spend.and_then(|spend| spend.cost_usd()).map(Usd::dollars),
             cost_is_lower_bound: spend.is_some_and(|spend| spend.cost_is_lower_bound()),
+            credits: call.credits.map(|credits| credits.amount),
+            context_tokens: call.context_tokens.map(u64::from),
             duration_ms: call.duration_ms,
             cut: call.cut,
             has_context: call.has_context,
@@ -304,6 +311,8 @@ fn call_facts(row: &CallRow) -> String {
             .map(|output| format!("{} out", heads::compact(row.output_is_lower_bound)(output))),
         row.cost_usd
             .map(|usd| format!("{}{}", at_least(row.cost_is_lower_bound), format::money(usd))),
+        row.context_tokens.map(|size| format!("context of {}", format::compact(size))),
+        row.credits.map(format::credits),
         row.duration_ms.map(format::duration),
     ])
 }

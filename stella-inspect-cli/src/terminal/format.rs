@@ -32,6 +32,11 @@ pub fn money(usd: f64) -> String {
     }
 }
 
+/// An agent's own credits, with their unit.
+pub fn credits(amount: f64) -> String {
+    format!("{amount:.*} credits", if amount < 1.0 { 4 } else { 2 })
+}
+
 /// `85ms`, `2.4s`, `3m05s`, `1h20m`.
 pub fn duration(ms: u64) -> String {
     let seconds = ms / 1000;

@@ -100,8 +100,7 @@ pub fn charge(usd: Option<Usd>, is_lower_bound: bool, charged: &CreditSum) -> Ce
 /// Credits with their unit, marked if they are a lower bound.
 pub fn credits(sum: &CreditSum) -> Option<String> {
     let mark = if sum.is_lower_bound() { "≥" } else { "" };
-    sum.amount()
-        .map(|amount| format!("{mark}{amount:.*} credits", if amount < 1.0 { 4 } else { 2 }))
+    sum.amount().map(|amount| format!("{mark}{}", format::credits(amount)))
 }
 
 /// What was spent, as a sentence's worth of figures.

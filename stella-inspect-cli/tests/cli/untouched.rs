@@ -90,3 +90,60 @@ fn conformance_a_read_only_copy_gives_the_same_answers() {
         chmod("u+w", &home.path);
     }
 }
+
+/// The editors' files have this in the place of a key for encryption.
+const SECRET: &str = "REMOVED-NEVER-PRINT-THIS";
+
+/// Every command on the editors' files, and every view of one session of each layout.
+fn on_editors(home: &Home) -> Vec<Vec<String>> {
+    let whole = "|--diff|sessions|tendencies|tools|tools --by command|usage --by call|limits|cache|\
+        tokens --cost|waste|signals|commits|outcomes|search e|search REMOVED-NEVER|find file|\
+        sources --check";
+    let each = "ID|ID:1 --full|ID:1:1|ID --diff|log ID --full|changes ID|digest ID|tokens ID";
+    let sessions = home.json(&["sessions", "--all"]);
+    let ids = items(&sessions["sessions"]).iter().map(|row| row["id"].as_str().unwrap());
+    let layouts = ["00812842", "00000000", "4ee402eb", "331fed7f", "7de89a80"];
+    let ids = ids.filter(|id| layouts.iter().any(|start| id.starts_with(start)));
+    let lines = ids.map(|id| each.replace("ID", id)).chain([whole.to_owned()]);
+    let words = |line: &str| line.split_whitespace().chain(["--all"]).map(String::from).collect();
+    lines.flat_map(|lines| Vec::from_iter(lines.split('|').map(words))).collect()
+}
+
+#[test]
+#[ignore = "needs the recordings"]
+fn conformance_no_command_changes_an_editors_files_or_prints_their_secret() {
+    let home = Home::recording("public-editors");
+    let before = state(&home.path);
+    let holds_secret = |bytes: &[u8]| String::from_utf8_lossy(bytes).contains(SECRET);
+    assert!(before.values().any(|(_, bytes)| holds_secret(bytes)));
+    let mut commands = on_editors(&home);
+    let file = "/Users/aidancunniffe/Desktop/testing-gitflows-git-ai/xyz.md";
+    let folder = file.strip_suffix("/xyz.md").unwrap();
+    for line in [&["cat", "0003:1", file][..], &["blame", file]] {
+        commands.push(line.iter().chain(&["-C", folder]).map(|word| (*word).to_owned()).collect());
+    }
+    for args in commands {
+        for format in ["text", "json", "csv", "markdown", "html"] {
+            let run = home.finish(home.command().args(&args).args(["--format", format]));
+            assert!(!run.to_string().contains(SECRET), "{args:?} as {format}");
+            // Not every answer is a table or a document.
+            let lacks_format = run.code == Some(2) && !matches!(format, "text" | "json");
+            assert!(run.code == Some(0) || lacks_format, "{args:?} as {format}: {run}");
+        }
+    }
+    assert!(state(&home.path) == before);
+}
+
+#[test]
+#[ignore = "needs the recordings"]
+fn conformance_credits_and_context_sizes_are_shown_as_what_they_are() {
+    let home = Home::recording("public-editors");
+    let totals = home.json(&["usage", "--all"])["totals"].clone();
+    assert!(totals["input_tokens"].is_null() && totals["cost_usd"].is_null());
+    assert_eq!(format!("{:.6}", totals["credits"].as_f64().unwrap()), "0.145545");
+    let replay = home.run(&["4ee402eb:1"]).stdout;
+    assert!(replay.contains("usage not recorded · context of 11.9k · 0.0161 credits"), "{replay}");
+    assert!(!home.run(&["sessions", "--all", "--format", "csv"]).stdout.contains("credits"));
+    let attempts = home.json(&["0002:"])["totals"].clone();
+    assert!(attempts["tool_calls"] == 7 && attempts["tool_errors"].is_null());
+}

@@ -153,6 +153,11 @@ impl Facts {
         self.0 & (1 << fact as u32) != 0
     }
 
+    /// Whether it has tool calls, with or without how they ended.
+    pub const fn has_tool_calls(self) -> bool {
+        self.has(Fact::ToolCalls) || self.has(Fact::ToolAttempts)
+    }
+
     /// The facts in the set.
     pub fn iter(self) -> impl Iterator<Item = Fact> {
         Fact::ALL.iter().copied().filter(move |&fact| self.has(fact))

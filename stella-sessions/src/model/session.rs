@@ -5,9 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{
-    Agent, CallRef, Depth, Event, EventKind, Fact, Facts, History, Liveness, Outcome, Residue,
-};
+use super::{Agent, CallRef, Depth, Event, EventKind, Facts, History, Liveness, Outcome, Residue};
 use super::{FileHistory, Status, ToolKind, ToolOutcome, Turn, Use, UseKind};
 use super::{Limits, UnknownTypes, title};
 use crate::records::is_safe_id;
@@ -126,11 +124,6 @@ impl Session {
         let loses_record =
             |problem: &Problem| matches!(problem.kind, Unreadable | Malformed | Torn | TooLarge);
         self.turns.is_empty() && self.problems.iter().any(loses_record)
-    }
-
-    /// Whether its tool calls are recorded, with or without how they ended.
-    pub fn records_tool_calls(&self) -> bool {
-        self.records.has(Fact::ToolCalls) || self.records.has(Fact::ToolAttempts)
     }
 
     /// The turn with this number.

@@ -272,7 +272,7 @@ fn a_transcript_has_attempts_and_yields_to_the_database() {
     assert_eq!(session.started_at.unwrap().to_string(), "2026-08-24T18:31:00Z");
     assert_eq!(session.turns[0].tools().count(), 3);
     assert!(edits(&session).is_empty() && !session.records.has(Fact::ToolCalls));
-    assert!(session.records_tool_calls() && !plain.records_tool_calls());
+    assert!(session.records.has_tool_calls() && !plain.records.has_tool_calls());
     assert_eq!((prompts(&both), workspace(&both)), (vec!["from the database"], Some("/w/my.shop")));
     assert_eq!(
         (prompts(&plain), replies(&plain), workspace(&plain)),

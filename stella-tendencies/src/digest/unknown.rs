@@ -34,7 +34,7 @@ impl Unknown {
         let lacking = FACTS.into_iter().filter(|(fact, ..)| !session.records.has(*fact));
         let mut lacking: Vec<_> = lacking
             .map(|(fact, kind, what)| match fact {
-                Fact::ToolCalls if session.records_tool_calls() => {
+                Fact::ToolCalls if session.records.has_tool_calls() => {
                     ("tool_results", "how tool calls ended")
                 }
                 _ => (kind, what),

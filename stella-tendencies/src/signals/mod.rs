@@ -126,7 +126,7 @@ impl Signals {
         Self {
             event_count: turns.len() as u64 + events().map(|e| weight(&e.kind)).sum::<u64>(),
             turn_count: turns.len() as u64,
-            tool_call_count: session.records_tool_calls().then_some(calls as u64),
+            tool_call_count: session.records.has_tool_calls().then_some(calls as u64),
             error_count: known(Fact::ToolCalls, errors),
             error_rate: (calls > 0 && !session.records.has(Fact::ToolAttempts))
                 .then(|| (errors as f64 / calls as f64 * 1e3).round() / 1e3),

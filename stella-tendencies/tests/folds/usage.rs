@@ -1,6 +1,7 @@
 use jiff::Timestamp;
 use jiff::tz::{TimeZone, offset};
-use stella_sessions::model::{Agent, Facts, Session};
+use stella_sessions::model::{Agent, Call, Credits, EventKind, Facts, Session};
+use stella_tendencies::Totals;
 use stella_tendencies::usage::{By, Group, Ledger, Paid};
 
 use crate::build::*;
@@ -75,4 +76,28 @@ fn a_call_is_on_the_branch_of_its_turn() {
         groups(&session, By::Branch, 0),
         [("None".into(), 1), (r#"Some(Name("fix"))"#.into(), 2)]
     );
+}
+
+#[test]
+fn credits_add_up_only_within_one_agent_and_are_no_cost() {
+    static OTHER: Agent = Agent::new("other", "Other", Facts::of(&[]), Facts::of(&[]));
+    let own = session("s", vec![]).agent;
+    let keys = |charges: &[Option<Credits>]| {
+        let calls = charges.iter().map(|&credits| {
+            event(EventKind::Call(with(|call: &mut Box<Call>| call.credits = credits)))
+        });
+        let mut session = session("s", vec![calls.collect()]);
+        session.records = Facts::default();
+        let totals = serde_json::to_value(Totals::of_session(&session, &prices())).unwrap();
+        assert!(totals["cost_usd"].is_null() && totals["input_tokens"].is_null());
+        ["credits", "credits_of", "credits_is_lower_bound"]
+            .map(|key| totals[key].to_string())
+            .join(" ")
+    };
+    let charged = |agent, amount, calls| Some(Credits::new(agent, amount, calls));
+    assert_eq!(keys(&[charged(own, 0.1, 1), charged(own, 0.2, 1)]), r#"0.3 "test" false"#);
+    assert_eq!(keys(&[None, charged(own, 0.5, 2)]), r#"0.5 "test" false"#);
+    assert_eq!(keys(&[None, charged(own, 0.5, 1)]), r#"0.5 "test" true"#);
+    assert_eq!(keys(&[charged(own, 1.0, 1), charged(&OTHER, 1.0, 1)]), "null null false");
+    assert_eq!(keys(&[None]), "null null null");
 }
