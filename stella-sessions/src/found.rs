@@ -157,6 +157,13 @@ impl SessionRef {
         self.settled(self.recording.read(depth), depth)
     }
 
+    /// Its title, times, status and number of turns, if its records are too large for a list to
+    /// [read](Self::read) and its reader can tell those without them.
+    pub fn brief(&self) -> Option<Session> {
+        let brief = Session { is_brief: true, ..self.recording.brief()? };
+        Some(self.settled(brief, Depth::Totals))
+    }
+
     /// Reads it, ready to rebuild what its calls were sent.
     pub fn open(&self, depth: Depth) -> (Session, Box<dyn Contexts>) {
         let (session, contexts) = self.recording.open(depth);

@@ -93,17 +93,18 @@ impl SessionRow {
         let count = |test: &dyn Fn(&Turn) -> bool| known(turns().filter(|turn| test(turn)).count());
         let uses = |kind| known(turns().flat_map(|t| &t.uses).filter(|u| u.kind == kind).count());
         let last_activity = turns().filter_map(|turn| turn.finished_at.or(turn.started_at)).max();
+        let is_whole = !session.is_brief;
         let tally = Tally {
             turns: count(&|turn| !is_lane(turn)),
             lanes: count(&is_lane),
-            resolved: count(&|turn| !is_lane(turn) && is_resolved(turn)),
+            resolved: count(&|turn| !is_lane(turn) && is_resolved(turn)).filter(|_| is_whole),
             first_id: turns().filter_map(|turn| turn.execution).min(),
             last_id: turns().filter_map(|turn| turn.execution).max(),
             first_started_at: turns().filter_map(|turn| turn.started_at).min().map(StoreTime),
             last_activity_at: last_activity.map(StoreTime),
             figures: Figures::of_session(session, prices),
-            skill_uses: uses(UseKind::Skill),
-            mcp_calls: uses(UseKind::Mcp),
+            skill_uses: uses(UseKind::Skill).filter(|_| is_whole),
+            mcp_calls: uses(UseKind::Mcp).filter(|_| is_whole),
         };
         Self {
             address: Address::session(&session.id),
@@ -135,7 +136,10 @@ impl Query for SessionsQuery {
         let takes_all = !self.live && self.touching.is_none() && request.window.is_open();
         let unread = if takes_all { request.cut(&mut candidates, DEFAULT_LIMIT) } else { 0 };
         let reading = Reading::of(request);
-        let read = |found: &SessionRef| reading.done(request.peek(found, Depth::Totals));
+        let read = |found: &SessionRef| {
+            let brief = takes_all.then(|| found.brief()).flatten();
+            reading.done(brief.unwrap_or_else(|| request.peek(found, Depth::Totals)))
+        };
         // A row has all of its session's calls, whatever the window.
         let rows = once::fold(&candidates, Window::default(), read, |found, session| {
             self.row(request, found, session).map(Box::new)

@@ -147,3 +147,25 @@ fn conformance_credits_and_context_sizes_are_shown_as_what_they_are() {
     let attempts = home.json(&["0002:"])["totals"].clone();
     assert!(attempts["tool_calls"] == 7 && attempts["tool_errors"].is_null());
 }
+
+#[test]
+#[ignore = "needs the recordings"]
+fn conformance_an_archive_of_the_editors_files_gives_their_answers_and_lacks_their_secret() {
+    let (home, kept) = (Home::recording("public-editors"), Home::new());
+    let archive = kept.path.join("archive");
+    home.json(&["archive", archive.to_str().unwrap(), "--all"]);
+    for (path, (_, bytes)) in state(&archive) {
+        assert!(!String::from_utf8_lossy(&bytes).contains(SECRET), "{path:?}");
+    }
+    let lines = ["sessions", "usage --by call", "log 00812842: --full", "changes 00812842: --stat"];
+    for line in lines {
+        let answer = |folder: &Path| {
+            let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_inspect"));
+            command.env_clear().arg("--home").arg(folder).args(line.split(' '));
+            let output = command.args(["--all", "--format", "json"]).output().unwrap();
+            assert!(output.status.success(), "{line}");
+            String::from_utf8(output.stdout).unwrap().replace(folder.to_str().unwrap(), "")
+        };
+        assert_eq!(answer(&archive), answer(&home.path), "{line}");
+    }
+}

@@ -21,6 +21,9 @@ pub struct Session {
     pub records: Facts,
     /// How much of it was read.
     pub depth: Depth,
+    /// Whether it is only a [brief](crate::SessionRef::brief), in which turns can lack their
+    /// prompts, outcomes and events.
+    pub is_brief: bool,
     /// The name in its addresses: the [id](crate::SessionRef::id) that it was found under.
     pub id: String,
     /// The agent's id of it, if that is not [`id`](Self::id).
@@ -84,6 +87,7 @@ impl Session {
             agent,
             records: agent.always,
             depth: Depth::Full,
+            is_brief: false,
             id: id.into(),
             recorded_id: None,
             version: None,

@@ -121,6 +121,12 @@ pub trait Recording: Debug + Send + Sync {
         (self.read(depth), Box::new(Unrecorded))
     }
 
+    /// Its title, times, status and number of turns, where the records are so large that a list
+    /// should not read them. It declares no fact. `None` has the session read.
+    fn brief(&self) -> Option<Session> {
+        None
+    }
+
     /// The time of its latest record, found more cheaply than by reading it all. `None` has the
     /// session read to find out.
     fn last_active(&self) -> Option<Timestamp> {

@@ -4,7 +4,7 @@ use md5::{Digest, Md5};
 use rusqlite::Connection;
 use serde_json::{Value, json};
 use stella_sessions::model::ToolOutcome::{Abandoned, Denied, Failed, Ok, Unfinished};
-use stella_sessions::model::{Fact, Outcome, Trigger};
+use stella_sessions::model::{Fact, Outcome, Session, Trigger};
 use stella_sessions::reader::sha256_hex;
 use stella_sessions::{ProblemKind, Scope};
 
@@ -346,4 +346,23 @@ fn a_store_has_the_messages_that_its_root_lists() {
         "user: <user_query>fix</user_query>",
     ];
     assert_eq!(sent(&home.find("hashed"))[0], first);
+}
+
+#[test]
+fn a_large_database_is_listed_without_reading_its_messages() {
+    let home = Home::new();
+    let editor = Editor::global(&home);
+    let bubbles = ["one", "1", "two", "2", "three", "3"].into_iter().zip([1, 2].repeat(3));
+    editor.session("s", json!({}), &Vec::from_iter(bubbles.map(|(text, kind)| said(kind, text))));
+    editor.put("cursorDiskKV", "bubbleId:s:b97", "damaged, which shows if it is read");
+    drop(editor);
+    assert_eq!(home.find("s").brief(), None);
+
+    let file = home.path().join(USER).join("globalStorage/state.vscdb");
+    std::fs::File::options().write(true).open(file).unwrap().set_len(200 << 20).unwrap();
+    let (brief, whole) = (home.find("s").brief().unwrap(), read(&home, "s"));
+    assert_eq!((brief.problems.len(), whole.problems.len()), (0, 1));
+    assert!(brief.is_brief && !brief.records.has_tool_calls());
+    let row = |it: Session| (it.turns.len(), it.title, it.summary, it.status);
+    assert_eq!(row(brief), row(whole));
 }

@@ -25,7 +25,7 @@ struct Bubble<'a> {
     timing_info: Json<'a>,
     text: Json<'a>,
     thinking: Json<'a>,
-    tool_former_data: Json<'a>,
+    tool_former_data: Option<ToolBubble<'a>>,
     code_blocks: Json<'a>,
     model_info: Json<'a>,
     is_simulated_msg: Json<'a>,
@@ -55,10 +55,22 @@ struct Conversation<'a> {
 /// Describes the first session of `family`. The others are its sub-agents.
 pub(super) fn describe(out: &mut Builder, tables: &Transaction<'_>, family: &[Head]) {
     records(out, &[Fact::ToolCalls, Fact::Denials, Fact::SubAgents, Fact::Edits]);
-    describe_member(out, tables, family, 0);
+    describe_member(out, tables, family, 0, false);
 }
 
-fn describe_member(out: &mut Builder, tables: &Transaction<'_>, family: &[Head], index: usize) {
+/// As [`describe`], from the session's row and three bubbles: those that give its title, its
+/// summary and its status.
+pub(super) fn describe_briefly(out: &mut Builder, tables: &Transaction<'_>, family: &[Head]) {
+    describe_member(out, tables, &family[..1], 0, true);
+}
+
+fn describe_member(
+    out: &mut Builder,
+    tables: &Transaction<'_>,
+    family: &[Head],
+    index: usize,
+    is_brief: bool,
+) {
     let head = &family[index];
     let key = format!("composerData:{}", head.id);
     let bytes = value(tables, &key, <[u8]>::to_vec).unwrap_or_default();
@@ -73,12 +85,12 @@ fn describe_member(out: &mut Builder, tables: &Transaction<'_>, family: &[Head],
         session.status = (row.is_archived.flag() == Some(true)).then_some(Status::Archived);
     }
     out.at(head.created);
-    Conversation::new(tables, &row).describe(out, &head.id, &row);
+    Conversation::new(tables, &row).describe(out, &head.id, &row, is_brief);
     for (index, child) in family.iter().enumerate().skip(1) {
         if child.parent.as_ref() == Some(&head.id) {
             out.at(child.created);
             out.sub_agent(&child.id, child.tool_call.as_deref(), |out| {
-                describe_member(out, tables, family, index);
+                describe_member(out, tables, family, index, is_brief);
             });
         }
     }
@@ -92,10 +104,18 @@ impl<'a> Conversation<'a> {
         Self { files, usual_model, model: None, reply: Reply::None }
     }
 
-    fn describe(mut self, out: &mut Builder, id: &str, row: &Composer<'_>) {
+    fn describe(mut self, out: &mut Builder, id: &str, row: &Composer<'_>, is_brief: bool) {
         let (headers, inline) = (row.headers.items(), row.conversation.items());
         if inline.is_empty() {
-            headers.into_iter().for_each(|header| self.stored(out, id, header));
+            let last_prompt = headers.iter().rposition(|&header| is_prompt(header));
+            let needed = [Some(0), last_prompt, headers.len().checked_sub(1)];
+            for (index, &header) in headers.iter().enumerate() {
+                let is_wanted = !is_brief || needed.contains(&Some(index));
+                // A prompt that is not read still starts a turn.
+                if !(is_wanted && self.stored(out, id, header)) && is_prompt(header) {
+                    self.prompt(out, &Bubble::default());
+                }
+            }
         } else {
             inline.into_iter().for_each(|bubble| self.bubble(out, bubble));
         }
@@ -113,8 +133,9 @@ impl<'a> Conversation<'a> {
         }
     }
 
-    /// The bubble that `header` names. Rows that no header names are left from an edited prompt.
-    fn stored(&mut self, out: &mut Builder, id: &str, header: Json<'_>) {
+    /// Describes the bubble that `header` names, and says whether it could be read. Rows that no
+    /// header names are left from an edited prompt.
+    fn stored(&mut self, out: &mut Builder, id: &str, header: Json<'_>) -> bool {
         let key = format!("bubbleId:{id}:{}", header.get("bubbleId").word());
         out.set_origin(Origin::key(&out.origin().path, TABLE, key.as_str()));
         let is_whole = value(self.files.tables, &key, |bytes| {
@@ -124,9 +145,7 @@ impl<'a> Conversation<'a> {
         if is_whole.is_none() {
             out.problem(ProblemKind::Missing, "the session lists it, and it is not there");
         }
-        if is_whole != Some(true) && header.get("type").count() == Some(PROMPT) {
-            self.prompt(out, &Bubble::default());
-        }
+        is_whole == Some(true)
     }
 
     fn bubble(&mut self, out: &mut Builder, bubble: Json<'_>) {
@@ -151,7 +170,7 @@ impl<'a> Conversation<'a> {
             self.go_on(out, Reply::Prose);
             out.reply(bubble.text);
         }
-        if let Some(tool) = ToolBubble::of(bubble.tool_former_data) {
+        if let Some(tool) = bubble.tool_former_data.as_ref().filter(|tool| tool.is_call()) {
             self.go_on(out, Reply::Tools(tool.model_call_id.word().to_owned()));
             tool.describe(out, &mut self.files, bubble.code_blocks);
         }
@@ -192,6 +211,10 @@ impl<'a> Conversation<'a> {
             out.end(Outcome::Completed);
         }
     }
+}
+
+fn is_prompt(header: Json<'_>) -> bool {
+    header.get("type").count() == Some(PROMPT)
 }
 
 /// The model that a setting names. Where Cursor chooses one, it does not say which.

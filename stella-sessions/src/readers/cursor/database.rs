@@ -14,7 +14,7 @@ use super::transcripts::Transcripts;
 use super::workspaces::Workspaces;
 use super::{FORMAT, SECRETS, bubbles};
 use crate::reader::sqlite::{Database, Query, Transaction};
-use crate::reader::{Json, Search, Table};
+use crate::reader::{Builder, Json, Search, Table};
 use crate::readers::editors::{Located, Saved, is_empty_list};
 use crate::readers::families::families;
 use crate::{Problem, ProblemKind, SessionRef};
@@ -22,6 +22,9 @@ use crate::{Problem, ProblemKind, SessionRef};
 pub(super) const TABLE: &str = "cursorDiskKV";
 /// The key of a list that versions from 3.0 keep, with the workspaces of some sessions.
 const HEADERS_KEY: &str = "composer.composerHeaders";
+
+/// In a larger database, a list of sessions does not read their messages to count their tool calls.
+const LARGEST_TO_COUNT: u64 = 128 << 20;
 
 /// What an archive may copy, of this database and of each workspace's.
 pub(super) static TABLES: [Table; 3] = [
@@ -114,6 +117,7 @@ pub(super) fn find(
         return Vec::new();
     }
     let database = Arc::new(Database::new(&file));
+    let is_large = file.metadata().is_ok_and(|found| found.len() > LARGEST_TO_COUNT);
     let read = database.read(&mut search.found().problems, |tables| {
         let (mut heads, damaged) = heads(tables, workspaces);
         add_headers(tables, workspaces, &mut heads);
@@ -131,10 +135,17 @@ pub(super) fn find(
         let place = place.or_else(|| transcripts.folder_of(&id).cloned());
         let aliases = family[1..].iter().map(|head| head.id.clone()).collect();
         let last_active = family.iter().filter_map(|head| head.updated).max();
-        let own = Arc::clone(&database);
-        let mut saved = Saved::new(&FORMAT, &id, database.files(), move |out| {
-            out.database(&own, |out, tables| bubbles::describe(out, tables, &family));
-        });
+        let family = Arc::<[Head]>::from(family);
+        let reading = |describe: fn(&mut Builder, &Transaction<'_>, &[Head])| {
+            let (database, family) = (Arc::clone(&database), Arc::clone(&family));
+            move |out: &mut Builder| {
+                out.database(&database, |out, tables| describe(out, tables, &family))
+            }
+        };
+        let mut saved = Saved::new(&FORMAT, &id, database.files(), reading(bubbles::describe));
+        if is_large {
+            saved.brief = Some(Box::new(reading(bubbles::describe_briefly)));
+        }
         saved.last_active = last_active;
         let mut session = saved.found_at(place.as_ref());
         (session.aliases, session.listed) = (aliases, listed);

@@ -38,10 +38,10 @@ pub(super) struct Files<'a> {
     pub originals: HashMap<String, Json<'a>>,
 }
 
-impl<'a> ToolBubble<'a> {
+impl ToolBubble<'_> {
     /// Bubbles of other kinds have these data too, without a name.
-    pub fn of(data: Json<'a>) -> Option<Self> {
-        data.parse().filter(|tool: &Self| !tool.name.word().is_empty())
+    pub fn is_call(&self) -> bool {
+        !self.name.word().is_empty()
     }
 
     pub fn describe(&self, out: &mut Builder, files: &mut Files<'_>, code_blocks: Json<'_>) {

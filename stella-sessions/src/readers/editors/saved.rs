@@ -10,6 +10,8 @@ use crate::context::Contexts;
 use crate::model::{Depth, FileHistory, Session};
 use crate::reader::{Builder, Format, Recording};
 
+type Describe = Box<dyn Fn(&mut Builder) + Send + Sync>;
+
 /// The recording of a session in any of an editor's layouts.
 pub(in crate::readers) struct Saved {
     format: &'static Format,
@@ -19,7 +21,9 @@ pub(in crate::readers) struct Saved {
     pub inputs: Vec<PathBuf>,
     /// The time of its latest record, if that is known without reading it.
     pub last_active: Option<Timestamp>,
-    describe: Box<dyn Fn(&mut Builder) + Send + Sync>,
+    /// Describes its [brief](Recording::brief), if it needs one.
+    pub brief: Option<Describe>,
+    describe: Describe,
 }
 
 impl Saved {
@@ -30,7 +34,7 @@ impl Saved {
         describe: impl Fn(&mut Builder) + Send + Sync + 'static,
     ) -> Self {
         let (id, describe) = (id.to_owned(), Box::new(describe));
-        Self { format, id, files, inputs: Vec::new(), last_active: None, describe }
+        Self { format, id, files, inputs: Vec::new(), last_active: None, brief: None, describe }
     }
 
     pub fn found(self, workspace: Option<PathBuf>) -> SessionRef {
@@ -43,9 +47,9 @@ impl Saved {
         self.found(place.map(|place| place.folder.clone()))
     }
 
-    fn describe(&self, out: &mut Builder) {
+    fn run(&self, describe: &Describe, out: &mut Builder) {
         out.session().file_history = FileHistory::Edits;
-        (self.describe)(out);
+        describe(out);
         out.session().updated_at = out.session().updated_at.max(self.last_active);
     }
 }
@@ -60,11 +64,16 @@ impl Recording for Saved {
     }
 
     fn read(&self, depth: Depth) -> Session {
-        self.format.read(&self.id, depth, |out| self.describe(out))
+        self.format.read(&self.id, depth, |out| self.run(&self.describe, out))
     }
 
     fn open(&self, depth: Depth) -> (Session, Box<dyn Contexts>) {
-        self.format.open(&self.id, depth, |out| self.describe(out))
+        self.format.open(&self.id, depth, |out| self.run(&self.describe, out))
+    }
+
+    fn brief(&self) -> Option<Session> {
+        let brief = self.brief.as_ref()?;
+        Some(self.format.read(&self.id, Depth::Totals, |out| self.run(brief, out)))
     }
 
     fn last_active(&self) -> Option<Timestamp> {

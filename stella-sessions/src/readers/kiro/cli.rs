@@ -95,11 +95,15 @@ impl Head {
     /// `older` are the sessions that it may have copied messages from.
     fn found(&self, older: &[Self], environment: &Environment) -> SessionRef {
         let sources = Vec::from_iter(older.iter().map(|head| head.log.clone()));
-        let inputs =
-            sources.iter().flat_map(|log| [log.clone(), log.with_extension("json")]).collect();
+        let inputs = sources
+            .iter()
+            .chain([&self.log])
+            .flat_map(|log| [log.clone(), log.with_extension("json")])
+            .collect();
         let parent = self.parent.clone().or_else(|| sources.first().map(|log| stem(log)));
         let (log, environment) = (self.log.clone(), environment.clone());
-        let files = vec![log.clone(), log.with_extension("json")];
+        let mut files = vec![log.clone(), log.with_extension("json")];
+        files.retain(|file| file.exists());
         let mut saved = Saved::new(&FORMAT, &stem(&log), files, move |out| {
             out.session().forked_from.clone_from(&parent);
             describe(out, &log, &sources);

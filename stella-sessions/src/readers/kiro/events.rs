@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{FORMAT, charge, sum, tools};
 use crate::model::{EventKind, Fact, Note, Outcome, ToolOutcome, Trigger};
-use crate::reader::{Builder, Json, Search, last_lines, read_file};
+use crate::reader::{Builder, Json, Search, first_lines, last_lines, read_file};
 use crate::readers::editors::{Saved, interrupt, name, records, stem};
 use crate::{SessionRef, map_parallel};
 
@@ -48,7 +48,7 @@ fn describe(out: &mut Builder, log: &Path) {
     let is_log = |name: &str| name.ends_with(".jsonl");
     for file in if folder.is_dir() { out.files(&folder, 1, is_log) } else { Vec::new() } {
         let named = if file.ends_with(LOG) { file.parent().unwrap_or(&file) } else { &file };
-        out.at(last_lines(&file, |line| line.get("timestamp").time()));
+        out.at(first_lines(&file, 1, |line| line.get("timestamp").time()).ok().flatten());
         out.sub_agent(&stem(named), None, |out| Conversation::default().describe(out, &file));
     }
 }
