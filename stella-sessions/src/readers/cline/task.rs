@@ -133,17 +133,6 @@ impl Task<'_> {
                     early.for_each(|row| self.checkpoint(out, row));
                     self.request(out, row, later);
                 }
-                "completion_result" | "followup" | "plan_mode_respond" if out.is_running() => {
-                    if row.kind() == "completion_result" {
-                        out.unsent(|out| out.reply(row.text));
-                    }
-                    out.end(Outcome::Completed);
-                }
-                "api_req_failed" => {
-                    let reason = row.text.string().unwrap_or_default().into();
-                    out.event(|| EventKind::RetriesExhausted(Retry::new(None, reason)));
-                    out.end(Outcome::Failed);
-                }
                 "subagent_usage" => {
                     let id = format!("subagents-{index}");
                     out.sub_agent(&id, None, |out| {
@@ -152,7 +141,7 @@ impl Task<'_> {
                     });
                 }
                 "deleted_api_reqs" => outside_turns(out, &self.sum(row)),
-                _ => {}
+                kind => end_turn(out, kind, row.text),
             }
             if index >= checkpoints_from {
                 self.checkpoint(out, row);
@@ -234,6 +223,24 @@ impl Task<'_> {
         let taken_up = self.models.iter().rfind(|it| it.get("ts").time() <= row.ts.time());
         let model = taken_up.or(self.models.first()).copied().unwrap_or_default();
         (model.get("model_id").string(), model.get("model_provider_id").string())
+    }
+}
+
+/// Ends the turn, if a row of this `kind` does.
+pub(in crate::readers) fn end_turn(out: &mut Builder, kind: &str, text: Json<'_>) {
+    match kind {
+        "completion_result" | "followup" | "plan_mode_respond" if out.is_running() => {
+            if kind == "completion_result" {
+                out.unsent(|out| out.reply(text));
+            }
+            out.end(Outcome::Completed);
+        }
+        "api_req_failed" => {
+            let reason = text.string().unwrap_or_default().into();
+            out.event(|| EventKind::RetriesExhausted(Retry::new(None, reason)));
+            out.end(Outcome::Failed);
+        }
+        _ => {}
     }
 }
 

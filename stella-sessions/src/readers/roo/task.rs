@@ -7,11 +7,10 @@ use serde::Deserialize;
 
 use super::context::Sent;
 use super::{ALWAYS, Task, tools};
-use crate::model::Usage;
-use crate::model::{Call, Checkpoint, EventKind, Fact, FileHistory, Outcome, Retry, Trigger};
+use crate::model::{Call, Checkpoint, EventKind, Fact, FileHistory, Trigger, Usage};
 use crate::reader::wire::{self, Tokens};
 use crate::reader::{Builder, Json, read_file};
-use crate::readers::cline::task::{CHECKPOINTS, MESSAGES, ROWS, outside_turns};
+use crate::readers::cline::task::{CHECKPOINTS, MESSAGES, ROWS, end_turn, outside_turns};
 use crate::readers::editors::{interrupt, records, within};
 
 const REQUEST: &str = "api_req_started";
@@ -112,17 +111,6 @@ impl<'a> Walk<'a> {
     fn row(&mut self, out: &mut Builder, row: &Row<'a>) {
         go_to(out, row);
         match row.kind() {
-            "completion_result" | "followup" if out.is_running() => {
-                if row.kind() == "completion_result" {
-                    out.unsent(|out| out.reply(row.text));
-                }
-                out.end(Outcome::Completed);
-            }
-            "api_req_failed" => {
-                let reason = row.text.string().unwrap_or_default().into();
-                out.event(|| EventKind::RetriesExhausted(Retry::new(None, reason)));
-                out.end(Outcome::Failed);
-            }
             "api_req_deleted" => {
                 let mut sum = Call::new(Call::WORKER);
                 let text = row.text.text().unwrap_or_default();
@@ -135,7 +123,7 @@ impl<'a> Walk<'a> {
                 out.event(|| EventKind::Checkpoint(Box::new(Checkpoint::Tree { id })));
             }
             _ if row.compaction.is_present() => self.compaction(out, row),
-            _ => {}
+            kind => end_turn(out, kind, row.text),
         }
     }
 
