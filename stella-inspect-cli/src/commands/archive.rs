@@ -8,7 +8,7 @@ use stella_sessions::model::Depth;
 
 use crate::error::{Error, Result};
 use crate::query::{Query, Request};
-use crate::terminal::{Render, Screen, format, style};
+use crate::terminal::{Cell, Column, Render, Screen, Table, format, style};
 use crate::write::{self, Folder};
 
 /// Copy the records of the sessions in scope to DIR, which --home then reads
@@ -89,5 +89,13 @@ impl Render for Archived {
                 &format!("Only those of {workspace}; --all keeps every workspace's."),
             );
         }
+    }
+
+    fn table(&self) -> Option<Table> {
+        let write::Tally { copied, unchanged, bytes, rewritten } = self.tally;
+        let keys = ["copied", "unchanged", "bytes", "rewritten"];
+        let mut table = Table::new(keys.map(|key| Column::right(key, key)));
+        table.row([copied, unchanged, bytes, rewritten].map(Cell::count));
+        Some(table)
     }
 }

@@ -104,19 +104,19 @@ impl Recording for Transcript {
         inputs
     }
 
-    /// Naming its ancestors takes a read of the session, so these are the likely ones.
     fn known_inputs(&self) -> Vec<PathBuf> {
+        self.own_inputs()
+    }
+
+    /// Naming the inputs takes a read of the session. So this looks at its likely ancestors, and at
+    /// whether any file has come to or gone from the project's folder.
+    fn stamp(&self) -> Stamp {
         let projects = self.installation.root.join("projects");
         let mut inputs = self.own_inputs();
         inputs.extend(self.member.iter().flat_map(|&own| self.project.relatives(own, &projects)));
-        inputs
-    }
-
-    /// It also looks at whether any file has come to or gone from the project's folder.
-    fn stamp(&self) -> Stamp {
         let folder = self.files.first().and_then(|file| file.parent()?.metadata().ok());
         let listed_at = folder.and_then(|folder| folder.modified().ok());
-        Stamp::of(self.known_inputs()).with((
+        Stamp::of(inputs).with((
             listed_at,
             self.project.members.len(),
             self.project.summaries.len(),
