@@ -144,8 +144,7 @@ impl Choice {
 
 impl Copies {
     fn into_session(self, id: String) -> SessionRef {
-        let known = &self.all[self.choice.get().map_or(0, |choice| choice.index)].found;
-        let mut session = known.clone();
+        let mut session = self.likeliest().clone();
         for Copy { found, .. } in &self.all {
             add_missing(&mut session.aliases, &found.aliases);
             add_missing(&mut session.executions, &found.executions);
@@ -187,6 +186,11 @@ impl Copies {
 
     fn chosen(&self) -> &Copy {
         &self.all[self.choice().index]
+    }
+
+    /// The chosen copy, or the first while the choice is put off. They then end at the same time.
+    fn likeliest(&self) -> &SessionRef {
+        &self.all[self.choice.get().map_or(0, |choice| choice.index)].found
     }
 
     fn complete(&self, mut session: Session) -> Session {
@@ -234,9 +238,12 @@ impl Recording for Copies {
         (self.complete(session), contexts)
     }
 
-    /// The choice is put off only among copies that end at the same time.
+    fn brief(&self) -> Option<Session> {
+        self.elsewhere.is_none().then(|| self.likeliest().recording().brief())?
+    }
+
     fn last_active(&self) -> Option<Timestamp> {
-        self.all[self.choice.get().map_or(0, |choice| choice.index)].found.last_active()
+        self.likeliest().last_active()
     }
 
     fn any_raw(&self, test: &mut dyn FnMut(&[u8]) -> bool) -> bool {

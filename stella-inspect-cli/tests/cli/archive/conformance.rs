@@ -10,9 +10,9 @@ use super::{Archive, ask};
 use crate::support::{Home, fixture, items, text};
 use crate::untouched::state;
 
-/// The folder of each recording that has the truth beside it.
+/// The folder of each recording.
 fn recordings(folder: &Path) -> Vec<PathBuf> {
-    let is_one = folder.join("home.tar.gz").exists() && folder.join("expected").exists();
+    let is_one = folder.join("home.tar.gz").exists();
     let within = folder.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path());
     let others = within.filter(|it| !it.ends_with("expected")).flat_map(|it| recordings(&it));
     others.chain(is_one.then(|| folder.to_owned())).collect()
@@ -21,9 +21,9 @@ fn recordings(folder: &Path) -> Vec<PathBuf> {
 /// The agents' folders, in the home and in its workspaces.
 fn agents_folders(home: &Home) -> Vec<PathBuf> {
     let entries = home.path.read_dir().unwrap().map(|entry| entry.unwrap());
-    let folder = |entry: fs::DirEntry| match entry.file_name().to_str().unwrap().starts_with('.') {
-        true => entry.path(),
-        false => entry.path().join(".stella"),
+    let folder = |entry: fs::DirEntry| match entry.file_name().to_str() {
+        Some("shop" | "blog") => entry.path().join(".stella"),
+        _ => entry.path(),
     };
     entries.map(folder).filter(|folder| folder.is_dir()).collect()
 }
@@ -45,8 +45,11 @@ fn plant_logins(home: &Home) {
 }
 
 fn answers(home: &Home, homes: &[&Path], ids: &[String]) -> Vec<Value> {
-    let whole =
-        [vec!["usage", "--all", "--by", "call", "--limit", "0"], vec!["usage"], vec!["--diff"]];
+    let whole = [
+        vec!["usage", "--all", "--by", "call", "--limit", "0"],
+        vec!["usage"],
+        vec!["--diff", "--all"],
+    ];
     let each =
         ids.iter().map(String::as_str).flat_map(|id| [vec![id, "--diff"], vec!["changes", id]]);
     whole.into_iter().chain(each).map(|args| ask(home, homes, &args)).collect()
@@ -63,7 +66,9 @@ fn conformance_an_archive_answers_as_its_home_did() {
         let listed = home.json(&["sessions", "--all", "--limit", "0"]);
         let with_calls =
             items(&listed["sessions"]).iter().filter(|it| it["calls"].as_u64() > Some(0));
-        let ids = Vec::from_iter(with_calls.map(|row| format!("{}:", text(&row["id"]))));
+        // People's own sessions are many and long.
+        let most = if recording.join("expected").exists() { usize::MAX } else { 4 };
+        let ids = Vec::from_iter(with_calls.take(most).map(|row| format!("{}:", text(&row["id"]))));
         assert!(!ids.is_empty(), "{recording:?}");
         let expected = answers(&home, &[&home.path], &ids);
 

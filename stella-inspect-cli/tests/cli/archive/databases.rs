@@ -180,3 +180,23 @@ fn a_turn_that_opencode_2_deleted_is_abandoned_and_a_deleted_session_is_not() {
     let undone = json!(["own", "abandoned", "own"]);
     assert_eq!(histories, [json!(["own", "own"]), undone.clone(), undone]);
 }
+
+#[test]
+fn a_table_of_keys_and_values_is_kept_without_its_logins_and_secret_fields() {
+    let home = Home::new();
+    let database =
+        Connection::open(home.write(".config/Cursor/User/globalStorage/state.vscdb", "")).unwrap();
+    let rows = r#"
+        CREATE TABLE ItemTable (key TEXT UNIQUE ON CONFLICT REPLACE, value BLOB);
+        CREATE TABLE cursorDiskKV (key TEXT UNIQUE ON CONFLICT REPLACE, value BLOB);
+        INSERT INTO ItemTable VALUES ('cursorAuth/accessToken', 'PLANTED');
+        INSERT INTO cursorDiskKV VALUES ('newLogin', 'PLANTED'),
+            ('bubbleId:chat:1', '{"type":1,"text":"Mend the cart"}'),
+            ('composerData:chat', '{"blobEncryptionKey":"PLANTED","createdAt":1772352000000,
+                "fullConversationHeadersOnly":[{"bubbleId":"1","type":1}]}')"#;
+    database.execute_batch(rows).unwrap();
+    let archive = Archive::of(&home);
+    archive.update();
+    assert!(!archive.holds("PLANTED"));
+    assert_eq!(archive.json(&["chat"])["turns"][0]["prompt"], "Mend the cart");
+}

@@ -56,8 +56,7 @@ impl<'h> Archive<'h> {
 
     /// Whether any file of it holds these bytes.
     fn holds(&self, text: &str) -> bool {
-        let has = |bytes: &[u8]| bytes.windows(text.len()).any(|part| part == text.as_bytes());
-        state(&self.path).values().any(|(_, bytes)| has(bytes))
+        state(&self.path).values().any(|(_, bytes)| String::from_utf8_lossy(bytes).contains(text))
     }
 }
 
