@@ -173,7 +173,7 @@ fn copies<R>(
 
 /// As [`copies`], from each session's age, index and replies. It is compiled once for all folds.
 fn copies_among(mut sessions: Vec<(Age<'_>, usize, &[u64])>) -> Vec<(usize, Replies)> {
-    sessions.sort_unstable_by(|(a, ..), (b, ..)| a.cmp(b));
+    sessions.sort_unstable_by_key(|(age, ..)| *age);
     let in_all = sessions.iter().map(|(.., replies)| replies.len()).sum();
     let (mut counted, mut copies) = (Replies::with_capacity(in_all), Vec::new());
     for (_, index, replies) in sessions {
