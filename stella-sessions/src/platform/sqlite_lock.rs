@@ -8,15 +8,20 @@
 use std::fs::File;
 use std::io;
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::records::open_regular;
+
+/// The bytes that SQLite's file format sets aside for readers to lock.
+#[cfg(any(target_os = "linux", target_os = "android", windows))]
+const READERS: std::ops::Range<usize> = 0x4000_0002..0x4000_0200;
 
 /// An open database file, on which the reader's lock can be held. Dropping it releases the lock.
 #[derive(Debug)]
 pub(crate) struct SharedLock {
-    file: File,
+    file: Arc<File>,
     #[cfg(windows)]
-    pins: windows::Pins,
+    held: Option<file_guard::FileGuard<Arc<File>>>,
 }
 
 impl SharedLock {
@@ -24,9 +29,9 @@ impl SharedLock {
     pub(crate) fn open(path: &Path) -> io::Result<Self> {
         let (file, _) = open_regular(path)?;
         Ok(Self {
-            file,
+            file: Arc::new(file),
             #[cfg(windows)]
-            pins: windows::Pins::beside(path),
+            held: None,
         })
     }
 
@@ -52,15 +57,14 @@ impl SharedLock {
     }
 
     fn set(&self, kind: nix::libc::c_int) -> nix::Result<nix::libc::c_int> {
-        // The bytes that SQLite's file format sets aside for readers.
         let range = nix::libc::flock {
             l_type: kind as _,
             l_whence: nix::libc::SEEK_SET as _,
-            l_start: 0x4000_0002,
-            l_len: 510,
+            l_start: READERS.start as _,
+            l_len: READERS.len() as _,
             l_pid: 0,
         };
-        nix::fcntl::fcntl(&self.file, nix::fcntl::FcntlArg::F_OFD_SETLK(&range))
+        nix::fcntl::fcntl(self.file(), nix::fcntl::FcntlArg::F_OFD_SETLK(&range))
     }
 }
 
@@ -80,43 +84,26 @@ impl SharedLock {
     }
 }
 
-/// A lock on the whole file would fail the writer's checkpoints on Windows. There the sidecars are
-/// held open instead, in a way that lets others write to them but not delete them.
+/// On Windows a lock belongs to its handle, and keeps others from writing to its bytes. SQLite stores
+/// nothing in these. The handle shares deletion, as all that the standard library opens do.
 #[cfg(windows)]
-mod windows {
-    use std::fs::{File, OpenOptions};
-    use std::os::windows::fs::OpenOptionsExt;
-    use std::path::{Path, PathBuf};
-
-    const FILE_SHARE_READ_AND_WRITE: u32 = 0b11;
-
-    #[derive(Debug)]
-    pub(super) struct Pins {
-        paths: [PathBuf; 2],
-        held: Vec<File>,
+impl SharedLock {
+    /// Takes the lock; `false` while a writer has the database to itself.
+    pub(crate) fn try_acquire(&mut self) -> bool {
+        if self.held.is_some() {
+            return true;
+        }
+        let (file, shared) = (Arc::clone(&self.file), file_guard::Lock::Shared);
+        match file_guard::try_lock(file, shared, READERS.start, READERS.len()) {
+            Ok(guard) => self.held = Some(guard),
+            Err(error) => return error.kind() != io::ErrorKind::WouldBlock,
+        }
+        true
     }
 
-    impl Pins {
-        pub(super) fn beside(database: &Path) -> Self {
-            let paths = ["-wal", "-shm"].map(|suffix| super::sidecar(database, suffix));
-            Self { paths, held: Vec::new() }
-        }
-    }
-
-    impl super::SharedLock {
-        /// Holds the sidecars that exist; `false` while one of them is being deleted.
-        pub(crate) fn try_acquire(&mut self) -> bool {
-            let mut options = OpenOptions::new();
-            options.read(true).share_mode(FILE_SHARE_READ_AND_WRITE);
-            let present: Vec<_> = self.pins.paths.iter().filter(|path| path.exists()).collect();
-            self.pins.held = present.iter().filter_map(|path| options.open(path).ok()).collect();
-            self.pins.held.len() == present.len()
-        }
-
-        /// Lets the sidecars go.
-        pub(crate) fn release(&mut self) {
-            self.pins.held.clear();
-        }
+    /// Gives the lock up.
+    pub(crate) fn release(&mut self) {
+        self.held = None;
     }
 }
 
