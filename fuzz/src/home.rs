@@ -5,6 +5,8 @@ use std::path::{Component, Path};
 
 use tempfile::TempDir;
 
+use crate::database;
+
 /// A line that starts so names the file, relative to the home, that the next lines are in.
 const FILE_MARK: &[u8] = b"==> ";
 
@@ -31,5 +33,5 @@ fn write(home: &Path, name: &[u8], content: &[u8]) -> Option<()> {
     let stays_inside = name.components().all(|part| matches!(part, Component::Normal(_)));
     let path = stays_inside.then(|| home.join(name))?;
     fs::create_dir_all(path.parent()?).ok()?;
-    fs::write(path, content).ok()
+    if database::is_one(&path) { database::write(&path, content) } else { fs::write(path, content).ok() }
 }

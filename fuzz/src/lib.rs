@@ -1,5 +1,6 @@
 //! What the target for the readers needs.
 
+mod database;
 mod home;
 mod laws;
 mod mutate;
