@@ -4,6 +4,7 @@
 //! `cargo bench -p stella-inspect-cli --bench readers -- --help`.
 
 mod generate;
+mod growth;
 mod measure;
 
 use std::error::Error;
@@ -12,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Parser, ValueEnum};
 use generate::{ABSENT_WORD, Agent, COMMON_WORD, RARE_WORD, SHOP, SITE, Totals};
-use measure::Subject;
+use measure::{Subject, size};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
@@ -25,6 +26,9 @@ struct Options {
     /// Only the long sessions of these agents
     #[arg(long, num_args = 1..)]
     long: Vec<Agent>,
+    /// Only how commands grow with the records
+    #[arg(long, conflicts_with_all = ["many", "long", "home"])]
+    growth: bool,
     /// Multiplies the number of sessions, and a long session's turns
     #[arg(long, default_value_t = 1.0)]
     scale: f64,
@@ -62,6 +66,9 @@ fn main() -> Result {
         println!("{}: {:?}", home.display(), subject.totals()?);
         return many_sessions(&subject, &options.workspace);
     }
+    if options.growth {
+        return growth::report(&options);
+    }
     if options.long.is_empty() {
         let generate = |home: &Path| generate::many_sessions(home, options.scale);
         options.with_home("many", &[".claude", ".codex"], generate, |subject| {
@@ -71,11 +78,7 @@ fn main() -> Result {
     let is_wanted =
         |agent: &&Agent| !options.many && (options.long.is_empty() || options.long.contains(agent));
     for &agent in Agent::value_variants().iter().filter(is_wanted) {
-        let name = agent.to_possible_value().ok_or("a nameless agent")?.get_name().to_owned();
-        let records = match agent {
-            Agent::Stella => format!("{SHOP}/.stella"),
-            _ => format!(".{name}"),
-        };
+        let (name, records) = (agent.name(), agent.records());
         let name = if options.never_compact { name + "-uncompacted" } else { name };
         let generate = |home: &Path| {
             generate::long_session(home, agent, options.scale, !options.never_compact)
@@ -92,13 +95,13 @@ impl Options {
     }
 
     /// Generates a home unless it was kept, checks what `inspect` counts in it, and measures.
-    fn with_home(
+    fn with_home<T>(
         &self,
         name: &str,
         records: &[&str],
         generate: impl Fn(&Path) -> Result<Totals>,
-        measure: impl Fn(&Subject<'_>) -> Result,
-    ) -> Result {
+        measure: impl Fn(&Subject<'_>) -> Result<T>,
+    ) -> Result<T> {
         let temporary = tempfile::tempdir()?;
         let folder = self.keep.as_deref().unwrap_or(temporary.path());
         let home = std::path::absolute(folder.join(format!("{name}-x{}", self.scale)))?;
@@ -112,17 +115,10 @@ impl Options {
         if counted != expected {
             return Err(format!("{name}: inspect counts {counted:?}, not {expected:?}").into());
         }
-        let bytes = subject.records.iter().map(|path| size(path)).sum::<Result<u64>>()?;
+        let bytes = size(&subject.records)?;
         println!("{name}: {} MB, {} calls", bytes / 1_000_000, expected.calls);
         measure(&subject)
     }
-}
-
-fn size(path: &Path) -> Result<u64> {
-    if !path.is_dir() {
-        return Ok(path.metadata()?.len());
-    }
-    path.read_dir()?.map(|entry| size(&entry?.path())).sum()
 }
 
 fn many_sessions(subject: &Subject<'_>, workspaces: &[String]) -> Result {
@@ -131,6 +127,20 @@ fn many_sessions(subject: &Subject<'_>, workspaces: &[String]) -> Result {
     for word in [ABSENT_WORD, RARE_WORD, COMMON_WORD] {
         subject.report(&["search", "--all", word])?;
     }
+    for command in ["tools", "cache", "waste", "limits"] {
+        subject.report(&[command, "--all"])?;
+    }
+    subject.report(&["tokens", "--cost", "--all"])?;
+    subject.report(&["find", "--all", RARE_WORD, COMMON_WORD])?;
+
+    // The first run writes everything, and the timed ones find that there already.
+    let scratch = tempfile::tempdir()?;
+    let [archive, tables, traces] =
+        ["archive", "tables", "traces"].map(|name| scratch.path().join(name).display().to_string());
+    subject.report(&["archive", "--all", &archive])?;
+    subject.report(&["export", "--all", "--as", "tables", &tables])?;
+    subject.report(&["export", "--all", "--as", "otlp", &traces])?;
+    subject.report(&["mark", "--all"])?;
     for workspace in workspaces {
         for command in [&[][..], &["sessions"], &["--diff"]] {
             subject.report(&[command, &["-C", workspace]].concat())?;
@@ -149,10 +159,23 @@ fn long_session(subject: &Subject<'_>, agent: Agent) -> Result {
         vec!["digest"],
         vec!["cache"],
         vec!["search", RARE_WORD],
+        vec!["search", COMMON_WORD],
+        vec!["--diff", "--stat"],
+        vec!["tokens"],
+        vec!["waste"],
+        vec!["log"],
     ];
     // Astra records no changes to files.
     if agent != Agent::Astra {
-        commands.extend([vec!["changes"], vec!["changes", "last"], vec!["blame", &file]]);
+        commands.extend([
+            vec!["changes"],
+            vec!["changes", "last"],
+            vec!["blame", &file],
+            vec!["outcomes"],
+        ]);
     }
-    commands.iter().try_for_each(|command| subject.report(&[command, &["-C", SHOP][..]].concat()))
+    for command in commands {
+        subject.report(&[&command, &["-C", SHOP][..]].concat())?;
+    }
+    Ok(())
 }

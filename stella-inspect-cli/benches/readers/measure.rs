@@ -43,7 +43,8 @@ impl Subject<'_> {
     }
 
     /// Runs ripgrep and the command in turn, so that a busy spell hits both, and prints medians.
-    pub fn report(&self, arguments: &[&str]) -> Result {
+    /// Gives the command's, in seconds.
+    pub fn report(&self, arguments: &[&str]) -> Result<f64> {
         let peak = peak_megabytes(&self.inspect(arguments));
         let mut pairs = Vec::new();
         for _ in 0..self.runs {
@@ -63,8 +64,17 @@ impl Subject<'_> {
             median(|(floor, ours)| ours / floor),
             peak.map_or("?".to_owned(), |peak| peak.to_string()),
         );
-        Ok(())
+        Ok(median(|(_, ours)| *ours))
     }
+}
+
+/// The bytes in these files and folders.
+pub fn size(paths: &[PathBuf]) -> Result<u64> {
+    let of_one = |path: &PathBuf| match path.read_dir() {
+        Ok(entries) => size(&entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?),
+        Err(_) => Ok(path.metadata()?.len()),
+    };
+    paths.iter().map(of_one).sum()
 }
 
 fn seconds(mut command: Command, exit_code: i32) -> Result<f64> {

@@ -1,6 +1,6 @@
 //! A transcript of Claude Code 2.1, with its recorded requests.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
@@ -27,11 +27,14 @@ struct Transcript<'a> {
 
 pub fn write(home: &Path, story: &mut Story) -> Result {
     let id = story.random.uuid();
-    let project = story.workspace.replace('/', "-");
-    let file = create(&home.join(format!(".claude/projects/{project}/{id}.jsonl")))?;
+    let folder = home.join(".claude/projects").join(story.workspace.replace('/', "-"));
+    let file = create(&folder.join(format!("{id}.jsonl")))?;
     let (shape_hash, tail) = (String::new(), Vec::new());
     let mut transcript = Transcript { story, file, id, tip: None, shape_hash, base: None, tail };
     while let Some(turn) = transcript.story.next_turn() {
+        if turn.is_fork {
+            transcript.fork(&folder)?;
+        }
         transcript.turn(&turn)?;
     }
     Ok(transcript.file.flush()?)
@@ -52,6 +55,20 @@ impl Transcript<'_> {
     fn side(&mut self, kind: &str, fields: &Json) -> Result {
         let record = object! { "type": kind, "sessionId": self.id }.and(fields);
         Ok(writeln!(self.file, "{}", record.0)?)
+    }
+
+    /// Goes on in a new transcript, which starts with a copy of the chain.
+    fn fork(&mut self, folder: &Path) -> Result {
+        self.file.flush()?;
+        let parent = std::mem::replace(&mut self.id, self.story.random.uuid());
+        let history = fs::read_to_string(folder.join(format!("{parent}.jsonl")))?;
+        self.file = create(&folder.join(format!("{}.jsonl", self.id)))?;
+        let queued = object! { "operation": "enqueue", "timestamp": self.story.tick() };
+        self.side("queue-operation", &queued)?;
+        for line in history.lines().filter(|line| line.starts_with(r#"{"parentUuid""#)) {
+            writeln!(self.file, "{}", line.replace(&parent, &self.id))?;
+        }
+        Ok(())
     }
 
     /// A line of the chain: `head` comes before its id and time, and `rest` after.

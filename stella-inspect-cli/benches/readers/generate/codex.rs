@@ -21,19 +21,12 @@ struct Rollout<'a> {
 }
 
 pub fn write(home: &Path, story: &mut Story) -> Result {
-    let id = ordered_id(story);
-    let name = story.now.strftime("%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S");
-    let file = create(&home.join(format!(".codex/sessions/{name}-{id}.jsonl")))?;
-    let meta = object! {
-        "session_id": id, "id": id, "timestamp": story.tick(), "cwd": story.workspace,
-        "originator": "codex-tui", "cli_version": "0.177.3", "source": "cli", "model_provider": "openai",
-        "base_instructions": object! { "text": Random::new(0).prose(21_000) },
-        "history_mode": "paginated", "git": object! { "branch": "main" },
-    };
-    let (turn_id, so_far) = (String::new(), Totals::default());
-    let mut rollout = Rollout { story, file, id, turn_id, lines: 0, so_far };
-    rollout.line("session_meta", &meta)?;
+    let mut rollout = Rollout::start(home, story, None)?;
     while let Some(turn) = rollout.story.next_turn() {
+        if turn.is_fork {
+            rollout.file.flush()?;
+            rollout = Rollout::start(home, rollout.story, Some((rollout.id, rollout.lines)))?;
+        }
         rollout.turn(&turn)?;
     }
     Ok(rollout.file.flush()?)
@@ -56,7 +49,30 @@ fn usage(totals: Totals) -> Json {
     }
 }
 
-impl Rollout<'_> {
+impl<'a> Rollout<'a> {
+    /// A new rollout. A fork has a `parent`: its id, and how many lines it has.
+    fn start(home: &Path, story: &'a mut Story, parent: Option<(String, usize)>) -> Result<Self> {
+        let id = ordered_id(story);
+        let name = story.now.strftime("%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S");
+        let file = create(&home.join(format!(".codex/sessions/{name}-{id}.jsonl")))?;
+        let mut meta = object! {
+            "session_id": id, "id": id, "timestamp": story.tick(), "cwd": story.workspace,
+            "originator": "codex-tui", "cli_version": "0.177.3", "source": "cli", "model_provider": "openai",
+        };
+        if let Some((parent, end)) = &parent {
+            let base = object! { "thread_id": parent, "end_ordinal_exclusive": end };
+            meta = meta.and(&object! { "forked_from_id": parent, "history_base": base });
+        }
+        let meta = meta.and(&object! {
+            "base_instructions": object! { "text": Random::new(0).prose(21_000) },
+            "history_mode": "paginated", "git": object! { "branch": "main" },
+        });
+        let (lines, so_far) = (parent.map_or(0, |(_, end)| end), Totals::default());
+        let mut rollout = Self { story, file, id, turn_id: String::new(), lines, so_far };
+        rollout.line("session_meta", &meta)?;
+        Ok(rollout)
+    }
+
     fn line(&mut self, kind: &str, payload: &Json) -> Result {
         let line = object! {
             "timestamp": self.story.tick(), "ordinal": self.lines, "type": kind, "payload": payload,

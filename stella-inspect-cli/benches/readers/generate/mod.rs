@@ -13,8 +13,8 @@ mod text;
 use std::path::Path;
 
 use clap::ValueEnum;
-use story::{Plan, Story};
-pub use story::{Totals, file_path};
+use story::Story;
+pub use story::{Plan, Totals, file_path};
 pub use text::{ABSENT_WORD, COMMON_WORD, RARE_WORD};
 
 use crate::Result;
@@ -25,7 +25,7 @@ pub const SHOP: &str = "shop";
 pub const SITE: &str = "site-0";
 const SITES: usize = 20;
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Agent {
     Stella,
     Claude,
@@ -34,7 +34,18 @@ pub enum Agent {
     Astra,
 }
 
-fn scaled(count: usize, scale: f64) -> usize {
+impl Agent {
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    /// The folder of its records, within the home.
+    pub fn records(self) -> String {
+        if self == Self::Stella { format!("{SHOP}/.stella") } else { format!(".{}", self.name()) }
+    }
+}
+
+pub fn scaled(count: usize, scale: f64) -> usize {
     (count as f64 * scale).ceil() as usize
 }
 
@@ -44,7 +55,7 @@ pub fn many_sessions(home: &Path, scale: f64) -> Result<Totals> {
     let mut store = stella::Store::create(home, SHOP)?;
     for number in 0..scaled(7200, scale) {
         let turns = 1 + number / 3 % 4;
-        let plan = Plan { number, turns, turns_per_compaction: usize::MAX, output_bytes: 2500 };
+        let plan = Plan { number, turns, output_bytes: 2500, ..Plan::SMALL };
         let site = format!("site-{}", number % SITES);
         let mut story = Story::new(plan, if number % 3 == 2 { SHOP } else { &site });
         match number % 3 {
@@ -70,7 +81,12 @@ pub fn long_session(home: &Path, agent: Agent, scale: f64, compacts: bool) -> Re
         Agent::Astra => (14_800, 20),
     };
     let turns_per_compaction = if compacts { turns_per_compaction } else { usize::MAX };
-    let plan = Plan { number: 0, turns: scaled(5000, scale), turns_per_compaction, output_bytes };
+    let turns = scaled(5000, scale);
+    session(home, agent, Plan { turns, turns_per_compaction, output_bytes, ..Plan::SMALL })
+}
+
+/// One session of this shape, or one chain of forks.
+pub fn session(home: &Path, agent: Agent, plan: Plan) -> Result<Totals> {
     let mut story = Story::new(plan, SHOP);
     match agent {
         Agent::Stella => {

@@ -23,6 +23,25 @@ pub struct Plan {
     pub turns_per_compaction: usize,
     /// The mean size of what a command or a read of a file returns.
     pub output_bytes: usize,
+    /// How often a turn repeats its four tool calls.
+    pub rounds: usize,
+    /// How many tokens each call fails to read from the cache.
+    pub lost_tokens: u64,
+    /// Whether each turn is a fork of the one before. Only Claude Code's and Codex's records can be.
+    pub forks: bool,
+}
+
+impl Plan {
+    /// One short turn.
+    pub const SMALL: Self = Self {
+        number: 0,
+        turns: 1,
+        turns_per_compaction: usize::MAX,
+        output_bytes: 100,
+        rounds: 1,
+        lost_tokens: 0,
+        forks: false,
+    };
 }
 
 /// What calls used, with the keys of `inspect usage`.
@@ -49,6 +68,8 @@ impl Totals {
 
 pub struct Turn {
     pub number: usize,
+    /// Whether it starts a fork of the session so far.
+    pub is_fork: bool,
     /// What replaced the conversation just before this turn.
     pub summary: Option<String>,
     pub prompt: String,
@@ -156,10 +177,12 @@ impl Story {
         if self.random.below(1000) == 0 {
             prompt += RARE_WORD;
         }
+        let rounds = 0..self.plan.rounds;
         let tools =
-            [Some(self.read()), Some(self.run()), Some(self.edit()), Some(self.run()), None];
-        let calls = tools.into_iter().map(|tool| self.call(tool)).collect();
-        Some(Turn { number: self.turns, summary, prompt, calls })
+            Vec::from_iter(rounds.flat_map(|_| [self.read(), self.run(), self.edit(), self.run()]));
+        let calls = tools.into_iter().map(Some).chain([None]).map(|tool| self.call(tool)).collect();
+        let is_fork = self.plan.forks && self.turns > 1;
+        Some(Turn { number: self.turns, is_fork, summary, prompt, calls })
     }
 
     fn call(&mut self, tool: Option<(Action, String)>) -> Call {
@@ -171,7 +194,7 @@ impl Story {
             output_tokens: 40 + text.len() as u64 / 4,
         };
         let output_tokens = tool.as_ref().map_or(0, |(_, output)| output.len() as u64 / 4);
-        self.cached_tokens = self.tokens;
+        self.cached_tokens = self.tokens - self.plan.lost_tokens;
         self.tokens += usage.output_tokens + output_tokens;
         self.totals.add(usage);
         let tool = tool.map(|(action, output)| Tool { id: self.random.id("call"), action, output });
