@@ -22,8 +22,8 @@
 //! ```
 
 use std::borrow::Borrow;
+use std::cmp::Ordering;
 use std::hash::BuildHasher;
-use std::path::PathBuf;
 
 use foldhash::{HashSet, HashSetExt};
 use jiff::Timestamp;
@@ -140,11 +140,11 @@ fn span(session: &Session) -> Span {
     (session.started_at, session.updated_at)
 }
 
-/// What sorts sessions oldest first. A copy starts when its original does.
-type Age<'a> = (Span, &'a str, &'a [PathBuf]);
+type Dated<'a> = (Span, &'a SessionRef);
 
-fn age(span: Span, found: &SessionRef) -> Age<'_> {
-    (span, &found.id, found.files())
+/// The order of sessions, oldest first. A copy starts when its original does.
+fn by_age((a_span, a): Dated<'_>, (b_span, b): Dated<'_>) -> Ordering {
+    (a_span, &a.id).cmp(&(b_span, &b.id)).then_with(|| a.files().cmp(b.files()))
 }
 
 pub(crate) fn reply_hash(agent: &str, call: &Call) -> Option<u64> {
@@ -165,15 +165,15 @@ fn copies<R>(
     let mut read = Vec::new();
     for (index, (found, part)) in sessions.iter().zip(parts).enumerate() {
         if let Some(part) = part.as_ref().filter(|part| !part.replies.is_empty()) {
-            read.push((age(part.span, found.borrow()), index, &*part.replies));
+            read.push(((part.span, found.borrow()), index, &*part.replies));
         }
     }
     copies_among(read)
 }
 
-/// As [`copies`], from each session's age, index and replies. It is compiled once for all folds.
-fn copies_among(mut sessions: Vec<(Age<'_>, usize, &[u64])>) -> Vec<(usize, Replies)> {
-    sessions.sort_unstable_by_key(|(age, ..)| *age);
+/// As [`copies`], from each session's dates, index and replies. It is compiled once for all folds.
+fn copies_among(mut sessions: Vec<(Dated<'_>, usize, &[u64])>) -> Vec<(usize, Replies)> {
+    sessions.sort_unstable_by(|(a, ..), (b, ..)| by_age(*a, *b));
     let in_all = sessions.iter().map(|(.., replies)| replies.len()).sum();
     let (mut counted, mut copies) = (Replies::with_capacity(in_all), Vec::new());
     for (_, index, replies) in sessions {
@@ -207,7 +207,7 @@ pub(crate) fn counted_elsewhere<'a>(
         let may_be_original = other.last_active().is_some_and(|last| (from..=to).contains(&last));
         let older = may_be_original
             .then(|| read(other))
-            .filter(|older| age(span(older), other) < age(span(session), found));
+            .filter(|older| by_age((span(older), other), (span(session), found)).is_lt());
         older.iter().flat_map(own_replies).collect::<Vec<_>>()
     });
     replies.into_iter().flatten().collect()

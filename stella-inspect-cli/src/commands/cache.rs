@@ -133,14 +133,14 @@ impl Finder<'_> {
     fn in_scope(&self, target: Option<&str>) -> Result<Vec<(usize, Vec<Row>)>> {
         let request = self.request;
         if target.is_some() {
-            return request.each_opened(target, Depth::Outline, |selection, contexts| {
+            return request.each_opened(target, Depth::Actions, |selection, contexts| {
                 request.hint_if_inherited(selection);
                 self.misses(selection, contexts)
             });
         }
         request.hint_at_scope();
         let (sessions, reading) = (&request.found().sessions, Reading::of(request));
-        let open = |found: &SessionRef| reading.done(request.open(found, Depth::Outline));
+        let open = |found: &SessionRef| reading.done(request.open(found, Depth::Actions));
         let folded =
             once::fold_opened(sessions, request.window, open, |found, session, mut contexts| {
                 self.misses(Selection::whole(found, session), &mut *contexts)

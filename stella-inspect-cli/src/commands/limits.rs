@@ -68,7 +68,7 @@ impl Query for LimitsQuery {
         if found.sessions.is_empty() {
             request.hint("no sessions in any workspace; `inspect sources` shows where it looked");
         }
-        let activity = Activity::read(found, now, &prices, |it| request.read(it, Depth::Totals));
+        let activity = Activity::read(found, now, &prices, |it| request.read(it, Depth::OwnTotals));
         let mut refusals = activity.refusals();
         let omitted = request.cut(&mut refusals, REFUSALS);
         Ok(Limits {

@@ -138,7 +138,7 @@ impl Query for SessionsQuery {
         let reading = Reading::of(request);
         let read = |found: &SessionRef| {
             let brief = takes_all.then(|| found.brief()).flatten();
-            reading.done(brief.unwrap_or_else(|| request.peek(found, Depth::Totals)))
+            reading.done(brief.unwrap_or_else(|| request.peek(found, Depth::OwnTotals)))
         };
         // A row has all of its session's calls, whatever the window.
         let rows = once::fold(&candidates, Window::default(), read, |found, session| {

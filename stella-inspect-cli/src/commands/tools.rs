@@ -114,7 +114,7 @@ impl Query for ToolsQuery {
             ToolGrouping::Tool => ToolStats::of_turns,
             ToolGrouping::Command => ToolStats::by_command,
         };
-        request.each(self.target.as_deref(), Depth::Outline, |selection| {
+        request.each(self.target.as_deref(), Depth::Actions, |selection| {
             request.hint_if_inherited(selection);
             let more = fold(selection.session, selection.turns(), self.length);
             lock(&stats).merge(more);

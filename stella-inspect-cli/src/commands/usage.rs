@@ -154,15 +154,15 @@ impl UsageQuery {
         if let Some(second) = self.by.second {
             counter = counter.then_by(second.into());
         }
-        let read = |found: &SessionRef| request.read(found, Depth::Totals);
         let Some(located) = located else {
             request.hint_at_scope();
             let (sessions, reading) = (&request.found().sessions, Reading::of(request));
-            let mut ledger = counter.count(sessions, |found| reading.done(read(found)));
+            let read = |found: &SessionRef| reading.done(request.read(found, Depth::OwnTotals));
+            let mut ledger = counter.count(sessions, read);
             ledger.allow_for(&request.found().problems);
             return Ok(ledger);
         };
-        let session = read(located.found);
+        let session = request.read(located.found, Depth::Totals);
         let selection = located.select(&session)?;
         request.hint_if_inherited(selection);
         let others = request.finder.searched().flat_map(|found| &found.sessions);

@@ -17,18 +17,18 @@ pub struct Memo(Mutex<Remembered>);
 
 #[derive(Debug, Default)]
 struct Remembered {
-    /// By agent, id and whether it is only totals: its stamp, and the session.
-    sessions: HashMap<(&'static str, String, bool), (Stamp, Session)>,
+    /// By agent, id and depth: its stamp, and the session.
+    sessions: HashMap<(&'static str, String, Depth), (Stamp, Session)>,
     events: usize,
 }
 
 impl Memo {
     /// Reads `found`, unless its inputs are as they were.
     pub(super) fn read(&self, found: &SessionRef, depth: Depth) -> Session {
-        if !matches!(depth, Depth::Totals | Depth::Outline) {
+        if matches!(depth, Depth::During(..) | Depth::Full) {
             return found.read(depth);
         }
-        let key = (found.agent.name, found.id.clone(), depth == Depth::Totals);
+        let key = (found.agent.name, found.id.clone(), depth);
         // Taken before the read, so that a write during it is noticed next time.
         let now = found.stamp();
         if let Some((_, session)) =

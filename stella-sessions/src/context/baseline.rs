@@ -43,8 +43,13 @@ impl<'a> CallRef<'a> {
         let Self { session, turn, event, call } = self;
         let has_own_role = ![Call::WORKER, Call::COMPACTION].contains(&call.role.as_str());
         successors(Some(turn), move |turn| session.turn_before(turn))
-            .flat_map(move |turn| session.calls_of(turn).rev())
-            .filter(move |other| other.turn.number < turn.number || other.call.number < call.number)
+            .flat_map(move |turn| {
+                let end = turn.events.element_offset(event).unwrap_or(turn.events.len());
+                let before = turn.events[..end].iter().rev();
+                before.filter_map(move |event| {
+                    Some(Self { session, turn, event, call: event.call()? })
+                })
+            })
             .filter(move |other| other.call.role == call.role)
             .filter(move |other| has_own_role || other.event.actor == event.actor)
     }

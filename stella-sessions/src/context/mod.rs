@@ -17,6 +17,10 @@ pub use message::{Block, Message, Role};
 use crate::Problem;
 use crate::model::{CallRef, Fidelity};
 
+/// A reader keeps no pieces of a context whose records are larger, since that doubles its memory.
+#[cfg(any(feature = "claude", feature = "codex"))]
+pub(crate) const MOST_CACHED_BYTES: usize = 64 << 20;
+
 /// Rebuilds the contexts of one opened session. It keeps what it has learnt, so asking for many
 /// calls does not read the session many times.
 pub trait Contexts: Send {

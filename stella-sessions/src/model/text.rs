@@ -1,15 +1,15 @@
 //! Recorded text, and how much of it a read keeps.
 
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::BuildHasher;
 
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
 /// How much of a session to read.
 ///
-/// Every depth gives the same turns, calls and tool calls, with the same numbers, usage and
-/// outcomes. They differ in what else is kept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Every depth gives the same turns, calls and tool calls of the session's own, with the same
+/// numbers, usage and outcomes. They differ in what else is kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Depth {
     /// What lists and sums need: turns with the start of their prompts, [uses](super::Turn::uses),
@@ -22,18 +22,30 @@ pub enum Depth {
     During(Timestamp, Timestamp),
     /// Every event, whole.
     Full,
+    /// As [`Totals`](Self::Totals), but an inherited turn may be left empty. Summing many forks
+    /// then takes one read of the history that they share.
+    OwnTotals,
+    /// As [`Totals`](Self::Totals), with every compaction, and with each tool call's subject, its
+    /// duration, the size of its result and the reason if it was denied.
+    Actions,
 }
 
 impl Depth {
     /// Whether events other than calls and tool calls are wanted.
     pub fn wants_events(self) -> bool {
-        self != Self::Totals
+        !matches!(self, Self::Totals | Self::OwnTotals)
+    }
+
+    /// Whether prose, edits and all other events are wanted. A reader need not ask: at
+    /// [`Actions`](Self::Actions) it may give an [outline](Self::Outline).
+    pub(crate) fn wants_every_event(self) -> bool {
+        self.wants_events() && self != Self::Actions
     }
 
     /// Whether text recorded `at` that time is kept whole.
     pub fn keeps_whole(self, at: Option<Timestamp>) -> bool {
         match self {
-            Self::Totals | Self::Outline => false,
+            Self::OwnTotals | Self::Totals | Self::Actions | Self::Outline => false,
             Self::During(from, to) => at.is_none_or(|at| (from..=to).contains(&at)),
             Self::Full => true,
         }
@@ -130,9 +142,7 @@ impl Text {
 }
 
 fn hash(text: &str) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    hasher.write(text.as_bytes());
-    hasher.finish()
+    foldhash::quality::FixedState::default().hash_one(text)
 }
 
 impl From<&str> for Text {

@@ -102,6 +102,12 @@ pub(crate) fn is_title(recorded: &str) -> bool {
         && !NON_TITLES.iter().any(|other| recorded.eq_ignore_ascii_case(other))
 }
 
+/// Whether a session can take its title from `turn`.
+#[cfg(feature = "codex")]
+pub(crate) fn can_title(turn: &Turn) -> bool {
+    is_typed(&turn) && about(turn, TITLE_CHARS).is_some()
+}
+
 fn is_typed(turn: &&Turn) -> bool {
     matches!(turn.trigger, Trigger::Prompt | Trigger::Command)
 }

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::fmt::Debug;
 
 use crate::context::Contexts;
-use crate::model::{Depth, Event, Fidelity, Follows, Session};
+use crate::model::{Depth, Event, EventKind, Fidelity, Follows, History, Session};
+use crate::model::{Text, ToolOutcome, Turn};
 use crate::{Catalog, Scope, SessionRef, Stamp};
 
 /// A law that a reader broke.
@@ -51,8 +52,14 @@ fn check_session(found: &SessionRef) -> Result<(), String> {
     let whole = skeleton(&full);
     let span = full.turns.last().and_then(|turn| turn.span());
     let during = span.map(|(start, end)| Depth::During(start, end));
-    for depth in [Depth::Totals, Depth::Outline].into_iter().chain(during) {
+    for depth in [Depth::Totals, Depth::Actions, Depth::Outline].into_iter().chain(during) {
         same(&skeleton(&found.read(depth)), &whole, &format!("{depth:?} differs from Full"))?;
+    }
+    same(&actions(&found.read(Depth::Actions)), &actions(&full), "Actions differs from Full")?;
+    // The second read can use what the first has learnt of the inherited history.
+    for own in [Depth::OwnTotals; 2].map(|depth| found.read(depth)) {
+        require(own.title == full.title, "OwnTotals gives another title")?;
+        same(&own_skeleton(own), &own_skeleton(full.clone()), "OwnTotals differs from Full")?;
     }
     for turn in &full.turns {
         let is_later = matches!(turn.follows, Follows::Turn(other) if other >= turn.number);
@@ -98,6 +105,31 @@ fn skeleton(session: &Session) -> Vec<String> {
         lines.extend(turn.events.iter().filter_map(describe));
     }
     lines
+}
+
+/// What [`Depth::Actions`] adds to the [`skeleton`].
+fn actions(session: &Session) -> Vec<String> {
+    const CHARS: usize = 200;
+    let describe = |event: &Event| match &event.kind {
+        EventKind::Call(call) => Some(format!("call {:?}", call.cache_miss_reason)),
+        EventKind::Compaction(_) => Some(format!("compaction {:?}", event.actor)),
+        EventKind::Tool(tool) => {
+            let start = |text: &Text| String::from_iter(text.as_str().chars().take(CHARS));
+            let denial = (tool.outcome == ToolOutcome::Denied).then(|| start(&tool.output));
+            let figures = (tool.duration_ms, tool.output_bytes);
+            Some(format!("tool {:?} {figures:?} {denial:?}", start(&tool.subject)))
+        }
+        _ => None,
+    };
+    session.turns.iter().flat_map(|turn| &turn.events).filter_map(describe).collect()
+}
+
+/// The [`skeleton`] of the work that counts in this session.
+fn own_skeleton(mut session: Session) -> Vec<String> {
+    for turn in session.turns.iter_mut().filter(|turn| turn.history == History::Inherited) {
+        *turn = Turn::default();
+    }
+    skeleton(&session)
 }
 
 fn same<T: PartialEq + Debug>(these: &[T], those: &[T], law: &str) -> Result<(), String> {

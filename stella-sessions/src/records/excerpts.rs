@@ -25,6 +25,10 @@ impl Span {
         self.offset
     }
 
+    pub fn len(self) -> usize {
+        self.length
+    }
+
     pub fn of(line: &Line<'_>) -> Self {
         Self { offset: line.offset, length: line.bytes.len() }
     }

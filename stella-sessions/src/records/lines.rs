@@ -84,7 +84,7 @@ impl Lines {
     /// The same, reporting damage within strings if `depth` reads them. A reader that only finds
     /// their ends would not notice it, and still gets the line.
     pub(crate) fn checked_for(mut self, depth: Depth) -> Self {
-        self.checks_strings = depth.wants_events();
+        self.checks_strings = depth.wants_every_event();
         self
     }
 

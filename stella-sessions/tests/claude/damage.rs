@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
-use stella_sessions::model::Depth;
+use stella_sessions::model::{Depth, History};
 use stella_sessions::{ProblemKind, Scope};
 
 use crate::build::{Home, PROJECT, Script, prompts};
@@ -162,6 +162,7 @@ proptest! {
             prop_assert_eq!(&skeleton(&found.read(depth)), &expected);
             prop_assert_eq!(&skeleton(&found.open(depth).0), &expected);
         }
+        prop_assert_eq!(stella_sessions::reader::check(&home.catalog()), Ok(1));
     }
 
     #[test]
@@ -196,5 +197,35 @@ fn a_reply_after_a_torn_record_that_totals_pass_over_is_counted() {
             home.write(&format!("{PROJECT}/s.jsonl"), text);
             assert_eq!(home.counted(), ["s: re a"], "{start} {length}");
         }
+    }
+}
+
+#[test]
+fn a_title_after_a_long_torn_record_is_read_at_every_depth() {
+    let torn = format!(r#"{{"type":"api-request-blob","message":"{}"#, "x".repeat(5000));
+    let title = json!({"type": "custom-title", "customTitle": "Rounding"});
+    let found = home_of(format!("{}{torn}{title}\n", two_turns().text()));
+    for depth in [Depth::Totals, Depth::Full] {
+        assert_eq!(found.find("s").read(depth).title.as_deref(), Some("Rounding"), "{depth:?}");
+    }
+}
+
+#[test]
+fn a_stray_attachment_is_the_same_at_every_depth() {
+    let attachment = |kind: &str| {
+        format!(
+            r#"{{"parentUuid":"s-2","isSidechain":false,"attachment":{{}},"type":"{kind}","uuid":"a"}}"#
+        ) + "\n"
+    };
+    let mut script = two_turns();
+    script.tip = json!("unknown");
+    let lines = Vec::from_iter(script.exchange("three").text().lines().map(|it| format!("{it}\n")));
+    // It is written again after a later turn began, and then a line's parent is unknown.
+    for kind in ["attachment", "user"] {
+        let parts = [&lines[..2], &lines[2..4], &lines[4..]].map(<[String]>::concat);
+        let home = home_of(parts.join(&attachment(kind)));
+        let read = |depth| home.find("s").read(depth);
+        assert_eq!(skeleton(&read(Depth::Totals)), skeleton(&read(Depth::Full)), "{kind}");
+        assert!(read(Depth::Totals).turns.iter().all(|turn| turn.history == History::Own));
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use stella_sessions::ProblemKind;
 use stella_sessions::model::History::{Abandoned, Inherited, Own};
-use stella_sessions::model::{EventKind, Follows, Trigger};
+use stella_sessions::model::{Depth, EventKind, Follows, Trigger};
 
 use crate::build::Layout::{Early, Legacy, Paginated};
 use crate::build::{Home, Rollout, function_call, id, output, picked, prompts, read, sizes};
@@ -49,6 +49,26 @@ fn a_fork_inherits_what_it_points_at_and_no_more() {
     let session = alone.session();
     assert_eq!((sizes(&session), session.problems[0].kind), (vec![30], ProblemKind::Missing));
     assert_eq!(texts(&alone, 0)[0][1..], ["[earlier history, whose file is gone]", "Two"]);
+}
+
+#[test]
+fn a_long_chain_of_forks_sums_alike_from_what_its_forks_share() {
+    let mut rollouts = vec![Rollout::new(Paginated, 1000)];
+    rollouts[0].turn("Mend the rounding", 10);
+    for n in 1..70 {
+        let mut next = fork(1000 * (n + 1), 1000 * n, rollouts[n as usize - 1].ordinal);
+        // Its prompt makes no title.
+        next.start().typed("ok").reply(10 + n, ".").end();
+        rollouts.push(next);
+    }
+    let home = Home::with(&Vec::from_iter(&rollouts));
+    let found = home.found();
+    let own = Vec::from_iter(found.sessions.iter().map(|it| it.read(Depth::OwnTotals)));
+    assert_eq!(own.iter().flat_map(sizes).collect::<Vec<_>>(), Vec::from_iter(10..80));
+    let (last, whole) = (&own[69], found.sessions[69].read(Depth::Totals));
+    assert_eq!(last.turns.last(), whole.turns.last());
+    assert_eq!((last.title.as_deref(), last.lines), (Some("Mend the rounding"), whole.lines));
+    assert!(last.turns[1].events.is_empty(), "the shared history was read again");
 }
 
 #[test]

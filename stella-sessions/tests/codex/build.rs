@@ -283,6 +283,7 @@ impl Home {
         let [totals, full] = [Depth::Totals, Depth::Full].map(|d| read_all(&self.catalog(), d));
         let skeletons = |sessions: &[Session]| sessions.iter().map(skeleton).collect::<Vec<_>>();
         assert_eq!(skeletons(&totals), skeletons(&full));
+        stella_sessions::reader::check(&self.catalog()).unwrap();
         full
     }
 

@@ -51,8 +51,8 @@ pub fn explain_all(
 }
 
 impl Loss<'_> {
-    /// Finds the cause. The session must have been opened with `contexts`, and deeper than
-    /// `Depth::Totals`, which has no compactions. For many losses, use [`explain_all`].
+    /// Finds the cause. The session must have been opened with `contexts`, at
+    /// `Depth::Actions` or deeper. For many losses, use [`explain_all`].
     pub fn explain(&self, contexts: &mut dyn Contexts, prices: &Prices, options: &Options) -> Miss {
         let (before, after) = (contexts.rebuild(self.previous), contexts.rebuild(self.at));
         self.miss(Some((&before, &after)), prices, options)

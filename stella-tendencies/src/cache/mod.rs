@@ -10,7 +10,7 @@
 //! use stella_tendencies::cache::{Loss, Options, explain_all};
 //!
 //! fn print_misses(found: &SessionRef) {
-//!     let (session, mut contexts) = found.open(Depth::Outline);
+//!     let (session, mut contexts) = found.open(Depth::Actions);
 //!     let (prices, options) = (Prices::embedded(), Options::default());
 //!     let losses = Vec::from_iter(Loss::in_session(&session).filter(|it| it.is_miss(&options)));
 //!     for miss in explain_all(&losses, &mut *contexts, &prices, &options) {

@@ -56,7 +56,7 @@ impl<'a> Counter<'a> {
         Self { projects: Some(projects), ..self }
     }
 
-    /// Counts `sessions`, in parallel. `read` gives one, for which `Depth::Totals` is enough.
+    /// Counts `sessions`, in parallel. `read` gives one, for which `Depth::OwnTotals` is enough.
     pub fn count(
         &self,
         sessions: &[SessionRef],

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use memchr::memmem;
 
-use super::key::{Key, KeySet};
+use super::key::Key;
 use super::record::{Kind, Reach, Record};
 use super::residue::Labels;
 use super::utterance::WARM_UP;
@@ -118,21 +118,21 @@ pub(super) fn last_session_id(path: &Path) -> Option<String> {
     })
 }
 
-/// Takes from `wanted` the ids of the lines and replies that a transcript holds. Within a
-/// string a quotation mark is escaped, so a plain search finds only real keys.
-pub(super) fn strike(path: &Path, wanted: &mut KeySet) {
+/// Hands `visit` the ids of the lines and replies that a transcript holds. Within a string a
+/// quotation mark is escaped, so a plain search finds only real keys.
+pub(super) fn for_each_id(path: &Path, mut visit: impl FnMut(Key)) {
     let Ok(lines) = Lines::open(path) else { return };
     let finder = memmem::Finder::new(b"id\"");
     lines.any_raw(&mut |text| {
-        for end in finder.find_iter(text).map(|at| at + finder.needle().len()) {
+        let ids = finder.find_iter(text).filter_map(|at| {
+            let (before, after) = text.split_at(at + finder.needle().len());
             let keys: [&[u8]; 3] = [b"\"uuid\"", b"\"id\"", b"\"messageUuid\""];
-            let is_id = keys.iter().any(|key| text[..end].ends_with(key));
-            let value = text[end..].trim_ascii_start().strip_prefix(b":").filter(|_| is_id);
-            if let Some(id) = value.and_then(|value| Key::of(Scanner::new(value).value().ok()?)) {
-                wanted.remove(&id);
-            }
-        }
-        wanted.is_empty()
+            let is_id = keys.iter().any(|key| before.ends_with(key));
+            let value = after.trim_ascii_start().strip_prefix(b":").filter(|_| is_id)?;
+            Key::of(Scanner::new(value).value().ok()?)
+        });
+        ids.for_each(&mut visit);
+        false
     });
 }
 
@@ -142,9 +142,9 @@ pub(super) fn is_start_of(copy: &Path, whole: &Path) -> bool {
     let last = last_lines(copy, |line| {
         Key::of(Record::parse(line, Reach::Messages).filter(|r| r.kind.is_message())?.uuid)
     });
-    let mut wanted = KeySet::from_iter(last);
-    strike(whole, &mut wanted);
-    wanted.is_empty()
+    let mut is_held = last.is_none();
+    for_each_id(whole, |id| is_held |= Some(id) == last);
+    is_held
 }
 
 /// The folder that a transcript's last message was written in, or that it has moved to since.

@@ -5,11 +5,11 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use jiff::Timestamp;
 
-use super::head::{Head, last_message_at, strike};
+use super::head::{Head, for_each_id, last_message_at};
 use super::key::{Key, KeyMap, KeySet};
 use super::record::{Reach, Record};
 use crate::model::{Event, History, Origin, Turn};
@@ -23,7 +23,7 @@ const MOST_SOURCES: usize = 64;
 pub(super) struct Project {
     pub members: Vec<Member>,
     /// The members that begin with each message.
-    by_first: KeyMap<Vec<usize>>,
+    by_first: KeyMap<Family>,
     /// The titles at the top of the folder's files, by the line that each belongs to.
     pub summaries: KeyMap<String>,
     /// The file that each of those titles is in.
@@ -34,7 +34,7 @@ impl Project {
     pub fn add(&mut self, mut member: Member) -> usize {
         let index = self.members.len();
         if let Some(first) = member.first {
-            let twins = self.by_first.entry(first).or_default();
+            let twins = &mut self.by_first.entry(first).or_default().members;
             for &twin in &*twins {
                 let twin = &mut self.members[twin];
                 let is_shared = twin.queued_at == member.queued_at;
@@ -51,7 +51,7 @@ impl Project {
     /// Only its copied lines are read. `projects` holds every project's folder.
     pub fn relatives(&self, member: usize, projects: &Path) -> Vec<PathBuf> {
         let Some(member) = self.members.get(member) else { return Vec::new() };
-        let twins = member.first.and_then(|first| self.by_first.get(&first)).into_iter().flatten();
+        let twins = self.family_of(member).into_iter().flat_map(|family| &family.members);
         let mut paths: Vec<_> = twins.map(|&twin| self.members[twin].path.clone()).collect();
         for id in member.named_sources() {
             match self.members.iter().find(|other| other.id == id) {
@@ -61,6 +61,27 @@ impl Project {
         }
         paths
     }
+
+    fn family_of(&self, member: &Member) -> Option<&Family> {
+        self.by_first.get(&member.first?).filter(|family| family.members.len() > 1)
+    }
+}
+
+/// The transcripts that begin with one message. Each is searched once, however many forks ask.
+#[derive(Debug, Default)]
+struct Family {
+    members: Vec<usize>,
+    oldest_first: OnceLock<Vec<usize>>,
+    searched: Mutex<Holders>,
+}
+
+/// What the oldest members of a family hold.
+#[derive(Debug, Default)]
+struct Holders {
+    /// How many were searched.
+    count: usize,
+    /// For each id, the place in the family of the oldest that holds it.
+    oldest: KeyMap<usize>,
 }
 
 /// A main transcript.
@@ -75,6 +96,8 @@ pub(super) struct Member {
     is_queue_copied: bool,
     birth: OnceLock<(Option<Timestamp>, bool)>,
     last_at: OnceLock<Option<Timestamp>>,
+    /// The ids that it holds, once a transcript of another family has asked.
+    ids: OnceLock<KeySet>,
 }
 
 impl Member {
@@ -89,7 +112,20 @@ impl Member {
             is_queue_copied: false,
             birth: OnceLock::new(),
             last_at: OnceLock::new(),
+            ids: OnceLock::new(),
         }
+    }
+
+    fn ids(&self) -> &KeySet {
+        self.ids.get_or_init(|| {
+            let mut ids = KeySet::default();
+            for_each_id(&self.path, |id| _ = ids.insert(id));
+            ids
+        })
+    }
+
+    fn as_ancestor(&self) -> Ancestor {
+        Ancestor { id: self.id.clone(), path: self.path.clone() }
     }
 
     /// When it was started, if it says. A fork does not copy queue operations.
@@ -227,8 +263,9 @@ impl<'a> Lineage<'a> {
     pub fn resolve(self, file: &Path, projects: &Path) -> Inheritance {
         let Self { project, member, .. } = self;
         let mut search = Search::new(&self);
-        let twins = member.first.and_then(|first| project.by_first.get(&first));
-        search.among(twins.into_iter().flatten().map(|&index| &project.members[index]));
+        if let Some(family) = project.family_of(member) {
+            search.in_family(family);
+        }
         let mut is_accounted_for = !search.ancestors.is_empty() || !self.looks_copied;
         for id in &self.named {
             match project.members.iter().find(|other| other.id == *id) {
@@ -246,7 +283,7 @@ impl<'a> Lineage<'a> {
             let overlaps = |other: &&Member| other.first_at <= born && other.last_at() >= since;
             search.among(project.members.iter().filter(overlaps));
         }
-        let Search { wanted, ancestors, .. } = search;
+        let (wanted, ancestors) = (search.wanted.unwrap_or_default(), search.ancestors);
         let is_copy = |keys: &[Option<Key>; 2]| keys.iter().flatten().any(|k| !wanted.contains(k));
         let copies = self.lines.iter().filter(|(_, keys)| !ancestors.is_empty() && is_copy(keys));
         let nearest = ancestors.last().map(|ancestor| ancestor.id.clone());
@@ -271,31 +308,72 @@ fn elsewhere(projects: &Path, id: &str) -> Option<Member> {
 struct Search<'a> {
     lineage: &'a Lineage<'a>,
     /// The ids that no older transcript is known to hold. Filled when there is one to look in.
-    wanted: KeySet,
+    wanted: Option<KeySet>,
+    /// The sessions outside its family that were searched.
     searched: HashSet<String>,
     ancestors: Vec<Ancestor>,
 }
 
 impl<'a> Search<'a> {
     fn new(lineage: &'a Lineage<'a>) -> Self {
-        Self { lineage, wanted: KeySet::default(), searched: HashSet::new(), ancestors: Vec::new() }
+        Self { lineage, wanted: None, searched: HashSet::new(), ancestors: Vec::new() }
     }
 
+    fn wanted(&mut self) -> &mut KeySet {
+        let ids = self.lineage.lines.iter().flat_map(|(_, keys)| keys).flatten();
+        self.wanted.get_or_insert_with(|| ids.copied().collect())
+    }
+
+    /// Searches the older members of the transcript's own family, oldest first.
+    fn in_family(&mut self, family: &Family) {
+        let Lineage { project: Project { members, .. }, member, .. } = self.lineage;
+        let order = family.oldest_first.get_or_init(|| {
+            let mut order = family.members.clone();
+            order.sort_by(|&a, &b| members[a].compare_age(&members[b]));
+            order
+        });
+        let older = order.partition_point(|&other| members[other].compare_age(member).is_lt());
+        if older == 0 {
+            return;
+        }
+        let mut holders = family.searched.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut places = BTreeSet::new();
+        self.wanted().retain(|id| {
+            while holders.count < older && !holders.oldest.contains_key(id) {
+                let place = holders.count;
+                for_each_id(&members[order[place]].path, |id| {
+                    holders.oldest.entry(id).or_insert(place);
+                });
+                holders.count += 1;
+            }
+            let place = holders.oldest.get(id).filter(|&&place| place < older);
+            places.extend(place.copied());
+            place.is_none()
+        });
+        self.ancestors.extend(places.into_iter().map(|place| members[order[place]].as_ancestor()));
+    }
+
+    /// Searches the older ones of `candidates` that are not of its family, oldest first.
     fn among<'b>(&mut self, candidates: impl IntoIterator<Item = &'b Member>) {
-        let member = self.lineage.member;
-        let is_older = |other: &&Member| other.id != member.id && other.compare_age(member).is_lt();
+        let Lineage { project, member, .. } = self.lineage;
+        let is_in_family = |other: &Member| {
+            member.first.is_some()
+                && other.first == member.first
+                && project.members.element_offset(other).is_some()
+        };
+        let is_older = |other: &&Member| {
+            other.id != member.id && !is_in_family(other) && other.compare_age(member).is_lt()
+        };
         let mut older: Vec<&Member> = candidates.into_iter().filter(is_older).collect();
         older.sort_by(|a, b| a.compare_age(b));
         for other in older {
-            if self.searched.is_empty() {
-                self.wanted.extend(self.lineage.lines.iter().flat_map(|(_, keys)| keys).flatten());
-            }
-            let before = self.wanted.len();
+            let before = self.wanted().len();
             if self.searched.insert(other.id.clone()) && before > 0 {
-                strike(&other.path, &mut self.wanted);
+                let held = other.ids();
+                self.wanted().retain(|id| !held.contains(id));
             }
-            if self.wanted.len() < before {
-                self.ancestors.push(Ancestor { id: other.id.clone(), path: other.path.clone() });
+            if self.wanted().len() < before {
+                self.ancestors.push(other.as_ancestor());
             }
         }
     }

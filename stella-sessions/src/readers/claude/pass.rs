@@ -113,9 +113,9 @@ impl<'a> Pass<'a> {
         let path = Arc::clone(lines.path());
         let mut index = self.indexes.is_some().then(|| Index::new(&path));
         let reach = match self.depth {
-            Depth::Totals if needs_attachments || index.is_some() => Reach::Chain,
-            Depth::Totals => Reach::Messages,
-            _ => Reach::Everything,
+            depth if depth.wants_every_event() => Reach::Everything,
+            _ if needs_attachments || index.is_some() => Reach::Chain,
+            _ => Reach::Messages,
         };
         let mut last_at = None;
         while let Some(line) = lines.next_line() {
@@ -158,7 +158,7 @@ impl<'a> Pass<'a> {
         let files: Vec<&PathBuf> = diverged.chain([latest]).collect();
         let mut thread = Thread::new(&files[0].as_path().into(), depth);
         let (mut inline, mut labels) = (InlineSubAgents::default(), Labels::default());
-        let backups = transcript.own_folder("file-history").filter(|_| depth.wants_events());
+        let backups = transcript.own_folder("file-history").filter(|_| depth.wants_every_event());
         let mut checkpoints = backups.map(Checkpoints::new);
         let mut is_any_read = false;
         for (index, file) in files.iter().enumerate() {
@@ -303,7 +303,7 @@ impl<'a> Pass<'a> {
 
     fn settle(mut self, mut main: Conversation) -> Session {
         if let Some(folder) =
-            self.transcript.own_folder("tasks").filter(|_| self.depth.wants_events())
+            self.transcript.own_folder("tasks").filter(|_| self.depth.wants_every_event())
         {
             main.board.read_files(&folder, &mut self.session.problems);
         }
@@ -311,7 +311,7 @@ impl<'a> Pass<'a> {
         session.residue.tasks = main.board.tasks;
         (session.turns, session.loose_events) = (main.turns, main.loose_events);
         session.file_history = FileHistory::Edits;
-        if self.depth.wants_events() {
+        if self.depth.wants_every_event() {
             spilled::restore(&mut session, &self.transcript.side_folders(), self.depth);
         }
         if self.transcript.is_resumable() {

@@ -1,5 +1,9 @@
 //! The provider's token counts, which leave cached tokens out of the input.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use crate::model::{Call, Usage};
 use crate::records::scan::{Raw, Scanner, Walk};
 
@@ -93,12 +97,22 @@ impl<'a> WireUsage<'a> {
         }
     }
 
+    /// Whether the reply is its only iteration, as most are. This spares taking them apart.
+    fn has_lone_iteration(&self) -> bool {
+        static NEXT: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(br#""type""#));
+        let before = self.iterations.bytes().strip_suffix(br#","type":"message"}]"#);
+        before.is_some_and(|before| NEXT.find(before).is_none())
+    }
+
     /// The calls within `outer` that are billed and that its own counts leave out: to an advising
     /// model, to compact, and to a model that was given up for another.
     pub fn inner_calls(&self, outer: &Call) -> Vec<Call> {
+        if self.has_lone_iteration() {
+            return Vec::new();
+        }
         let iterations = self.iterations.items();
         let is_fallback = |item: &Raw<'_>| item.get("type").word() == b"fallback_message";
-        // A lone iteration, as most replies have, follows no attempt.
+        // The first iteration follows no attempt.
         let fallback = iterations.iter().skip(1).rposition(is_fallback).map(|index| index + 1);
         let calls = iterations.iter().enumerate().filter_map(|(index, item)| {
             let role = match item.get("type").word() {

@@ -1,8 +1,8 @@
 //! Rebuilding what a call was sent, by replaying the changes that led to it.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use foldhash::{HashMap, HashMapExt, HashSet};
 use serde::Deserialize;
 
 use super::history::{Change, Changes, Step, Version};
@@ -11,7 +11,7 @@ use super::message::{Entry, Part, placeholder, tool_result};
 use super::payload::Compacted;
 use super::record::Envelope;
 use crate::Problem;
-use crate::context::{Context, Contexts, Message, Role, ToolDefinition};
+use crate::context::{Context, Contexts, MOST_CACHED_BYTES, Message, Role, ToolDefinition};
 use crate::model::{Call, CallRef, Fidelity, Session};
 use crate::records::scan::Raw;
 use crate::records::{Excerpts, Span, json, malformed, unreadable};
@@ -140,7 +140,9 @@ impl Rebuilder {
     }
 
     fn forget_all_but(&mut self, path: &[(Version, Step)]) {
-        if self.decoded_bytes > CACHE_BYTES {
+        if path.iter().map(|(_, step)| step.span.len()).sum::<usize>() > MOST_CACHED_BYTES {
+            self.decoded.clear();
+        } else if self.decoded_bytes > CACHE_BYTES {
             let needed: HashSet<Version> = path.iter().map(|(version, _)| *version).collect();
             self.decoded.retain(|version, _| needed.contains(version));
             self.decoded_bytes = 0;
@@ -172,9 +174,9 @@ impl Contexts for Rebuilder {
                 "The system prompt is the thread's first; Codex can trim it when sending.",
             );
         }
-        context.messages.extend(messages(&history));
         context.tools = tools(&history);
         let is_damaged = history.iter().any(|entry| entry.part == Part::Unreadable);
+        context.messages.extend(messages(history));
         for (applies, sentence) in [
             (!context.system_recorded, "The system prompt is not recorded."),
             (context.tools.is_none(), "The tool definitions are not recorded."),
@@ -238,22 +240,21 @@ fn roll_back(history: &mut Vec<Arc<Entry>>, count: u32) {
 }
 
 /// The messages of `history`. Codex answers a call that has no output with one that is not saved.
-fn messages(history: &[Arc<Entry>]) -> Vec<Message> {
+fn messages(history: Vec<Arc<Entry>>) -> Vec<Message> {
     let outputs = history.iter().filter_map(|entry| match &entry.part {
         Part::Output(id) => Some(id),
         _ => None,
     });
     let answered: HashSet<&String> = outputs.collect();
-    let mut messages = Vec::with_capacity(history.len());
-    for entry in history {
-        messages.extend(entry.message.clone());
-        if let Part::Call(id) = &entry.part
-            && !answered.contains(id)
-        {
-            messages.push(tool_result(id, "aborted"));
-        }
-    }
-    messages
+    let stand_ins = Vec::from_iter(history.iter().map(|entry| match &entry.part {
+        Part::Call(id) if !answered.contains(id) => Some(tool_result(id, "aborted")),
+        _ => None,
+    }));
+    let own = history.into_iter().map(|entry| match Arc::try_unwrap(entry) {
+        Ok(entry) => entry.message,
+        Err(cached) => cached.message.clone(),
+    });
+    own.zip(stand_ins).flat_map(|(own, stand_in)| own.into_iter().chain(stand_in)).collect()
 }
 
 /// The tools that `history` defines. A later definition takes the place of an earlier one.

@@ -17,14 +17,15 @@ pub(super) fn sessions(environment: &Environment, scope: &Scope) -> Found {
     let mut found = Found::default();
     let home = Arc::new(Home::at(environment, &root, &mut found));
     let in_scope = |family: &Family| family.workspace().is_none_or(|cwd| scope.contains(cwd));
-    found.sessions.extend(Family::all(&home).filter(in_scope).map(Family::into_session));
-    add_checkouts(&home, &mut found.sessions);
+    let families = Vec::from_iter(Family::all(&home).filter(in_scope));
     for (holds, folder) in [("rollouts", SESSIONS), ("archived rollouts", ARCHIVE)] {
         let mut source = Source::look(&AGENT, holds, &root.join(folder));
-        let mains = found.sessions.iter().filter_map(|session| session.files().first());
+        let mains = families.iter().map(|family| &family.head().path);
         source.sessions = Some(mains.filter(|file| file.starts_with(&source.path)).count());
         found.sources.push(source);
     }
+    found.sessions.extend(families.into_iter().map(Family::into_session));
+    add_checkouts(&home, &mut found.sessions);
     found
 }
 

@@ -8,6 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
+use super::replay::ForkPoints;
 use super::rollout::Rollout;
 use crate::records::{Lines, list_folder};
 use crate::{Environment, Found, Problem, Stamp, map_parallel};
@@ -27,6 +28,7 @@ pub(super) struct Home {
     rollouts: Vec<Rollout>,
     /// The threads' names, and the stamp of the index that they were read from.
     titles: Mutex<(Stamp, HashMap<String, String>)>,
+    pub fork_points: ForkPoints,
 }
 
 impl Home {
@@ -67,7 +69,13 @@ impl Home {
             is_duplicate
         });
         let (environment, root) = (environment.clone(), root.map(Path::to_owned));
-        Self { environment, root, rollouts, titles: Mutex::default() }
+        Self {
+            environment,
+            root,
+            rollouts,
+            titles: Mutex::default(),
+            fork_points: ForkPoints::default(),
+        }
     }
 
     /// Where each thread's rollouts are, for [`thread_at`](Self::thread_at).

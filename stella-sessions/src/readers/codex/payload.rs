@@ -67,7 +67,7 @@ impl<'de> Deserialize<'de> for Source {
 }
 
 /// The start of another rollout, which this one continues.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, PartialEq, Eq, Hash)]
 pub(super) struct Base {
     #[serde(rename = "thread_id")]
     pub rollout: String,

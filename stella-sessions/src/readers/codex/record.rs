@@ -63,7 +63,7 @@ impl<'a> Record<'a> {
     /// Passes it over. It is reported if it is not one record or, unless only totals are wanted, if
     /// it is not valid.
     pub fn skip(self, depth: Depth) -> Result<(), NoRecord> {
-        if depth.wants_events() || !Line::is_one_record(self.bytes()) {
+        if depth.wants_every_event() || !Line::is_one_record(self.bytes()) {
             self.try_parse::<IgnoredAny>()?;
         }
         Ok(())

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashSet;
 use jiff::Timestamp;
@@ -27,7 +27,8 @@ pub(super) struct Family {
     home: Arc<Home>,
     /// The session's own thread, then its sub-agents', each after its parent's.
     threads: Vec<Range<usize>>,
-    files: Vec<PathBuf>,
+    /// Listed when first asked for, since a fork lists all its ancestors'.
+    files: OnceLock<Vec<PathBuf>>,
 }
 
 impl Family {
@@ -53,7 +54,7 @@ impl Family {
                 }
             }
             if !threads.is_empty() {
-                families.push(Self { home: Arc::clone(home), threads, files: Vec::new() });
+                families.push(Self { home: Arc::clone(home), threads, files: OnceLock::new() });
             }
         }
         families.into_iter()
@@ -69,9 +70,7 @@ impl Family {
         self.rollouts().any(|rollout| rollout.thread == thread)
     }
 
-    pub fn into_session(mut self) -> SessionRef {
-        let rollouts = self.rollouts().chain(self.continued());
-        self.files = rollouts.flat_map(Rollout::paths).cloned().collect();
+    pub fn into_session(self) -> SessionRef {
         let aliases = self.sub_agents().map(|thread| thread[0].thread.clone()).collect();
         let (id, workspace) = (self.head().thread.clone(), self.workspace().map(Path::to_owned));
         let mut session = SessionRef::new(&AGENT, id, workspace, self);
@@ -84,7 +83,7 @@ impl Family {
     }
 
     /// The rollout that a new turn would be added to.
-    fn head(&self) -> &Rollout {
+    pub fn head(&self) -> &Rollout {
         self.own().last().expect("a thread has a rollout")
     }
 
@@ -112,7 +111,7 @@ impl Family {
 
     /// Its files, and those of every thread that one of them copies or continues.
     fn consulted(&self) -> Vec<PathBuf> {
-        let mut files = self.files.clone();
+        let mut files = self.files().to_vec();
         let mut waiting: Vec<&Rollout> = self.rollouts().chain(self.continued()).collect();
         let mut seen: HashSet<&Path> = waiting.iter().map(|rollout| &*rollout.path).collect();
         while let Some(rollout) = waiting.pop() {
@@ -158,7 +157,10 @@ impl Family {
 
 impl Recording for Family {
     fn files(&self) -> &[PathBuf] {
-        &self.files
+        self.files.get_or_init(|| {
+            let rollouts = self.rollouts().chain(self.continued());
+            rollouts.flat_map(Rollout::paths).cloned().collect()
+        })
     }
 
     fn inputs(&self) -> Vec<PathBuf> {
@@ -175,6 +177,8 @@ impl Recording for Family {
     }
 
     fn open(&self, depth: Depth) -> (Session, Box<dyn Contexts>) {
+        // Contexts are rebuilt from the inherited history too.
+        let depth = if depth == Depth::OwnTotals { Depth::Totals } else { depth };
         let mut changes = Changes::kept();
         let session = self.assemble(depth, &mut changes);
         let contexts = Rebuilder::new(changes, &session);
@@ -183,7 +187,7 @@ impl Recording for Family {
 
     fn any_raw(&self, test: &mut dyn FnMut(&[u8]) -> bool) -> bool {
         self.home.title(&self.head().thread).is_some_and(|title| test(title.as_bytes()))
-            || self.files.iter().any(|file| Lines::open(file).map_or(true, |it| it.any_raw(test)))
+            || self.files().iter().any(|file| Lines::open(file).map_or(true, |it| it.any_raw(test)))
     }
 
     fn last_active(&self) -> Option<Timestamp> {

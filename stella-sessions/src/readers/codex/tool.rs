@@ -125,7 +125,9 @@ impl Arguments {
         };
         tool.subject = depth.keep(at, &subject.unwrap_or_default());
         tool.input = depth.keep(at, input);
-        tool.signature = json::signature(input, &["justification", "explanation"]);
+        if depth.wants_every_event() {
+            tool.signature = json::signature(input, &["justification", "explanation"]);
+        }
     }
 }
 

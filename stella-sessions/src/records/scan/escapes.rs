@@ -50,6 +50,21 @@ pub(super) fn decode(mut rest: &[u8]) -> String {
     String::from_utf8(text).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into())
 }
 
+/// The length of what [`decode`] gives, unless the content is damaged.
+pub(super) fn decoded_len(content: &[u8]) -> Option<usize> {
+    let (mut length, mut next) = (simdutf8::basic::from_utf8(content).ok()?.len(), 0);
+    for at in memchr::memchr_iter(b'\\', content) {
+        if at >= next {
+            let (decoded, written) = match content.get(at + 1)? {
+                b'n' | b't' | b'r' | b'b' | b'f' | b'"' | b'\\' | b'/' => (1, 2),
+                _ => character(&content[at..]).map(|(it, written)| (it.len_utf8(), written))?,
+            };
+            (length, next) = (length + decoded - written, at + written);
+        }
+    }
+    Some(length)
+}
+
 /// The character of the one or two `\uXXXX` escapes that `text` starts with, and their length.
 fn character(text: &[u8]) -> Option<(char, usize)> {
     let units = [unit(text)?].into_iter().chain(unit(&text[LONGEST_ESCAPE..]));

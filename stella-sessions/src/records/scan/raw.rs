@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use jiff::fmt::temporal::DateTimeParser;
 use memchr::memchr;
 use serde::de::DeserializeOwned;
+use simdutf8::basic::from_utf8;
 
 use super::{Scanner, Stop, escapes};
 use crate::records::json;
@@ -51,10 +52,16 @@ impl<'a> Raw<'a> {
     /// A string's text, with U+FFFD for invalid UTF-8 and for lone surrogate escapes.
     pub fn text(self) -> Option<Cow<'a, str>> {
         let [b'"', content @ .., b'"'] = self.0 else { return None };
-        Some(match memchr(b'\\', content).is_none().then(|| str::from_utf8(content)) {
+        Some(match memchr(b'\\', content).is_none().then(|| from_utf8(content)) {
             Some(Ok(text)) => Cow::Borrowed(text),
             _ => Cow::Owned(escapes::decode(content)),
         })
+    }
+
+    /// The length of a string's [text](Self::text).
+    pub fn text_len(self) -> Option<usize> {
+        let [b'"', content @ .., b'"'] = self.0 else { return None };
+        escapes::decoded_len(content).or_else(|| Some(self.text()?.len()))
     }
 
     /// As [`text`](Self::text), but what follows about `bytes` of it may be left out.
@@ -65,7 +72,7 @@ impl<'a> Raw<'a> {
 
     /// The value as it is written, with U+FFFD for invalid UTF-8.
     pub fn source(self) -> Cow<'a, str> {
-        String::from_utf8_lossy(self.0)
+        from_utf8(self.0).map_or_else(|_| String::from_utf8_lossy(self.0), Cow::Borrowed)
     }
 
     /// A string's text, unless it is empty.

@@ -75,6 +75,13 @@ proptest! {
     }
 
     #[test]
+    fn a_text_is_as_long_as_it_is_said_to_be(content in r#"(a|é|\\[n"\\q]|\\u00e9|\\ud83d|\\ude00|\\u){0,30}"#) {
+        let string = format!(r#""{content}""#);
+        let string = Raw::new(string.as_bytes());
+        prop_assert_eq!(string.text_len(), string.text().map(|text| text.len()));
+    }
+
+    #[test]
     fn any_bytes_are_walked_without_a_panic(text in r#"[\[{"]["\\{}\[\]:, a1]{0,200}"#) {
         if let Ok(value) = Scanner::new(text.as_bytes()).value() {
             prop_assert!(text.as_bytes().starts_with(value.bytes()));

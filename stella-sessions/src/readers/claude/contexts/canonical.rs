@@ -2,7 +2,6 @@
 
 use crate::records::scan::{Raw, Scanner};
 use crate::records::sha256_hex;
-use memchr::memmem;
 
 /// A value that is nested deeper is kept as it is written.
 const DEEPEST: usize = 256;
@@ -73,8 +72,8 @@ fn write_all<T>(
 /// Only these two escapes have another spelling, which a tool that rewrote the file may have used.
 fn write_string(string: Raw<'_>, out: &mut Vec<u8>) {
     let bytes = string.bytes();
-    let may_differ =
-        bytes.len() > 3 && [br"\u", br"\/"].iter().any(|e| memmem::find(bytes, *e).is_some());
+    let mut escapes = memchr::memchr_iter(b'\\', bytes);
+    let may_differ = escapes.any(|at| matches!(bytes.get(at + 1), Some(b'u' | b'/')));
     match may_differ.then(|| serde_json::to_vec(&string.text()?).ok()).flatten() {
         Some(respelled) => out.extend(respelled),
         None => out.extend(bytes),

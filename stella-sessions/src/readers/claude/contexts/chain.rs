@@ -4,7 +4,7 @@ use super::index::{Sort, Source};
 use super::path::Path;
 use super::recent::Recent;
 use super::render::{self, Preamble};
-use crate::context::{Block, Context, Message, Role};
+use crate::context::{Block, Context, MOST_CACHED_BYTES, Message, Role};
 use crate::model::Fidelity;
 use crate::readers::claude::key::Key;
 use crate::readers::claude::record::{Kind, Record};
@@ -52,7 +52,12 @@ impl Chain {
         self.pieces.turn_over();
         let mut draft = Draft::default();
         let (mut preamble, mut is_broken) = (None, path.is_broken);
+        let bytes = path.nodes.iter().map(|&node| source.index.nodes[node].span.len());
+        let is_too_large_to_keep = bytes.sum::<usize>() > MOST_CACHED_BYTES;
         for &node in &path.nodes {
+            if is_too_large_to_keep {
+                self.pieces = Recent::default();
+            }
             let sort = source.index.nodes[node].sort;
             if sort == Sort::Clearing {
                 draft.clear(&source.node(node, cleared_ids).unwrap_or_default());

@@ -1,6 +1,6 @@
 //! Which lines were in the conversation when a call was made.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::index::{Sort, Source};
 use crate::readers::claude::key::Key;
@@ -33,7 +33,7 @@ impl Path {
 
     fn walk(source: &Source<'_>, from: usize) -> Self {
         let index = source.index;
-        let (mut path, mut visited) = (Self::default(), HashSet::from([from]));
+        let (mut path, mut visited) = (Self::default(), HashSet::from_iter([from]));
         let mut next = Some(from);
         while let Some(at) = next {
             let node = &index.nodes[at];
@@ -91,7 +91,7 @@ impl Path {
     /// Parallel tool calls make a tree, of which a walk sees one branch. This puts each whole reply
     /// and then all its results where its first line stood, as far as they come before `end`.
     fn with_whole_steps(mut self, source: &Source<'_>, end: usize) -> Self {
-        let (index, mut steps) = (source.index, HashSet::new());
+        let (index, mut steps) = (source.index, HashSet::default());
         let walked = std::mem::take(&mut self.nodes);
         let on_path: HashSet<usize> = walked.iter().copied().collect();
         for &at in &walked {

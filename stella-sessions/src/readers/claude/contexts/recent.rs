@@ -1,31 +1,35 @@
 //! Keeping what the last context was made of, since the next is mostly made of the same.
 
-use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::hash::Hash;
+
+use foldhash::HashMap;
 
 /// A cache of what the current context and the one before it used, and so of bounded size.
 #[derive(Debug)]
 pub(super) struct Recent<K, V> {
-    current: HashMap<K, V>,
-    previous: HashMap<K, V>,
+    /// Each value, and whether the current context has used it.
+    values: HashMap<K, (V, bool)>,
 }
 
 impl<K, V> Default for Recent<K, V> {
     fn default() -> Self {
-        Self { current: HashMap::new(), previous: HashMap::new() }
+        Self { values: HashMap::default() }
     }
 }
 
-impl<K: Copy + Eq + Hash, V> Recent<K, V> {
+impl<K: Eq + Hash, V> Recent<K, V> {
     /// Starts on another context.
     pub fn turn_over(&mut self) {
-        self.previous = std::mem::take(&mut self.current);
+        self.values.retain(|_, (_, is_used)| std::mem::take(is_used));
     }
 
     pub fn get_or(&mut self, key: K, make: impl FnOnce() -> Option<V>) -> Option<&V> {
-        if !self.current.contains_key(&key) {
-            self.current.insert(key, self.previous.remove(&key).or_else(make)?);
-        }
-        self.current.get(&key)
+        let (value, is_used) = match self.values.entry(key) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => place.insert((make()?, true)),
+        };
+        *is_used = true;
+        Some(value)
     }
 }

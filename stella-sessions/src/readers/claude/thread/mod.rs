@@ -155,12 +155,14 @@ impl Thread {
         }
         match record.kind {
             Kind::User => self.user(record),
-            Kind::QueueOperation if self.depth.wants_events() && !self.is_in_shared_start => {
+            Kind::QueueOperation if self.depth.wants_every_event() && !self.is_in_shared_start => {
                 self.queue_operation(record);
             }
             Kind::System => self.system(record),
-            Kind::Attachment if self.depth.wants_events() => self.attachment(record),
-            Kind::Request if self.depth.wants_events() => self.attempts.sent(record, self.origin()),
+            Kind::Attachment if self.depth.wants_every_event() => self.attachment(record),
+            Kind::Request if self.depth.wants_every_event() => {
+                self.attempts.sent(record, self.origin())
+            }
             _ => {}
         }
         if record.kind.is_message() {
@@ -259,7 +261,7 @@ impl Thread {
     }
 
     fn emit_text(&mut self, kind: fn(Note) -> EventKind, label: &str, text: &str) {
-        if self.depth.wants_events() {
+        if self.depth.wants_every_event() {
             self.emit(kind(Note::labelled(label, self.keep(text))));
         }
     }

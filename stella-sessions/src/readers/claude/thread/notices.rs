@@ -33,6 +33,14 @@ impl Thread {
                 self.advance(Ending::Recorded(Outcome::Completed));
             }
             _ if !self.depth.wants_events() => {}
+            b"microcompact_boundary" => {
+                let before_tokens =
+                    record.line.get("microcompactMetadata").get("preTokens").number();
+                let trimmed =
+                    Compaction { manual: Some(false), before_tokens, ..Compaction::default() };
+                self.emit(EventKind::Compaction(Box::new(trimmed)));
+            }
+            _ if !self.depth.wants_every_event() => {}
             b"api_error" => self.retry(record),
             b"model_refusal_fallback" | b"model_fallback" => {
                 let (from, to) =
@@ -44,13 +52,6 @@ impl Thread {
                 {
                     self.hook_error("Stop", &error);
                 }
-            }
-            b"microcompact_boundary" => {
-                let before_tokens =
-                    record.line.get("microcompactMetadata").get("preTokens").number();
-                let trimmed =
-                    Compaction { manual: Some(false), before_tokens, ..Compaction::default() };
-                self.emit(EventKind::Compaction(Box::new(trimmed)));
             }
             _ => {
                 let (label, content) = (record.subtype.text(), content());
@@ -108,7 +109,7 @@ impl Thread {
         if label == "queued_command" {
             return self.queued(attachment);
         }
-        if self.depth.wants_events()
+        if self.depth.wants_every_event()
             && let Some(cause) = disturbance(&label, attachment)
         {
             self.emit(EventKind::Disturbance(Incident::new(cause)));

@@ -1,8 +1,9 @@
 //! How a tool call ended. Versions differ in what they record, and some failures carry no mark.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
-use memchr::memmem;
+use memchr::memmem::Finder;
 
 use crate::model::{ToolCall, ToolKind, ToolOutcome};
 use crate::readers::claude::record::{Block, Record, prose};
@@ -11,6 +12,9 @@ use crate::records::scan::Raw;
 
 /// How the result of a command opens that ran past its time limit.
 const TIMEOUTS: [&str; 2] = ["Command timed out after ", "Command did not complete within "];
+
+static TIMED_OUT: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(br#""timedOutAfterMs":"#));
+static INTERRUPTED: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(br#""interrupted":true"#));
 
 pub(super) fn result_text<'a>(result: &Block<'a>) -> Cow<'a, str> {
     result.body.text().unwrap_or_else(|| prose(&Block::all(result.body)))
@@ -53,8 +57,8 @@ fn unmarked_outcome(tool: &ToolCall, result: &Block<'_>, account: Raw<'_>) -> To
         // A tool that runs on the provider's side.
         _ if result.kind != b"tool_result" => result.body.get("type").word().ends_with(b"_error"),
         (ToolKind::Shell, _) if TIMEOUTS.into_iter().any(opens) => true,
-        (ToolKind::Shell, _) if ends_with_member(account, "\"timedOutAfterMs\":") => true,
-        (ToolKind::Shell, _) if ends_with_member(account, "\"interrupted\":true") => {
+        (ToolKind::Shell, _) if ends_with_member(account, &TIMED_OUT) => true,
+        (ToolKind::Shell, _) if ends_with_member(account, &INTERRUPTED) => {
             return ToolOutcome::Abandoned;
         }
         (ToolKind::Shell, _) => false,
@@ -75,9 +79,9 @@ fn unmarked_outcome(tool: &ToolCall, result: &Block<'_>, account: Raw<'_>) -> To
 
 /// Whether a command's account has this text among the short members that follow its output. Within
 /// a string a quotation mark is escaped, so only a real key is found.
-fn ends_with_member(account: Raw<'_>, member: &str) -> bool {
+fn ends_with_member(account: Raw<'_>, member: &Finder<'_>) -> bool {
     let bytes = account.bytes();
-    memmem::find(&bytes[bytes.len().saturating_sub(512)..], member.as_bytes()).is_some()
+    member.find(&bytes[bytes.len().saturating_sub(512)..]).is_some()
 }
 
 /// The words with which versions that record no decision refuse a call.
@@ -111,7 +115,7 @@ pub(super) fn refusal_reason(output: &str) -> Option<&str> {
 /// Whether a command that failed ran past its time limit.
 pub(super) fn has_timed_out(output: &str, account: Raw<'_>) -> bool {
     TIMEOUTS.iter().any(|opening| after_exit_code(output).starts_with(opening))
-        || ends_with_member(account, "\"timedOutAfterMs\":")
+        || ends_with_member(account, &TIMED_OUT)
 }
 
 fn split_exit_code(output: &str) -> Option<(i32, &str)> {

@@ -81,7 +81,7 @@ impl Thread {
         if self.is_running() {
             self.advance(Ending::Recorded(Outcome::Aborted));
         }
-        if self.depth.wants_events() {
+        if self.depth.wants_every_event() {
             let (kind, subject, outcome) = ("blocked".into(), "prompt".into(), self.keep(reason));
             self.emit(EventKind::Policy(Box::new(Verdict {
                 kind,
@@ -96,7 +96,7 @@ impl Thread {
         self.answer_command();
         self.end_step(true);
         self.advance(Ending::Recorded(Outcome::Cancelled));
-        if self.depth.wants_events() {
+        if self.depth.wants_every_event() {
             self.emit(EventKind::Interrupt(Incident::new(text)));
         }
     }
@@ -153,7 +153,7 @@ impl Thread {
     /// The command was local, and is only a note.
     pub(super) fn drop_command(&mut self) {
         let Some(Command { turn, held_before, .. }) = self.command.take() else { return };
-        if let Some(origin) = turn.origin.filter(|_| self.depth.wants_events()) {
+        if let Some(origin) = turn.origin.filter(|_| self.depth.wants_every_event()) {
             let note = match turn.trigger {
                 Trigger::Notification => {
                     EventKind::Injection(Note::labelled("notification", turn.prompt))

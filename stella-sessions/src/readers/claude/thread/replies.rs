@@ -136,10 +136,10 @@ impl Thread {
             self.tool_use(block, key);
         } else if block.is_tool_result() {
             self.tool_result(record, block);
-        } else if self.depth.wants_events() && block.kind == b"fallback" {
+        } else if self.depth.wants_every_event() && block.kind == b"fallback" {
             let model = |side| block.whole.get(side).get("model");
             self.fallback(model("from"), model("to"), "");
-        } else if self.depth.wants_events() && !block.text.word().is_empty() {
+        } else if self.depth.wants_every_event() && !block.text.word().is_empty() {
             let kind = if block.is_thinking() { EventKind::Reasoning } else { EventKind::Reply };
             self.emit(kind(Note::new(self.keep(&block.prose()))));
         }
@@ -162,7 +162,7 @@ impl Thread {
             let how = if is_interrupted { "was interrupted" } else { "was cut short" };
             let kind = EventKind::UsageIncomplete(Incident::new(format!("the reply {how}")));
             let incident = Event::new(event.at, event.origin.clone(), kind);
-            if self.depth.wants_events() {
+            if self.depth.wants_every_event() {
                 self.read.turns[place.turn].events.push(incident);
             }
         }
@@ -177,7 +177,7 @@ impl Thread {
         if let Some(limit) = record.at.and_then(|at| limits::reached(&text, at)) {
             self.read.limits.push((self.origin(), limit));
         }
-        if self.depth.wants_events() {
+        if self.depth.wants_every_event() {
             let in_text = || text.strip_prefix("API Error: ")?.get(..3)?.parse().ok();
             let since = self.read.turns.last().and_then(|turn| turn.started_at);
             let attempt = self.attempts.given_up(since);

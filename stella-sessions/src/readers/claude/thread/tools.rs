@@ -80,7 +80,7 @@ impl Thread {
         let tool = self.describe(block);
         let is_read_later = matches!(tool.kind, ToolKind::Edit | ToolKind::Plan);
         let input =
-            if is_read_later && self.depth.wants_events() { block.body.bytes() } else { &[] };
+            if is_read_later && self.depth.wants_every_event() { block.body.bytes() } else { &[] };
         let spawn = (tool.kind == ToolKind::SubAgent).then(|| self.spawn(&tool, block.body));
         if let Some(place) = self.emit(EventKind::Tool(Box::new(tool))) {
             self.tools.insert(key, Started { place, step, input: input.to_vec(), spawn });
@@ -99,12 +99,15 @@ impl Thread {
             }
             tool.subject = self.keep(&subject.unwrap_or_default());
         }
-        if self.depth.wants_events() {
-            let input = String::from_utf8_lossy(block.body.bytes());
+        if self.depth.wants_every_event() {
+            let input = block.body.source();
             let is_described = matches!(kind, ToolKind::Shell | ToolKind::SubAgent);
             tool.signature =
                 json::signature(&input, if is_described { &["description"] } else { &[] });
             tool.input = self.keep(&input);
+        } else if self.depth.wants_events() && tool.subject.is_empty() {
+            // It stands for the subject.
+            tool.input = self.keep(&block.body.source());
         }
         tool
     }
@@ -164,6 +167,11 @@ impl Thread {
         if !depth.wants_events() {
             return;
         }
+        let is_size_enough = !depth.wants_every_event() && outcome != ToolOutcome::Denied;
+        if let Some(size) = is_size_enough.then(|| block.body.text_len()).flatten() {
+            tool.output_bytes = Some(size as u64);
+            return;
+        }
         let output = result_text(block);
         tool.result_origin = Some(origin);
         tool.output_bytes = Some(output.len() as u64);
@@ -182,7 +190,8 @@ impl Thread {
             _ => {}
         }
         // A command can change files however it ends.
-        if outcome == ToolOutcome::Ok || tool.kind == ToolKind::Shell {
+        if depth.wants_every_event() && (outcome == ToolOutcome::Ok || tool.kind == ToolKind::Shell)
+        {
             let (input, result) = (Raw::new(&input), record.tool_use_result);
             let finished = Finished { tool, input, result, output: &output, depth };
             self.read.board.follow(&finished);

@@ -18,7 +18,7 @@ use crate::readers::codex::payload::Compacted;
 use crate::records::Span;
 use crate::{Problem, ProblemKind};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Calls {
     pub is_paginated: bool,
     /// Whether the next count may repeat one in a file that is gone.
@@ -321,7 +321,7 @@ impl Replay<'_> {
             self.recast_as_summary(step.place);
         }
         self.ensure_turn(stamp);
-        let summary = self.depth.wants_events().then(|| record.message.text()).flatten();
+        let summary = self.depth.wants_every_event().then(|| record.message.text()).flatten();
         let compaction = Compaction {
             manual: Some(false),
             before_tokens: self.calls.sizes[usize::from(summariser.is_some_and(|s| s.has_usage))],

@@ -59,12 +59,8 @@ impl<'a> Replay<'a> {
     pub(super) fn read_files(&mut self, rollouts: &[Rollout]) {
         self.files.keeps_marks = rollouts.iter().flat_map(Rollout::paths).count() > 1;
         for rollout in rollouts {
-            let may_continue = rollout.is_paginated || rollout.forked_from.is_some();
-            let chain = if may_continue { self.chain_of(rollout) } else { Vec::new() };
-            for (ancestor, limit) in chain.iter().rev() {
-                if let Some((path, _)) = duplicates::to_read(ancestor).pop() {
-                    self.read_file(ancestor, path, Repeats::Nothing, Some(limit));
-                }
+            if rollout.is_paginated || rollout.forked_from.is_some() {
+                self.read_ancestors(rollout);
             }
             for (path, repeats) in duplicates::to_read(rollout) {
                 // Two calls that follow the same history can have the same counts.
@@ -268,21 +264,38 @@ impl<'a> Replay<'a> {
         self.turns.tip = state.tip;
     }
 
-    /// The files of other threads that `rollout` continues and that are not read yet, the nearest
-    /// first, each with the part of it that is continued.
-    fn chain_of(&self, rollout: &Rollout) -> Vec<(&'a Rollout, Base)> {
+    /// Reads what `rollout` continues of other threads, as far as that is not read yet.
+    fn read_ancestors(&mut self, rollout: &Rollout) {
+        let shares_history = self.depth == Depth::OwnTotals
+            && !self.files.keeps_marks
+            && !self.identity.is_sub_agent;
         let (mut chain, mut seen) = (Vec::new(), HashSet::new());
         let mut next = base_of(rollout);
-        while let Some(base) = next
+        while let Some(base) = &next
             && let Some(ancestor) = self.home.rollout(&base.rollout)
             && ancestor.thread != self.identity.thread
             && !self.files.marks.contains_key(&ancestor.id)
             && seen.insert(&ancestor.id)
         {
+            if let Some(point) = self.home.fork_points.get(base).filter(|_| shares_history) {
+                self.start_at(&point);
+                self.files.marks.insert(ancestor.id.clone(), Vec::new());
+                next = None;
+                break;
+            }
+            chain.push((ancestor, base.clone()));
             next = base_of(ancestor);
-            chain.push((ancestor, base));
         }
-        chain
+        // A chain that runs in a circle is cut in another place for each thread on it.
+        let is_circle = next.is_some_and(|base| self.home.rollout(&base.rollout).is_some());
+        for (ancestor, limit) in chain.iter().rev() {
+            if let Some((path, _)) = duplicates::to_read(ancestor).pop() {
+                self.read_file(ancestor, path, Repeats::Nothing, Some(limit));
+            }
+            if shares_history && !is_circle {
+                self.leave_fork_point(limit);
+            }
+        }
     }
 }
 

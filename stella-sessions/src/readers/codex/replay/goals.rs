@@ -4,7 +4,7 @@ use super::{Replay, Stamp};
 use crate::model::{ToolOutcome, Trigger};
 use crate::readers::codex::payload::GoalUpdate;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Goal {
     objective: String,
     /// Whether a person set it, and no turn has pursued it yet.

@@ -97,7 +97,7 @@ impl Replay<'_> {
                 }
                 Some(_) => {}
             }
-            if self.depth.wants_events() {
+            if self.depth.wants_every_event() {
                 let words = prompt::notice(&text).map(|(_, words)| words);
                 self.inject(source.unwrap_or_default(), words.as_ref().unwrap_or(&text), stamp);
             }
@@ -141,7 +141,7 @@ impl Replay<'_> {
     }
 
     fn inject(&mut self, label: &str, text: &str, stamp: &Stamp) {
-        if self.depth.wants_events() {
+        if self.depth.wants_every_event() {
             let note = Note::labelled(label, self.keep(text, stamp));
             self.turns.add(stamp.event(EventKind::Injection(note)));
         }

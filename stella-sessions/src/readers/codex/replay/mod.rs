@@ -3,6 +3,7 @@
 mod calls;
 mod copies;
 mod files;
+mod fork_points;
 mod goals;
 mod limits;
 mod messages;
@@ -19,6 +20,7 @@ use jiff::Timestamp;
 use self::calls::Calls;
 use self::copies::Copies;
 use self::files::Files;
+pub(super) use self::fork_points::ForkPoints;
 use self::goals::Goal;
 use self::limits::LatestReading;
 use self::tools::Tools;
@@ -48,6 +50,7 @@ pub(super) struct Thread {
 }
 
 /// What a thread records of a sub-agent that it started.
+#[derive(Clone)]
 pub(super) struct Spawned {
     pub tool_call: String,
     pub brief: Option<Text>,
@@ -69,7 +72,7 @@ impl Stamp {
 }
 
 /// The settings that the next call is made with.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Settings {
     provider: Option<String>,
     model: Option<String>,
@@ -210,7 +213,7 @@ impl<'a> Replay<'a> {
             ItemKind::Developer
             | ItemKind::Assistant
             | ItemKind::Reasoning
-            | ItemKind::Snapshot => depth.wants_events(),
+            | ItemKind::Snapshot => depth.wants_every_event(),
             ItemKind::Tools | ItemKind::Compaction | ItemKind::Unknown => false,
         };
         let is_bare = record.head.is_bare;

@@ -12,6 +12,7 @@ use crate::readers::codex::payload::{ReviewStart, TurnEnd};
 pub(super) const MODE: &str = "review";
 
 /// A review whose reviewer is at work.
+#[derive(Clone)]
 pub(super) struct Review {
     /// Whether the reviewer's own rollout is there, so that its work is counted from that.
     has_rollout: bool,

@@ -18,7 +18,7 @@ use crate::records::elapsed_ms;
 /// How the id starts of a call that a script made.
 const NESTED: &str = "exec-";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Tools {
     pub spawned: HashMap<String, Spawned>,
     /// The latest call with each id, by the id's fingerprint.
@@ -33,6 +33,7 @@ pub(super) struct Tools {
     script: Option<String>,
 }
 
+#[derive(Clone)]
 enum Wish {
     Edits(Vec<Edit>),
     Plan(Vec<Task>),
@@ -81,6 +82,7 @@ impl Replay<'_> {
             )),
             ToolKind::Plan => arguments.tasks(stamp.at).map(Wish::Plan),
             ToolKind::Wait => arguments.session_id.map(Wish::News),
+            _ if !self.depth.wants_every_event() => None,
             // A report, which is exact, takes the place of these. A migrated rollout may have none.
             ToolKind::Edit => Some(asked(arguments.patch(input), "")),
             ToolKind::Shell => {
@@ -160,7 +162,7 @@ impl Replay<'_> {
             tool.exit_code = tool.exit_code.or(activity.exit_code.filter(|&code| code >= 0));
         }
         tool.duration_ms = tool.duration_ms.max(event.duration_ms());
-        if outcome == ToolOutcome::Ok && depth.wants_events() {
+        if outcome == ToolOutcome::Ok && depth.wants_every_event() {
             let edits = edits::reported(activity.changes?, depth, stamp.at);
             self.tools.wishes.remove(&place);
             self.add_edits(place, edits, stamp);

@@ -9,11 +9,11 @@ use crate::model::{Session, ToolOutcome, Trigger, Turn};
 use crate::readers::codex::payload::{Failure, FailureClass, TurnEnd, TurnStart};
 
 /// An event that trails its turn's end is looked for among this many of the latest turns.
-const TRAILING_TURNS: usize = 64;
+pub(super) const TRAILING_TURNS: usize = 64;
 /// How the id starts of a turn that Codex took over from another agent's session.
 const IMPORTED: &str = "external-import-turn-";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Turns {
     pub list: Vec<Turn>,
     /// The turn that the next one will follow.
@@ -28,7 +28,7 @@ pub(super) struct Turns {
     root_turns: HashMap<String, String>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Open {
     /// Whether it began with `task_started`, which older versions do not write.
     pub is_announced: bool,
