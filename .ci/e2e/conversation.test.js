@@ -181,6 +181,12 @@ test("a link to a sub-agent's call opens the sub-agent at it", async () => {
   assert.match(await chosen.innerText(), /^Call 3\b/);
   await assertOnScreen(chosen);
   assert.equal(await page.locator(".agent[open]").count(), 1);
+
+  await open("two-agents");
+  await step("sub-agent coffees").locator("> summary").click();
+  await step("cat coffees/mocha").getByRole("link").click();
+  await heading("Turn 1 of 1");
+  assert.match(await chosen.innerText(), /cat coffees\/mocha.*sweet/s);
 });
 
 test("the chart of 600 calls has the compaction and the largest miss at their own calls", async () => {
@@ -199,7 +205,7 @@ test("the chart of 600 calls has the compaction and the largest miss at their ow
 
 test("a call says that it was compacted and missed the cache, with messages before folded lines", async () => {
   await open("long-session:6:33");
-  await shows(card("Compaction"), "compacted from 43,200 to 5,000 tokens before this call");
+  await shows(card("Compaction"), /compacted before this call.*from 43,200 to 5,000 tokens/);
   await shows(card("Cache miss"), "paid again for 5,100 of its 5,100 tokens");
   await shows(card("Cache miss"), "Since turn 6, call 32, the context was compacted");
   const changed = card("What changed");

@@ -110,11 +110,6 @@ function callName(address) {
   return `Turn ${turn}, call ${call}`;
 }
 
-/** @param {string} address @returns {Element} */
-function callLink(address) {
-  return h("a", { href: to(address) }, callName(address).toLowerCase());
-}
-
 /** @param {CallFacts} call @returns {Child} */
 function compaction({ compaction }) {
   if (!compaction) return null;
@@ -123,21 +118,16 @@ function compaction({ compaction }) {
     before_tokens !== null && ` from ${format.count(before_tokens)}`,
     after_tokens !== null && ` to ${format.count(after_tokens)}`,
   ].filter(Boolean);
-  const sentence = `The context was compacted${sizes.join("")}${sizes.length > 0 ? " tokens" : ""} before this call${manual ? ", as a person asked" : ""}.`;
-  return parts.card("Compaction", h("p", null, sentence));
+  const why = manual ? ", as a person asked" : "";
+  const counted = sizes.length > 0 && ` By the agent's count, it went${sizes.join("")} tokens.`;
+  const sentence = `The context was compacted before this call${why}.`;
+  return parts.card("Compaction", h("p", null, sentence, counted));
 }
 
-/** @param {ExplainedMiss} miss @returns {Element} */
-function miss({
-  lost_tokens,
-  input_tokens,
-  cost_usd,
-  previous,
-  reasons,
-  place,
-  first_change,
-  fidelity,
-}) {
+/** @param {ExplainedMiss} row @returns {Element} */
+function miss(row) {
+  const { lost_tokens, input_tokens, cost_usd, previous, reasons, place, first_change, fidelity } =
+    row;
   const cost = cost_usd === null ? "" : `, which cost ${format.money(cost_usd)} more`;
   const lost = `It paid again for ${format.count(lost_tokens)} of its ${format.counted(input_tokens, "token")}${cost}.`;
   const lines = first_change?.lines.map((line) =>
@@ -148,16 +138,25 @@ function miss({
     h("div.head", null, `${format.counted(first_change.omitted_lines, "more changed line")} there`);
   return parts.card(
     "Cache miss",
-    h("p", null, h("strong.bad", null, lost), " Since ", callLink(previous), `, ${reasons}.`),
-    place && [
-      h(
-        "p.faint",
-        null,
-        `The first change is in ${place}. `,
-        fidelity !== "exact" && parts.fidelityBadge(fidelity),
-      ),
-      h("div.hunks", null, lines, omitted || null),
-    ],
+    h(
+      "p",
+      null,
+      h("strong.bad", null, lost),
+      " Since ",
+      parts.addressLink(previous, "call"),
+      `, ${reasons}.`,
+    ),
+    // After a compaction nearly everything differs.
+    place &&
+      row.cause !== "compaction" && [
+        h(
+          "p.faint",
+          null,
+          `The first change is in ${place}. `,
+          fidelity !== "exact" && parts.fidelityBadge(fidelity),
+        ),
+        h("div.hunks", null, lines, omitted || null),
+      ],
   );
 }
 
@@ -178,7 +177,7 @@ async function changes(params) {
             h("strong.bad", null, `−${format.count(reply.removed)}`),
             `lines in ${scope}`,
           ];
-  const base = base_address ? callLink(base_address) : `the ${reply.base_label}`;
+  const base = base_address ? parts.addressLink(base_address, "call") : `the ${reply.base_label}`;
   const why = reply.base !== params.base && ", since the conversation has no earlier call";
   const growth =
     sums.base_input_tokens != null &&
@@ -248,12 +247,7 @@ function stat({ stat = [], stat_totals = [] }) {
             (row) => [h("span.faint", null, format.words(row.kind)), " ", row.label],
             (row) => row.kind,
           ],
-          [
-            "Entered",
-            "wide",
-            (row) =>
-              split(row.address).call ? callLink(row.address) : parts.addressLink(row.address),
-          ],
+          ["Entered", "wide", (row) => parts.addressLink(row.address, "call")],
         ],
         FIRST_MESSAGES,
       ),

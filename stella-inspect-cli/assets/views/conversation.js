@@ -33,15 +33,14 @@ const LEAD = 20;
 /** The conversation of a session or a turn, at the call, event or key that the URL names.
  * @param {Place} place @returns {Promise<Loaded>} */
 export function conversation(place) {
-  const { at, call, event } = place.options;
-  const named = at
-    ? { around: at }
-    : call
-      ? { target: `${place.address}:${call}` }
-      : event
-        ? { event }
-        : undefined;
-  return load(place, { target: place.address, place: named });
+  return load(place, { target: place.address, place: namedIn(place) });
+}
+
+/** @param {Place} place @returns {Params | undefined} */
+function namedIn({ address, options: { at, call, event } }) {
+  if (at) return { around: at };
+  if (call) return { target: `${address}:${call}` };
+  return event ? { event } : undefined;
 }
 
 /** A link to the last entry, unless it is on screen. @param {Loaded} loaded @returns {Child} */
@@ -78,27 +77,20 @@ async function load(place, source) {
   const chosen = source.place ? entries.findIndex((entry) => entry.key === around) : -1;
   const opened = openedWith(entries, chosen);
   const views = entries.map(async (entry, index) => {
-    const leadsOn = Boolean(
-      index === chosen &&
-        entry.work &&
-        source.place?.around !== entry.key &&
-        source.place?.around !== "end",
-    );
-    const work =
-      entry.work &&
-      isOpened(entry.key, leadsOn) &&
-      (await load(place, {
-        target: entry.address.split(":", 2).join(":"),
-        actor: entry.work.actor,
-        place: leadsOn ? source.place : undefined,
-      }));
-    const isChosen = index === chosen && !leadsOn;
+    // The place is in this sub-agent's work, unless it is the sub-agent's own step.
+    const isNamed = source.place?.around === entry.key || source.place?.around === "end";
+    const leadsOn = index === chosen && entry.work !== null && !isNamed;
     const isOpen = leadsOn || opened.includes(entry);
+    const { name, turn } = split(entry.address);
+    const inner = {
+      target: `${name}:${turn}`,
+      actor: entry.work?.actor,
+      place: leadsOn ? source.place : undefined,
+    };
+    const work = entry.work && isOpened(entry.key, isOpen) ? await load(place, inner) : null;
+    const isChosen = index === chosen && !leadsOn;
     // A turn's own page has its heading at the top.
-    return (
-      !(isTurn && entry.shown.type === "turn") &&
-      entryView(entry, { isChosen, isOpen, work: work || null })
-    );
+    return !(isTurn && entry.shown.type === "turn") && entryView(entry, { isChosen, isOpen, work });
   });
   const body = h(
     "div.conversation",

@@ -3,25 +3,30 @@
 import { h } from "../dom.js";
 import * as format from "../format.js";
 import { lazy } from "../lazy.js";
-import { split, to } from "../links.js";
+import { here, split, to } from "../links.js";
 import { markdown } from "../markdown.js";
 import { badge, outcomeBadge, turnMarks } from "../parts.js";
 import { pathName } from "./files.js";
 
 /** @import { Child } from "../dom.js" */
-/** @import { CallRow, Entry, Shown, ShownLine, TurnRow } from "../replies.js" */
+/** @import { CallRow, Entry, Shown, ShownLine, SubAgentWork, TurnRow } from "../replies.js" */
 /** @import { Loaded } from "./conversation.js" */
 /** @typedef {Extract<Shown, {type: "step"}>} Step */
 /** @typedef {{isChosen: boolean, isOpen: boolean, work: Loaded | null}} State */
 
 /** A longer prompt shows only its start, until it is opened. */
 const PROMPT_LINES = 12;
-const PROMPT_CHARACTERS = 1200;
+const PROMPT_CHARACTERS = 700;
 
 /** @param {Entry} entry @param {State} state @returns {Element} */
 export function entryView(entry, state) {
   const { shown, key } = entry;
-  const body = shown.type === "step" ? topStep(entry, shown, state) : part(shown, key);
+  const body =
+    shown.type !== "step"
+      ? part(shown, key)
+      : entry.work
+        ? subAgent(entry, shown, entry.work, state)
+        : step({ ...shown, open: shown.open || state.isOpen }, key, linkTo(entry));
   return h(`div.entry.${state.isChosen ? "chosen" : ""}`, { "data-key": key }, body);
 }
 
@@ -37,10 +42,7 @@ function part(shown, key) {
     case "prose":
       return markdown(shown.blocks);
     case "step":
-      return step(
-        shown,
-        shown.body.map((each) => part(each, key)),
-      );
+      return step(shown, key);
     case "excerpt": {
       const all = h("button.whole", { type: "button", "data-whole": key }, "Show all");
       return h(
@@ -138,57 +140,50 @@ function lines(all, isDiff) {
   );
 }
 
-/** A step that is an entry: it has a link of its own, and can hold a sub-agent's work.
- * @param {Entry} entry @param {Step} shown @param {State} state @returns {Element} */
-function topStep({ key, address, work: counts }, shown, { isOpen, work }) {
+/** A link to an entry among the calls of its turn. @param {Entry} entry @returns {Element} */
+function linkTo({ key, address }) {
   const { name, turn, call } = split(address);
-  const link = h(
-    "a.where",
-    { href: to(`${name}:${turn}`, { at: key }), title: "Show it among the calls of its turn" },
-    call ? `call ${call}` : `turn ${turn}`,
-  );
-  // A sub-agent's report is its last reply, where that is recorded.
+  const place = call ? `call ${call}` : `turn ${turn}`;
+  const attributes = { href: to(`${name}:${turn}`, { at: key }), title: "Link to this step" };
+  return h("a.where", attributes, split(here().address).turn ? "#" : place);
+}
+
+/** @param {Entry} entry @param {Step} shown @param {SubAgentWork} counts @param {State} state @returns {Element} */
+function subAgent(entry, shown, { tool_calls, tool_errors }, { isOpen, work }) {
+  const failed = tool_errors > 0 && `${format.count(tool_errors)} failed`;
+  const status = format.dotted(shown.status, format.counted(tool_calls, "tool call"), failed);
+  /** @type {(type: Shown["type"]) => Child} */
+  const all = (type) => shown.body.map((each) => each.type === type && part(each, entry.key));
+  // Its report is its last reply, where that is recorded.
   const hasReport = work?.isAtEnd && work.reply.entries.at(-1)?.shown.type === "prose";
-  const [reports, others] = [true, false].map((isProse) =>
-    shown.body.filter((each) => (each.type === "prose") === isProse).map((each) => part(each, key)),
-  );
-  const open = shown.open || isOpen;
-  if (!counts)
-    return step(
-      { ...shown, open },
-      shown.body.map((each) => part(each, key)),
-      link,
-    );
-  const status = format.dotted(
-    shown.status,
-    format.counted(counts.tool_calls, "tool call"),
-    counts.tool_errors > 0 && `${format.count(counts.tool_errors)} failed`,
-  );
-  const body = [others, work?.body ?? h("p.faint", null, "reading…"), !hasReport && reports];
+  const body = [
+    all("excerpt"),
+    work?.body ?? h("p.faint", null, "reading…"),
+    !hasReport && all("prose"),
+  ];
   return h(
     "details.step.agent",
-    { open: isOpen, ...lazy(key, Boolean(work)) },
-    h("summary", null, stepLine({ ...shown, status }), link),
+    { open: isOpen, ...lazy(entry.key, Boolean(work)) },
+    h("summary", null, stepLine({ ...shown, status, tone: "plain" }), linkTo(entry)),
     h("div.body", null, body),
   );
 }
 
-/** @param {Step} shown @param {Child[]} body @param {Child} [link] @returns {Element} */
-function step(shown, body, link) {
-  const classes = `step.${shown.nested ? "nested" : ""}.${[shown.tone, shown.status_tone].includes("bad") ? "failed" : ""}`;
-  if (body.length === 0)
-    return h(`div.${classes}`, null, h("div.summary", null, stepLine(shown), link));
-  return h(
-    `details.${classes}`,
-    { open: shown.open },
-    h("summary", null, stepLine(shown), link),
-    h("div.body", null, body),
-  );
+/** @param {Step} shown @param {string} key That of its entry. @param {Child} [link] @returns {Element} */
+function step(shown, key, link) {
+  const hasFailed = shown.tone === "bad" || shown.status_tone === "bad";
+  const classes = ["step", shown.nested && "nested", hasFailed && "failed"]
+    .filter(Boolean)
+    .join(".");
+  const [line, body] = [[stepLine(shown), link], shown.body.map((each) => part(each, key))];
+  if (body.length === 0) return h(`div.${classes}`, null, h("div.summary", null, line));
+  const summary = h("summary", null, line);
+  return h(`details.${classes}`, { open: shown.open }, summary, h("div.body", null, body));
 }
 
 /** @param {Step} shown @returns {Child} */
 function stepLine({ name, tone, subject, status, status_tone }) {
-  const isPath = /^[^\s:]*(:\\)?[^\s:]*$/.test(subject) && /[\\/.]/.test(subject);
+  const isPath = !/\s|:\/\//.test(subject) && /[\\/.]/.test(subject);
   return [
     h(`span.name.${tone}`, null, name),
     isPath

@@ -8,6 +8,7 @@ use serde::Serialize;
 use stella_sessions::model::EventKind;
 use stella_sessions::redact::Redactor;
 
+use super::tool::NESTED_MARK;
 use super::{Composer, Detail, Part, Waiting};
 use crate::commands::replay::{CallRow, EventRow};
 use crate::query::summary::TurnRow;
@@ -154,7 +155,7 @@ impl Shown {
                 subject: clip(step.subject, SUBJECT_WIDTH),
                 status: step.status,
                 status_tone: step.status_style.into(),
-                nested: step.mark.starts_with(' '),
+                nested: step.mark == NESTED_MARK,
                 open: step.is_open,
                 body: step.body.into_iter().filter_map(Self::of).collect(),
             },

@@ -13,6 +13,8 @@ use crate::terminal::{format, style};
 const SLOW_MS: u64 = 10_000;
 /// A longer subject may not fit its line, and is repeated where the call is opened.
 const SHORT_SUBJECT: usize = 44;
+/// What stands before a tool call that another one made.
+pub(super) const NESTED_MARK: &str = "  ↳";
 
 /// The edits among some events, by the index of the tool call that made them.
 #[derive(Default)]
@@ -64,7 +66,7 @@ impl Composer<'_> {
         let exit = tool.exit_code.filter(|&code| code != 0).map(|code| format!("exit {code}"));
         let took = tool.duration_ms.filter(|&ms| ms >= SLOW_MS || self.opens_all());
         let mut step = Step {
-            mark: if tool.parent.is_some() { "  ↳" } else { "→" },
+            mark: if tool.parent.is_some() { NESTED_MARK } else { "→" },
             name: self.clean(&tool.name),
             style: style::ACCENT,
             subject: self.subject(tool),
@@ -106,6 +108,13 @@ impl Composer<'_> {
 
     /// The argument that says most, or else all of them.
     pub fn subject(&self, tool: &ToolCall) -> String {
+        // The type of a sub-agent does not tell it from its siblings.
+        if tool.kind == ToolKind::SubAgent
+            && !tool.subject.is_empty()
+            && let Some((_, job)) = tool.arguments().iter().find(|(name, _)| name == "description")
+        {
+            return self.clean(&format!("{}: {job}", tool.subject.as_str()));
+        }
         // The number of a task says nothing without what is done to it.
         if !tool.subject.is_empty() && tool.subject.as_str().parse::<u64>().is_err() {
             let mut subject = tool.subject.as_str();

@@ -22,6 +22,12 @@ pub fn turn_of(key: &str) -> Option<u32> {
     key.split('/').next()?.parse().ok()
 }
 
+/// Whether `key` is among the entries of this sub-agent.
+pub fn is_of_actor(key: &str, actor: &str) -> bool {
+    let within = key.split_once('/').and_then(|(_turn, rest)| rest.strip_prefix(actor));
+    within.is_some_and(|rest| rest.starts_with('/'))
+}
+
 /// Names the events of one actor in one turn, which it must be given in order.
 pub struct Keys {
     start: String,

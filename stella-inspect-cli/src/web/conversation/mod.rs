@@ -92,17 +92,9 @@ impl Query for ConversationQuery {
         let (mut earlier, mut later) = focus.turns().split_at(self.turn_among(focus.turns()));
         let (mut entries, mut place) = (VecDeque::new(), 0);
         if let Some(turn) = later.split_off_first().map(of) {
-            entries.extend(turn.entries());
-            let event = focus.call.and_then(|at| turn.event_of_call(at.call.number));
-            place = match self.around.as_deref() {
-                Some(END) => Some(entries.len().saturating_sub(1)),
-                Some(key) => entries.iter().position(|entry| entry.key == key),
-                None => event.or(self.event).and_then(|event| {
-                    let shown_at = Some(turn.event_shown_for(event)?);
-                    entries.iter().rposition(|entry| entry.event <= shown_at)
-                }),
-            }
-            .unwrap_or_default();
+            let (own, call) = (turn.entries(), focus.call.map(|at| at.call.number));
+            place = turn.place_among(&own, call).unwrap_or_default();
+            entries = own.into();
         }
         while place < self.before
             && let Some(turn) = earlier.split_off_last()

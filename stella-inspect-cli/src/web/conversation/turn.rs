@@ -8,8 +8,8 @@ use serde::Serialize;
 use stella_sessions::Address;
 use stella_sessions::model::{Event, EventKind, Session, Turn};
 
-use super::ConversationQuery;
 use super::keys::{self, Keys};
+use super::{ConversationQuery, END};
 use crate::commands::replay::{CallRow, EventRow};
 use crate::query::summary::TurnRow;
 use crate::query::{Request, TurnHead};
@@ -28,7 +28,7 @@ pub struct Entry {
     pub work: Option<SubAgentWork>,
     /// Its index among the turn's events; `None` for what comes before them.
     #[serde(skip)]
-    pub event: Option<usize>,
+    event: Option<usize>,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -80,14 +80,38 @@ impl<'a> TurnEntries<'a> {
         entries
     }
 
+    /// The index among `entries`, which are this turn's, of the place that the query names, or of
+    /// the sub-agent whose work holds it. `call` is the one in its target.
+    pub fn place_among(&self, entries: &[Entry], call: Option<u32>) -> Option<usize> {
+        let key = self.query.around.as_deref();
+        if key == Some(END) {
+            return entries.len().checked_sub(1);
+        }
+        entries.iter().position(|entry| Some(&*entry.key) == key).or_else(|| {
+            let event = match (key, call) {
+                (Some(key), _) => self.event_of_actor_of(key),
+                (None, Some(call)) => self.event_of_call(call),
+                (None, None) => self.query.event,
+            };
+            let shown_at = self.event_shown_for(event?)?;
+            entries.iter().rposition(|entry| entry.event <= Some(shown_at))
+        })
+    }
+
     /// The index of the event that is the call with this number.
-    pub fn event_of_call(&self, number: u32) -> Option<usize> {
+    fn event_of_call(&self, number: u32) -> Option<usize> {
         self.turn.events.iter().position(|event| event.call().is_some_and(|it| it.number == number))
+    }
+
+    /// The index of the first event of the sub-agent that has the entry with this key.
+    fn event_of_actor_of(&self, key: &str) -> Option<usize> {
+        let has_it = |actor: &str| keys::is_of_actor(key, actor);
+        self.turn.events.iter().position(|event| event.actor.as_deref().is_some_and(has_it))
     }
 
     /// The index that stands for `event` among these entries: its own, or that of the step of the
     /// sub-agent whose work holds it.
-    pub fn event_shown_for(&self, event: usize) -> Option<usize> {
+    fn event_shown_for(&self, event: usize) -> Option<usize> {
         let own = (event, self.turn.events.get(event)?.actor.as_deref());
         let outwards = successors(Some(own), |(_, actor)| {
             self.sub_agents.get((*actor)?).map(|place| (place.event, place.parent))
