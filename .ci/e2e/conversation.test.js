@@ -8,7 +8,7 @@ import { test } from "node:test";
 
 import { browse, DESKTOP, PHONE, serve } from "./browser.js";
 import { chat, longSession, longTurn, Transcript, twoSubAgents } from "./generate.js";
-import { sample } from "./support.js";
+import { inspect, sample } from "./support.js";
 
 const { home, args } = sample();
 const [growing, agents] = [longTurn(home), twoSubAgents(home)];
@@ -276,6 +276,21 @@ test("a session lists its own problems, and not its neighbour's", async () => {
   await shows(page, "torn.jsonl");
   await open("chat");
   assert.equal(await page.getByText(/problems? in reading/).count(), 0);
+});
+
+test("a mark shows where it was made, without a reload", async () => {
+  await open("chat");
+  execFileSync(inspect, [...args, "mark", "chat:1:2", "--tag", "bug", "--note", "It guessed <here>"]);
+  const notes = async (within) => {
+    await within.getByRole("note").waitFor();
+    return await within.getByRole("note").allInnerTexts();
+  };
+  assert.deepEqual(await notes(card("Conversation")), ["bug It guessed <here>"]);
+  await card("Marks").getByRole("link", { name: "turn 1, call 2" }).click();
+  assert.deepEqual(await notes(page.locator(".chosen")), ["bug It guessed <here>"]);
+  await link(/^Call 2$/).click();
+  await heading("Turn 1, call 2");
+  assert.deepEqual(await notes(page), ["bug It guessed <here>"]);
 });
 
 test("on a phone nothing is wider than the screen, and a file's name is whole", async () => {

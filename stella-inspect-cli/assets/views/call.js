@@ -9,6 +9,7 @@ import { inReplay, scope, split, to, withOptions } from "../links.js";
 import * as parts from "../parts.js";
 import { table } from "../table.js";
 import { spendOf } from "./entries.js";
+import { marksOn } from "./marks.js";
 
 /** @import { Params, Reply } from "../api.js" */
 /** @import { Child } from "../dom.js" */
@@ -77,6 +78,7 @@ export async function callView(place) {
       h("a", { href: to(call.address, { view: "tokens" }) }, "What fills it"),
       neighbours(),
     ),
+    marksOn(call.marks, call.address),
     parts.figures(parts.spend(spendOf(call))),
   );
   const switches = h(

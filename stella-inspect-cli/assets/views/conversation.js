@@ -81,7 +81,7 @@ async function load(place, source) {
     const isNamed = source.place?.around === entry.key || source.place?.around === "end";
     const leadsOn = index === chosen && entry.work !== null && !isNamed;
     const isOpen = leadsOn || opened.includes(entry);
-    const { name, turn } = split(entry.address);
+    const { name, turn, call } = split(entry.address);
     const inner = {
       target: `${name}:${turn}`,
       actor: entry.work?.actor,
@@ -89,8 +89,11 @@ async function load(place, source) {
     };
     const work = entry.work && isOpened(entry.key, isOpen) ? await load(place, inner) : null;
     const isChosen = index === chosen && !leadsOn;
+    // Marks show at the first entry of their turn or call.
+    const isFirst = call ? entries[index - 1]?.address !== entry.address : entry.shown.type === "turn";
+    const marks = isFirst ? reply.marks : [];
     // A turn's own page has its heading at the top.
-    return !(isTurn && entry.shown.type === "turn") && entryView(entry, { isChosen, isOpen, work });
+    return !(isTurn && entry.shown.type === "turn") && entryView(entry, { isChosen, isOpen, work, marks });
   });
   const body = h(
     "div.conversation",

@@ -7,12 +7,13 @@ import { here, split, to } from "../links.js";
 import { markdown } from "../markdown.js";
 import { badge, outcomeBadge, turnMarks } from "../parts.js";
 import { pathName } from "./files.js";
+import { marksOn } from "./marks.js";
 
 /** @import { Child } from "../dom.js" */
-/** @import { CallRow, Entry, Shown, ShownLine, SubAgentWork, TurnRow } from "../replies.js" */
+/** @import { CallRow, Entry, MarkRow, Shown, ShownLine, SubAgentWork, TurnRow } from "../replies.js" */
 /** @import { Loaded } from "./conversation.js" */
 /** @typedef {Extract<Shown, {type: "step"}>} Step */
-/** @typedef {{isChosen: boolean, isOpen: boolean, work: Loaded | null}} State */
+/** @typedef {{isChosen: boolean, isOpen: boolean, work: Loaded | null, marks: MarkRow[]}} State */
 
 /** A longer prompt shows only its start, until it is opened. */
 const PROMPT_LINES = 12;
@@ -27,7 +28,8 @@ export function entryView(entry, state) {
       : entry.work
         ? subAgent(entry, shown, entry.work, state)
         : step({ ...shown, open: shown.open || state.isOpen }, key, linkTo(entry));
-  return h(`div.entry.${state.isChosen ? "chosen" : ""}`, { "data-key": key }, body);
+  const marks = marksOn(state.marks, entry.address);
+  return h(`div.entry.${state.isChosen ? "chosen" : ""}`, { "data-key": key }, body, marks);
 }
 
 /** @param {Shown} shown @param {string} key That of its entry. @returns {Child} */

@@ -10,6 +10,7 @@ import * as parts from "../parts.js";
 import { table } from "../table.js";
 import { atKey, conversation, endLink } from "./conversation.js";
 import { changedFiles } from "./files.js";
+import { marksCard, marksOn } from "./marks.js";
 import { residue } from "./residue.js";
 
 /** @import { Reply } from "../api.js" */
@@ -36,7 +37,7 @@ export async function sessionView(place) {
   ]);
   const empty = session.turns.length === 0 && h("p.faint", null, "It has no turns.");
   const beside = [
-    findings(digest.findings),
+    findings(digest.findings), marksCard(talk.reply.marks),
     !empty && turns(session.turns),
     residue(session, commits),
   ];
@@ -81,6 +82,7 @@ function head(session) {
         h("a", { href: to(session.forked_from) }, "forked from an earlier session"),
       session.turns.length > 0 && h("a.push", { href: atKey("1") }, "Read the conversation ↓"),
     ),
+    marksOn(session.marks ?? [], session.address),
     parts.figures([
       ...parts.spend(totals),
       ["Turns", format.count(totals.turns)],

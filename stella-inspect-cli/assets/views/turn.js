@@ -7,6 +7,7 @@ import { split, to } from "../links.js";
 import * as parts from "../parts.js";
 import { conversation, endLink } from "./conversation.js";
 import { changedFiles } from "./files.js";
+import { marksOn } from "./marks.js";
 
 /** @import { Place } from "../links.js" */
 /** @import { View } from "../parts.js" */
@@ -54,6 +55,7 @@ export async function turnView(place) {
       h("span.faint", null, facts),
       neighbours(),
     ),
+    marksOn(replay.reply.marks, turn.address),
     parts.figures([
       ...parts.spend(turn),
       ["Calls", format.calls(turn)],

@@ -36,6 +36,7 @@ const FILES: &[(&str, &str)] = embed![
     "views/conversation.js",
     "views/entries.js",
     "views/files.js",
+    "views/marks.js",
     "views/residue.js",
     "views/session.js",
     "views/turn.js",

@@ -8,7 +8,7 @@ use super::timeline::calls_with_compactions;
 use crate::commands::cache::{self, CacheQuery};
 use crate::commands::replay::CallRow;
 use crate::error::Result;
-use crate::query::{Coordinates, Query, Request};
+use crate::query::{Coordinates, MarkRow, Query, Request};
 
 /// A call's figures and neighbours, its cache miss, and the compaction before it.
 #[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
@@ -28,6 +28,8 @@ pub struct CallFacts {
     /// The compaction since its conversation's call before. Its summary is only the start.
     pub compaction: Option<Compaction>,
     pub miss: Option<ExplainedMiss>,
+    /// The marks on its session and within it.
+    pub marks: Vec<MarkRow>,
 }
 
 /// A cache miss, with the words that `inspect cache` has for it.
@@ -67,6 +69,7 @@ impl Query for CallQuery {
             next: next.map(|(call, _)| call.address()),
             compaction: compaction.cloned(),
             miss: misses.find(|row| row.miss.address == at.address()).map(explain),
+            marks: request.marks_of(&session),
         })
     }
 }

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use stella_sessions::marks::Marks;
 use stella_sessions::{SessionRef, Stamp};
 
 use super::params::Params;
@@ -26,7 +27,7 @@ pub struct Watches(Mutex<HashMap<View, (Arc<Behind>, Stamp)>>);
 struct Behind {
     #[serde(skip)]
     sessions: Vec<SessionRef>,
-    /// The places whose own times change when a session or a sub-agent is added.
+    /// The places whose own times change when a session, a sub-agent or a mark is added.
     places: BTreeSet<PathBuf>,
 }
 
@@ -80,7 +81,7 @@ impl Query for Watched {
     type Answer = Behind;
 
     fn answer(&self, request: &Request<'_>) -> Result<Behind> {
-        let mut places = BTreeSet::new();
+        let mut places = BTreeSet::from([Marks::path(request.catalog.environment())]);
         let sources = &request.found().sources;
         let Some(target) = &self.target else {
             sources.iter().for_each(|source| add_folders(&source.path, DEEPEST, &mut places));

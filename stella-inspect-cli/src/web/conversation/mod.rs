@@ -17,7 +17,7 @@ use stella_tendencies::Tendencies;
 use self::turn::{Entry, TurnEntries};
 use crate::error::Result;
 use crate::query::summary::TurnRow;
-use crate::query::{Query, Request};
+use crate::query::{MarkRow, Query, Request};
 
 /// What `around` takes for the last entry.
 const END: &str = "end";
@@ -58,6 +58,8 @@ pub struct Conversation {
     pub entries: Vec<Entry>,
     pub earlier: LeftOut,
     pub later: LeftOut,
+    /// The marks on the session and within it.
+    pub marks: Vec<MarkRow>,
 }
 
 #[derive(Debug, Serialize)]
@@ -121,6 +123,7 @@ impl Query for ConversationQuery {
             earlier: LeftOut { entries: start, turns: earlier.len() },
             later: LeftOut { entries: entries.len() - end, turns: later.len() },
             entries: entries.drain(start..end).collect(),
+            marks: request.marks_of(&session),
         })
     }
 }
