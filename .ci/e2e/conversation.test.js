@@ -280,7 +280,15 @@ test("a session lists its own problems, and not its neighbour's", async () => {
 
 test("a mark shows where it was made, without a reload", async () => {
   await open("chat");
-  execFileSync(inspect, [...args, "mark", "chat:1:2", "--tag", "bug", "--note", "It guessed <here>"]);
+  execFileSync(inspect, [
+    ...args,
+    "mark",
+    "chat:1:2",
+    "--tag",
+    "bug",
+    "--note",
+    "It guessed <here>",
+  ]);
   const notes = async (within) => {
     await within.getByRole("note").waitFor();
     return await within.getByRole("note").allInnerTexts();

@@ -90,10 +90,15 @@ async function load(place, source) {
     const work = entry.work && isOpened(entry.key, isOpen) ? await load(place, inner) : null;
     const isChosen = index === chosen && !leadsOn;
     // Marks show at the first entry of their turn or call.
-    const isFirst = call ? entries[index - 1]?.address !== entry.address : entry.shown.type === "turn";
+    const isFirst = call
+      ? entries[index - 1]?.address !== entry.address
+      : entry.shown.type === "turn";
     const marks = isFirst ? reply.marks : [];
     // A turn's own page has its heading at the top.
-    return !(isTurn && entry.shown.type === "turn") && entryView(entry, { isChosen, isOpen, work, marks });
+    return (
+      !(isTurn && entry.shown.type === "turn") &&
+      entryView(entry, { isChosen, isOpen, work, marks })
+    );
   });
   const body = h(
     "div.conversation",

@@ -37,7 +37,8 @@ export async function sessionView(place) {
   ]);
   const empty = session.turns.length === 0 && h("p.faint", null, "It has no turns.");
   const beside = [
-    findings(digest.findings), marksCard(talk.reply.marks),
+    findings(digest.findings),
+    marksCard(talk.reply.marks),
     !empty && turns(session.turns),
     residue(session, commits),
   ];

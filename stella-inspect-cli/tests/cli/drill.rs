@@ -259,3 +259,27 @@ fn the_prompt_is_a_baseline_only_for_the_messages_of_the_user() {
     // The heading is added, and the prompt is on both sides.
     assert_eq!(home.json(&["aaaa:1:1", "--diff", "prompt", "--only", "user"])["added"], 1);
 }
+
+#[test]
+fn retries_that_are_listed_are_counted_even_where_not_all_are_recorded() {
+    let home = Home::new();
+    let retry = json!({"type": "system", "subtype": "api_error", "error": {"status": 529}});
+    let chat = Transcript::new('a', "2026-03-01T08:00:00Z").prompt("Hello").text();
+    home.write(".claude/projects/-home-dev-shop/aaaa.jsonl", format!("{chat}{retry}\n"));
+    let replay = home.run(&["last:1"]).stdout;
+    assert!(replay.contains("\nretries ≥1\n") && replay.contains("(HTTP 529)"), "{replay}");
+}
+
+#[test]
+fn a_session_does_not_list_the_problems_of_another() {
+    let home = shop();
+    let folder = home.path.join("shop");
+    crate::git::run(&folder, &["init", "--quiet"]);
+    crate::git::run(&folder, &["commit", "--allow-empty", "--message", "Start"]);
+    let chat = Transcript::new('c', "2026-03-03T08:00:00Z").prompt("Hello").text();
+    home.write(".claude/projects/-home-dev-shop/cccc.jsonl", format!("{chat}{{\"type\":\n{chat}"));
+    for command in ["commits", "outcomes"] {
+        let problems = |target| items(&home.json(&[command, target])["problems"]).len();
+        assert_eq!([problems("aaaa"), problems("cccc")], [0, 1], "{command}");
+    }
+}
