@@ -1,7 +1,7 @@
 //! What is marked?
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -49,33 +49,21 @@ impl Query for MarksQuery {
             (tags.is_empty() || mark.has_any(&tags))
                 && (filter.agent.is_empty() || filter.agent.contains(&mark.agent))
         };
-        let mut by_session = HashMap::<_, Vec<_>>::new();
-        for mark in all.all().iter().filter(is_wanted) {
-            by_session.entry((mark.agent.as_str(), mark.session.as_str())).or_default().push(mark);
-        }
-        let sessions = request.found().sessions.iter();
-        let marked =
-            sessions.filter_map(|it| Some((it, by_session.remove(&(it.agent.name, &it.id))?)));
-        let each = request.map(&marked.collect::<Vec<_>>(), |(found, marks)| {
-            let session = request.read(found, Depth::Totals);
-            let marks = marks.iter().filter(|_| request.window.saw(&session));
-            marks.map(|mark| MarkRow::of(mark, Some(&session))).collect::<Vec<_>>()
-        });
-        let mut rows: Vec<_> = each.into_iter().flatten().collect();
+        let wanted: Vec<_> = all.all().iter().filter(is_wanted).collect();
+        let (mut rows, unplaced) = place(request, &wanted);
 
         // A mark outlives its session, in the workspace that the session was in.
         let is_here = |mark: &&Mark| {
             let both = request.workspace().zip(mark.workspace.as_deref());
             both.is_none_or(|(workspace, folder)| workspace.contains(Path::new(folder)))
         };
-        let (mut gone, elsewhere): (Vec<_>, Vec<_>) =
-            by_session.into_values().flatten().partition(is_here);
-        if !gone.is_empty() {
-            let ids: BTreeSet<_> =
-                request.found_anywhere().sessions.iter().map(|it| &it.id).collect();
-            gone.retain(|mark| request.window.is_open() && !ids.contains(&mark.session));
+        let is_gone = |mark: &&Mark| {
+            is_here(mark) && !request.found_anywhere().sessions.iter().any(|it| mark.belongs_to(it))
+        };
+        let (gone, elsewhere): (Vec<_>, Vec<_>) = unplaced.into_iter().partition(is_gone);
+        if request.window.is_open() {
+            rows.extend(gone.into_iter().map(|mark| MarkRow::of(mark, None)));
         }
-        rows.extend(gone.into_iter().map(|mark| MarkRow::of(mark, None)));
         rows.sort_by_key(|row| (Reverse(row.marked_at), row.marked_as.clone()));
 
         if !elsewhere.is_empty() {
@@ -89,6 +77,29 @@ impl Query for MarksQuery {
         let omitted = request.cut(&mut rows, 0);
         Ok(MarkList { omitted, ..MarkList::new(request, rows) })
     }
+}
+
+/// The rows of the `marks` whose sessions are in scope and in the window, and the marks whose
+/// sessions are not in scope.
+fn place<'m>(request: &Request<'_>, marks: &[&'m Mark]) -> (Vec<MarkRow>, Vec<&'m Mark>) {
+    let each = request.map(&request.found().sessions, |found| {
+        let own = marks.iter().enumerate().filter(|(_, mark)| mark.belongs_to(found));
+        let session = own.clone().next().map(|_| request.read(found, Depth::Totals))?;
+        let is_active = request.window.saw(&session);
+        let row = |mark| is_active.then(|| MarkRow::of(mark, Some(&session)));
+        Some(own.map(|(index, mark)| (index, row(mark))).collect::<Vec<_>>())
+    });
+    // Of the copies of a session, the first that holds the record has the mark.
+    let mut placed = BTreeMap::<_, Option<MarkRow>>::new();
+    for (index, row) in each.into_iter().flatten().flatten() {
+        let best = placed.entry(index).or_default();
+        if row.as_ref().map(|row| row.found) > best.as_ref().map(|row| row.found) {
+            *best = row;
+        }
+    }
+    let unplaced = marks.iter().enumerate().filter(|(index, _)| !placed.contains_key(index));
+    let unplaced = unplaced.map(|(_, mark)| *mark).collect();
+    (placed.into_values().flatten().collect(), unplaced)
 }
 
 impl Render for MarkList {

@@ -95,6 +95,36 @@ fn the_marks_of_another_workspace_are_counted_and_not_listed() {
 }
 
 #[test]
+fn several_homes_share_the_marks_of_the_first() {
+    let (first, second) = (Home::new(), Home::new());
+    let start =
+        || Transcript::new('a', "2026-03-01T08:00:00Z").prompt("One").reply("1", SONNET, (0, 9));
+    start()
+        .wait(9)
+        .prompt("Two")
+        .reply("2", SONNET, (0, 9))
+        .prompt("Three")
+        .reply("3", SONNET, (0, 9))
+        .save(&first);
+    start()
+        .prompt("Again")
+        .reply("4", SONNET, (0, 9))
+        .prompt("Other")
+        .reply("5", SONNET, (0, 9))
+        .save(&second);
+    let both =
+        |args: &[&str]| first.json(&[&["--home", second.path.to_str().unwrap()], args].concat());
+    let other = text(&both(&["search", "Other"])["rows"][0]["address"]).to_owned();
+    let three = text(&both(&["search", "Three"])["rows"][0]["address"]).to_owned();
+    for target in [&other, &three] {
+        both(&["mark", target, "--tag", "bug"]);
+    }
+    let listed = both(&["mark", "--tag", "bug"]);
+    assert_eq!(column(&listed["marks"], "address"), [three, other].map(|it| it.replace(A, "a")));
+    assert!(first.path.join(FILE).exists() && !second.path.join(FILE).exists());
+}
+
+#[test]
 fn a_file_that_cannot_be_read_is_never_overwritten() {
     for content in [r#"{"version": 2, "marks": []}"#, r#"{"version": 1, "marks": [{"ag"#, ""] {
         let home = shop();

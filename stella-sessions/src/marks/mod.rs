@@ -23,13 +23,14 @@
 
 mod anchor;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use self::anchor::Anchor;
+use crate::copies::BRANCH;
 use crate::model::Session;
 use crate::records::{json, malformed, read_small, unreadable};
 use crate::{Address, Environment, Problem, ProblemKind, Selection, SessionRef};
@@ -141,10 +142,8 @@ impl Marks {
     /// A test for [`Finder::only`](crate::Finder::only): whether a session, or a turn or call of
     /// it, carries any of `tags`.
     pub fn tagged(&self, tags: &[String]) -> impl Fn(&SessionRef) -> bool + Send + Sync + use<> {
-        let carriers = self.marks.iter().filter(|mark| mark.has_any(tags));
-        let sessions: HashSet<_> =
-            carriers.map(|mark| (mark.agent.clone(), mark.session.clone())).collect();
-        move |found| sessions.contains(&(found.agent.name.to_owned(), found.id.clone()))
+        let carriers: Vec<_> = self.marks.iter().filter(|it| it.has_any(tags)).cloned().collect();
+        move |found| carriers.iter().any(|mark| mark.belongs_to(found))
     }
 
     /// Marks `selection` with `tags`, besides any that it has, and gives the mark.
@@ -199,6 +198,12 @@ impl Mark {
     /// Whether it carries any of `tags`.
     pub fn has_any(&self, tags: &[String]) -> bool {
         self.tags.iter().any(|tag| tags.contains(tag))
+    }
+
+    /// Whether `found` is its session, or a copy of that which went its own way in another home.
+    pub fn belongs_to(&self, found: &SessionRef) -> bool {
+        let rest = found.id.strip_prefix(&self.session).filter(|_| found.agent.name == self.agent);
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(BRANCH))
     }
 
     /// The address that it had when it was made. Its numbers may mean something else by now.
