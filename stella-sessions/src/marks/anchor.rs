@@ -78,8 +78,8 @@ impl Anchor {
         self.best_of(in_turn.chain(anywhere).map(|at| (Self::of_call(at), at)))
     }
 
-    /// The candidate that is this record. The strongest fact that both have must agree; the weaker
-    /// ones, the nearest number and then their order choose among those where it does.
+    /// The candidate that is this record. The strongest fact that both have must agree, and at most
+    /// one other may differ. The weaker facts, the nearest number and then their order choose.
     fn best_of<T>(&self, candidates: impl Iterator<Item = (Self, T)>) -> Option<T> {
         fn agree<T: PartialEq>(one: &Option<T>, other: &Option<T>) -> Option<bool> {
             Some(one.as_ref()? == other.as_ref()?)
@@ -94,8 +94,10 @@ impl Anchor {
             ];
             let distance = self.number.abs_diff(other.number);
             let is_same = facts.into_iter().flatten().next().unwrap_or(distance == 0);
+            // Some ids are only a count, which another record can take over.
+            let is_outvoted = facts.iter().filter(|&&fact| fact == Some(false)).count() > 1;
             let agreed = facts.map(|fact| fact == Some(true));
-            is_same.then_some(((Reverse(agreed), distance), candidate))
+            (is_same && !is_outvoted).then_some(((Reverse(agreed), distance), candidate))
         });
         ranked.min_by_key(|(rank, _)| *rank).map(|(_, candidate)| candidate)
     }

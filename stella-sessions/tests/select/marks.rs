@@ -20,7 +20,7 @@ const VERSION_1: &str = r#"{
      "tags": [], "note": "Here", "marked_at": "2026-03-01T08:00:00Z"},
     {"agent": "claude", "session": "s",
      "turn": {"number": 9, "id": "gone", "at": "2020-01-01T00:00:00Z", "prompt": "Gone"},
-     "call": {"number": 4, "id": "third", "at": "2020-01-01T00:00:01Z", "input_tokens": 12},
+     "call": {"number": 4, "id": "third", "input_tokens": 12},
      "tags": ["bug", "slow"], "marked_at": "2026-03-01T08:00:00Z"}
   ]
 }"#;
