@@ -28,7 +28,13 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 MANUAL = Path(__file__).resolve().parents[2] / "docs/export.md"
-COUNTS = ["calls", "input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens"]
+COUNTS = [
+    "calls",
+    "input_tokens",
+    "cache_read_tokens",
+    "cache_write_tokens",
+    "output_tokens",
+]
 TABLES = ["sessions", "turns", "calls", "tool_calls", "file_changes"]
 REFERENCES = [
     *((table, "session_key", "sessions") for table in TABLES),
@@ -46,8 +52,18 @@ def expect(what: str, got: object, wanted: object) -> None:
 
 
 def ask(program: Path, home: Path, *arguments: str) -> Json:
-    command = [str(program), "--home", str(home), "--all", "--format", "json", *arguments]
-    ended = subprocess.run(command, env={"TZ": "UTC"}, stdout=subprocess.PIPE, check=True)
+    command = [
+        str(program),
+        "--home",
+        str(home),
+        "--all",
+        "--format",
+        "json",
+        *arguments,
+    ]
+    ended = subprocess.run(
+        command, env={"TZ": "UTC"}, stdout=subprocess.PIPE, check=True
+    )
     reply: Json = json.loads(ended.stdout)
     return reply
 
@@ -61,18 +77,26 @@ def check_tables(usage: Json) -> Counter[str]:
     for table in TABLES:
         if any(Path("fleet").glob(f"*/{table}")):
             database.execute(view.replace("calls", table))
-            rows[table] = database.execute(f"SELECT count(*) FROM {table}").fetchall()[0][0]
+            rows[table] = database.execute(f"SELECT count(*) FROM {table}").fetchall()[
+                0
+            ][0]
     for table, column, target in REFERENCES:
         if rows[table] and rows[target]:
             lost = f"FROM {table} WHERE {column}::VARCHAR NOT IN (SELECT key FROM {target})"
-            expect(f"{table}.{column} leads nowhere", database.execute(lost).fetchall(), [])
+            expect(
+                f"{table}.{column} leads nowhere", database.execute(lost).fetchall(), []
+            )
 
     days = database.execute(query).fetchall() if rows["calls"] else []
     by_day = {day and str(day): figures for day, *figures in days}
     expect("days", set(by_day), {row["day"] for row in usage["rows"]})
     for row in usage["rows"]:
         *counts, cost = by_day[row["day"]]
-        expect(f"counts of {row['day']}", [n or 0 for n in counts], [row[key] for key in COUNTS])
+        expect(
+            f"counts of {row['day']}",
+            [n or 0 for n in counts],
+            [row[key] or 0 for key in COUNTS],
+        )
         if None in (cost, row["cost_usd"]) or not math.isclose(cost, row["cost_usd"]):
             expect(f"cost of {row['day']}", cost, row["cost_usd"])
     return rows
@@ -90,13 +114,20 @@ def spans_in(line: str) -> Iterator[Span]:
 
 def check_traces(reply: Json, usage: Json, rows: Counter[str]) -> None:
     files = (Path(file["path"]).read_text(encoding="utf-8") for file in reply["files"])
-    spans = [span for text in files for line in text.split("\n")[:-1] for span in spans_in(line)]
+    spans = [
+        span
+        for text in files
+        for line in text.split("\n")[:-1]
+        for span in spans_in(line)
+    ]
     ids = {(span.trace_id, span.span_id) for span in spans}
     expect("spans with an id of their own", len(ids), len(spans))
     sums: Counter[str] = Counter()
     for span in spans:
         expect("the sizes of ids", (len(span.trace_id), len(span.span_id)), (16, 8))
-        has_parent = not span.parent_span_id or (span.trace_id, span.parent_span_id) in ids
+        has_parent = (
+            not span.parent_span_id or (span.trace_id, span.parent_span_id) in ids
+        )
         expect(f"the parent of {span.name} is there", has_parent, True)
         is_timed = 0 < span.start_time_unix_nano <= span.end_time_unix_nano
         expect(f"{span.name} starts before it ends", is_timed, True)
@@ -109,7 +140,11 @@ def check_traces(reply: Json, usage: Json, rows: Counter[str]) -> None:
     ]:
         expect(f"{operation} spans", sums[operation], rows[table])
     for key in ["input_tokens", "output_tokens"]:
-        expect(f"{key} of the spans", sums[f"gen_ai.usage.{key}"], usage["totals"][key])
+        expect(
+            f"{key} of the spans",
+            sums[f"gen_ai.usage.{key}"],
+            usage["totals"][key] or 0,
+        )
 
 
 def copy(home: Path, to: Path) -> None:
@@ -142,7 +177,11 @@ def check(program: Path, source: Path) -> Counter[str]:
     expect("rows from two machines", check_tables(usage), rows)
 
     for options in [[], ["--text"]]:
-        check_traces(ask(program, laptop, "export", "otlp", "--as", "otlp", *options), usage, rows)
+        check_traces(
+            ask(program, laptop, "export", "otlp", "--as", "otlp", *options),
+            usage,
+            rows,
+        )
     return rows
 
 

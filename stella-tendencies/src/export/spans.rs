@@ -93,6 +93,7 @@ impl<'s> Trace<'_, 's> {
             .text("gen_ai.output.messages", output)
             .real("inspect.cost_usd", row.cost_usd.map(Usd::dollars))
             .flag("inspect.cost_is_lower_bound", row.cost_is_lower_bound)
+            .real("inspect.credits", row.credits)
             .flag("inspect.is_aggregate", row.is_aggregate)
             .flag("inspect.time_is_unknown", row.at.is_none())
             .text("inspect.role", Some(row.role));

@@ -166,6 +166,8 @@ impl<'s> Walk<'_, 's> {
             cost_usd: spend.cost_usd(),
             cost_is_lower_bound: spend.cost_is_lower_bound(),
             cost_source: spend.cost_source,
+            credits: spend.credits.amount(),
+            context_tokens: call.context_tokens.map(u64::from),
             output_is_partial: spend.calls_with_partial_output > 0,
             is_aggregate: call.is_aggregate,
             duration_ms: call.duration_ms,
