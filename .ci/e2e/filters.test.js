@@ -29,7 +29,7 @@ const entry = { pid: process.pid, sessionId: "running", startedAt: Date.now() };
 writeFileSync(join(home, `.claude/sessions/${process.pid}.json`), JSON.stringify(entry));
 
 const url = await serve(args);
-const { page, card, link, shows, open, figure, column } = await browse(url);
+const { page, card, link, shows, settled, open, figure, column } = await browse(url);
 const results = () => card("Results").locator("li").allInnerTexts();
 
 async function search(text) {
@@ -87,6 +87,17 @@ test("after Back, the controls say what the list shows", async () => {
   await page.goBack();
   await figure("Sessions", "3");
   assert.equal(await page.getByLabel("Agent").inputValue(), "stella");
+});
+
+test("so they do if Back comes before the filtered list did", async () => {
+  await open();
+  await page.route("**/api/sessions?*agent=stella*", () => {}, { times: 1 });
+  await page.getByLabel("Agent").selectOption("stella");
+  await shows(page.getByRole("status"), "reading");
+  await page.goBack();
+  await settled();
+  await figure("Sessions", "5");
+  assert.equal(await page.getByLabel("Agent").inputValue(), "");
 });
 
 test("Live only narrows the totals and a search too", async () => {

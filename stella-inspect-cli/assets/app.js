@@ -57,7 +57,7 @@ async function render(isStale = false) {
   abandonRequests();
   main.ariaBusy = "true";
   if (isNewEntry && !shown.failed) say("reading…");
-  let [revision, failed] = ["", false];
+  let [revision, trouble] = ["", ""];
   /** @type {View} */
   let view;
   try {
@@ -66,12 +66,14 @@ async function render(isStale = false) {
     startView(!isStale && revision === shown.revision);
     view = await viewOf(place);
   } catch (error) {
-    failed = !(error instanceof Refusal);
+    // `fetch` throws a `TypeError` if it reaches no server.
+    if (!(error instanceof Refusal)) trouble = error instanceof TypeError ? "not connected" : "failed";
     view = failure(error);
   }
   if (render !== renders) return;
   main.ariaBusy = "false";
-  say(failed ? "not connected" : "", failed ? "bad" : "");
+  const failed = trouble !== "";
+  say(trouble, failed ? "bad" : "");
   shown.failed = failed;
   // An update that fails leaves what is on screen.
   if (failed && !isNewEntry) return;
@@ -118,7 +120,7 @@ function applyField(field) {
 }
 
 /** @returns {void} */
-function leave() {
+function savePlace() {
   if (shown.entry) savePosition(shown.entry, main);
 }
 
@@ -144,9 +146,11 @@ theme.addEventListener("click", () => {
   localStorage.setItem("theme", root.theme);
 });
 addEventListener("keydown", onKey);
-addEventListener("pagehide", leave);
+addEventListener("pagehide", savePlace);
 addEventListener("hashchange", () => {
-  leave();
+  savePlace();
+  // The reader may come back before the next view shows, and that too is a return.
+  shown.entry = "";
   render();
 });
 

@@ -33,20 +33,19 @@ export function currentEntry() {
   return history.state.entry;
 }
 
+/** @param {Element | null} element @returns {string} */
+function keysAround(element) {
+  const keyed = element?.closest("[data-key]");
+  return keyed ? `${keysAround(keyed.parentElement)}${keyed.getAttribute("data-key")}/` : "";
+}
+
 /** Each `details`, named by the keys of the elements around it and its place among those so named.
  * @param {Element} main @returns {[string, HTMLDetailsElement][]} */
 function namedDetails(main) {
   /** @type {Map<string, number>} */
   const counts = new Map();
   return [...main.querySelectorAll("details")].map((details) => {
-    let name = "";
-    for (
-      let at = details.closest("[data-key]");
-      at;
-      at = at.parentElement?.closest("[data-key]") ?? null
-    ) {
-      name += `${at.getAttribute("data-key")}/`;
-    }
+    const name = keysAround(details);
     counts.set(name, (counts.get(name) ?? 0) + 1);
     return [`${name}${counts.get(name)}`, details];
   });
