@@ -67,7 +67,8 @@ async function render(isStale = false) {
     view = await viewOf(place);
   } catch (error) {
     // `fetch` throws a `TypeError` if it reaches no server.
-    if (!(error instanceof Refusal)) trouble = error instanceof TypeError ? "not connected" : "failed";
+    if (!(error instanceof Refusal))
+      trouble = error instanceof TypeError ? "not connected" : "failed";
     view = failure(error);
   }
   if (render !== renders) return;

@@ -48,7 +48,12 @@ export async function tokensReport(subject, place) {
   return [
     figures([
       ["Cost of the input", format.cost(totals)],
-      ["Input", call ? format.compact(tokens.input_tokens) : format.tokens(totals, "input_tokens")],
+      [
+        "Input",
+        call
+          ? format.compact(tokens.input_tokens ?? tokens.context_tokens)
+          : format.tokens(totals, "input_tokens"),
+      ],
       call
         ? ["Of the window", format.percent(tokens.window_share)]
         : ["Calls", format.calls(totals)],

@@ -140,7 +140,7 @@ fn add_totals(request: &Request<'_>, workspaces: &mut Vec<Listed>) {
         // By name, since a session that holds a copy is read twice.
         let active = Mutex::new(BTreeMap::new());
         let ledger = counter.count(&sessions, |found| {
-            let session = request.read(found, Depth::Totals);
+            let session = request.read(found, Depth::OwnTotals);
             if found.listed && request.window.saw(&session) {
                 lock(&active).insert((found.agent.name, found.id.clone()), session.updated_at);
             }
