@@ -17,6 +17,30 @@ const DAY_MS = 86_400_000;
 /** With more bars than this, each stands for the next longer unit. */
 const MOST_BARS = 200;
 const MODELS = 6;
+/**
+ * What a bar can measure. The chart takes the first that the records tell.
+ * @type {{noun: string, show: (value: number) => string, of: (row: format.Spend) => format.Figure, isShort: (row: Row) => unknown}[]}
+ */
+const MEASURES = [
+  {
+    noun: "Cost",
+    show: format.money,
+    of: (row) => row.cost_usd,
+    isShort: (row) => row.cost_is_lower_bound || row.cost_usd === null,
+  },
+  {
+    noun: "Input",
+    show: format.compact,
+    of: (row) => row.input_tokens,
+    isShort: (row) => row.records_incomplete || row.calls_without_usage,
+  },
+  {
+    noun: "Calls",
+    show: format.count,
+    of: (row) => (row.calls ?? 0) + (row.calls_without_usage ?? 0),
+    isShort: (row) => row.records_incomplete,
+  },
+];
 
 /** The name of the bar that holds `day`. @param {string} day @param {Unit} unit @returns {string} */
 function barOf(day, unit) {
@@ -48,16 +72,9 @@ export function costChart(usage, period) {
     rows.flatMap((row) => row.day ?? []),
   );
   const unit = days.length <= MOST_BARS ? "day" : days.length <= 7 * MOST_BARS ? "week" : "month";
-  const isPriced = Boolean(usage.totals.cost_usd);
-  const show = isPriced ? format.money : format.compact;
+  const { noun, show, of, isShort } = MEASURES.find(({ of }) => of(usage.totals)) ?? MEASURES[0];
   /** @type {(rows?: Row[]) => number} */
-  const size = (rows = []) =>
-    rows.reduce((sum, row) => sum + ((isPriced ? row.cost_usd : row.input_tokens) ?? 0), 0);
-  /** @type {(row: Row) => unknown} */
-  const isShort = (row) =>
-    isPriced
-      ? row.cost_is_lower_bound || row.cost_usd === null
-      : row.records_incomplete || row.calls_without_usage;
+  const size = (rows = []) => rows.reduce((sum, row) => sum + (of(row) ?? 0), 0);
 
   const byModel = Map.groupBy(rows, (row) => row.model ?? "unknown model");
   const models = [...byModel.keys()]
@@ -89,7 +106,7 @@ export function costChart(usage, period) {
   /** @type {[string, string][]} */
   const series = models.map((model, at) => [model, `series-${at}`]);
   series.push(["other models", "series-other"]);
-  const name = `${isPriced ? "Cost" : "Input"} by ${unit}`;
+  const name = `${noun} by ${unit}`;
   const undated = usage.rows.length > rows.length;
   return card(
     name,

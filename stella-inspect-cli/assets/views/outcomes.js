@@ -128,7 +128,7 @@ function list({ by, rows, omitted }) {
       !isFile && ["Per commit", "number.wide", perCommit, (row) => row.cost_per_commit_usd],
       rows.some((row) => row.pull_requests.length > 0) && [
         "Pull requests",
-        "wide.name",
+        "wide.short",
         pulls,
         (row) => row.pull_requests.length,
       ],

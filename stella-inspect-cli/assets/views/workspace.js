@@ -98,7 +98,7 @@ function sessions(reply, showsWorkspace) {
           (row) => (row.liveness === "live" || row.crashed ? row.liveness : row.status),
         ],
         ["Agent", "wide", (row) => row.agent, (row) => row.agent],
-        showsWorkspace && ["Workspace", "wide.name", folder, folder],
+        showsWorkspace && ["Workspace", "wide.short", folder, folder],
         [
           "Updated",
           "wide.faint",

@@ -53,8 +53,9 @@ impl<'a> Request<'a> {
         }
         if filter.live_only {
             let machine = machine.clone();
-            finder = finder
-                .only(move |found| machine.read(found, Depth::Totals).liveness == Liveness::Live);
+            finder = finder.only(move |found| {
+                machine.read(found, Depth::OwnTotals).liveness == Liveness::Live
+            });
         }
         if machine.may_name_files {
             finder = finder.with_paths_from(&machine.folder);
