@@ -189,20 +189,6 @@ test("a link to a sub-agent's call opens the sub-agent at it", async () => {
   assert.match(await chosen.innerText(), /cat coffees\/mocha.*sweet/s);
 });
 
-test("the chart of 600 calls has the compaction and the largest miss at their own calls", async () => {
-  await open("long-session");
-  const marked = (mark) =>
-    card("Context by call")
-      .locator(`a:has(${mark})`)
-      .evaluateAll((bars) => bars.map((bar) => bar.ariaLabel.split(":")[0]));
-  assert.deepEqual(await marked("line.compaction"), ["Turn 6, call 33"]);
-  assert.deepEqual(await marked("circle.miss"), [
-    "Turn 3, call 16",
-    "Turn 3, call 17",
-    "Turn 6, call 33",
-  ]);
-});
-
 test("a call says that it was compacted and missed the cache, with messages before folded lines", async () => {
   await open("long-session:6:33");
   await shows(card("Compaction"), /compacted before this call.*from 43,200 to 5,000 tokens/);

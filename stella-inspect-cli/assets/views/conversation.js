@@ -57,7 +57,8 @@ export function atKey(key) {
 async function load(place, source) {
   const name = `stretch ${JSON.stringify(source)}`;
   const isTurn = Boolean(split(place.address).turn);
-  const before = source.place?.around === "end" ? PAGE : source.place ? LEAD : 0;
+  const wantsEnd = source.place?.around === "end";
+  const before = wantsEnd ? PAGE : source.place ? LEAD : 0;
   const held = recall(name, /** @type {Stretch | null} */ (null));
   const reply = await get("conversation", {
     ...scope(place),
@@ -74,11 +75,12 @@ async function load(place, source) {
   const after = isAtEnd ? WHOLE : (held?.after ?? PAGE);
   if (around) remember(name, { around, before: held?.before ?? before, after });
 
-  const chosen = source.place ? entries.findIndex((entry) => entry.key === around) : -1;
+  const chosen =
+    source.place && !wantsEnd ? entries.findIndex((entry) => entry.key === around) : -1;
   const opened = openedWith(entries, chosen);
   const views = entries.map(async (entry, index) => {
     // The place is in this sub-agent's work, unless it is the sub-agent's own step.
-    const isNamed = source.place?.around === entry.key || source.place?.around === "end";
+    const isNamed = source.place?.around === entry.key;
     const leadsOn = index === chosen && entry.work !== null && !isNamed;
     const isOpen = leadsOn || opened.includes(entry);
     const { name, turn, call } = split(entry.address);
@@ -106,6 +108,8 @@ async function load(place, source) {
     more(name, "before", "‹ Earlier", earlier),
     await Promise.all(views),
     more(name, "after", "Next ›", later),
+    // The page scrolls to what is chosen, and follows only from its very end.
+    wantsEnd && h("div.chosen", { "data-key": "end" }),
   );
   return { reply, body, isAtEnd };
 }

@@ -89,21 +89,19 @@ function callHeading(call) {
     "cache_read_tokens",
     "output_tokens",
   ]).map((key) => format.tokens(spend, key));
+  const size = call.context_tokens != null && `context of ${format.compact(call.context_tokens)}`;
   const usage =
     call.input_tokens === null
-      ? "usage not recorded"
+      ? size || "usage not recorded"
       : `${input} in (${cached} cached), ${output} out`;
+  const isCharged = call.cost_usd !== null || call.credits != null;
   return h(
     "div.row.call",
     null,
     h("a", { href: to(call.address), "data-stop": true }, `Call ${split(call.address).call}`),
     call.call_role !== "worker" && badge(call.call_role, "other"),
     call.cut && badge("cut", "warn"),
-    h(
-      "span.small",
-      null,
-      format.dotted(call.model, usage, call.cost_usd !== null && format.cost(spend)),
-    ),
+    h("span.small", null, format.dotted(call.model, usage, isCharged && format.cost(spend))),
   );
 }
 

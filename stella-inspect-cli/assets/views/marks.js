@@ -1,15 +1,15 @@
 // The tags and notes that `inspect mark` put on a session, a turn or a call.
 
 import { h } from "../dom.js";
-import { addressLink, badge, card } from "../parts.js";
+import { addressLink, card, tagLinks } from "../parts.js";
 
 /** @import { Child } from "../dom.js" */
 /** @import { MarkRow } from "../replies.js" */
 
 /** @param {MarkRow} mark @returns {Child} */
-function words({ tags, note, found }) {
-  const lost = !found && h("span.faint", null, " What it was on is no longer in the records.");
-  return [tags.map((tag) => [badge(tag, "other"), " "]), note, lost];
+function words(mark) {
+  const lost = !mark.found && h("span.faint", null, " What it was on is no longer in the records.");
+  return [tagLinks([mark]), mark.note, lost];
 }
 
 /** Those of `marks` that are on this very address.

@@ -141,6 +141,7 @@ function turns(rows) {
   /** @type {(row: TurnRow) => Child} */
   const prompt = (row) => [
     parts.turnMarks(row),
+    parts.tagLinks(row.marks),
     row.outcome !== "completed" && [parts.outcomeBadge(row), " "],
     h(
       "a.quiet",
