@@ -64,7 +64,7 @@ const CALLS = {
   outcomes: [
     {},
     (reply) =>
-      assert.deepEqual([reply.totals.lines_written, reply.totals.lines_surviving], [13, 12]),
+      assert.deepEqual([reply.totals.lines_written, reply.totals.lines_surviving], [12, 12]),
   ],
   find: [
     { words: ["grey", "earl"] },

@@ -112,6 +112,9 @@ impl<'a> Lines<'a> {
     }
 }
 
+/// Whether `line` is one that git can write before a file's first hunk.
 fn is_file_header(line: &str) -> bool {
-    ["diff ", "index ", "--- ", "+++ "].iter().any(|start| line.starts_with(start))
+    let starts =
+        ["diff ", "index ", "--- ", "+++ ", "new ", "old ", "deleted ", "similarity ", "rename "];
+    starts.iter().any(|start| line.starts_with(start))
 }
