@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { browse, serve } from "./browser.js";
 import { sample } from "./support.js";
 
-const url = await serve(sample().args);
+const url = await serve(sample({ whole: true }).args);
 const { page, card, link } = await browse(url, { viewport: { width: 1280, height: 1180 } });
 
 test("docs/session.png", async () => {

@@ -76,9 +76,13 @@ fn the_newest_call_shows_a_changed_memory_and_a_cache_miss() {
 }
 
 #[test]
-fn one_of_three_sessions_crashed() {
+fn three_agents_have_sessions_and_one_crashed() {
     let found = discover(&committed());
     let listed = found.newest_first().into_iter().filter(|found| found.listed);
-    let liveness: Vec<_> = listed.map(|found| found.read(Depth::Totals).liveness).collect();
-    assert_eq!(liveness, [Liveness::Ended, Liveness::Crashed, Liveness::Ended]);
+    let sessions = Vec::from_iter(listed.map(|found| found.read(Depth::Totals)));
+    let agents = Vec::from_iter(sessions.iter().map(|session| session.agent.name));
+    assert_eq!(agents, ["stella", "codex", "claude", "stella", "stella"]);
+    let crashed = sessions.iter().filter(|session| session.liveness == Liveness::Crashed);
+    assert_eq!(crashed.count(), 1);
+    assert!(sessions.iter().all(|session| session.problems.is_empty()));
 }

@@ -20,7 +20,7 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 use support::{items, text};
 
-/// Each reply, with questions that fill it on the Stella sample and on Claude Code's transcripts.
+/// Each reply, with questions that fill it on the sample and on Claude Code's transcripts.
 const QUESTIONS: &[(&str, &[&str], &[&str])] = &[
     ("recent", &[""], &[""]),
     ("session", &["last"], &["aaaa"]),

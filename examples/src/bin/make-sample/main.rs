@@ -1,4 +1,4 @@
-//! Writes the sample in `examples/home`: a few days of an invented team's work with Stella.
+//! Writes the sample in `examples/home`: three days of an invented team's work with three agents.
 //!
 //! ```sh
 //! cargo run -p inspect-examples --bin make-sample -- DIR
@@ -7,14 +7,12 @@
 //! The model's replies, the commands' output and the token counts are scripted. The files, their
 //! snapshots and the digests are real. It needs `git`, and every run tells the same story.
 
-mod conversation;
-mod event;
-mod journal;
-mod session;
+mod claude;
+mod codex;
 mod shop;
-mod store;
+mod stella;
 mod story;
-mod tools;
+mod text;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use crate::Result;
-use crate::journal::Journal;
-use crate::store::Store;
+use crate::stella::journal::Journal;
+use crate::stella::store::Store;
 
 /// Where the workspace is said to have been.
 pub const RECORDED_PATH: &str = "/home/dev/shop";
@@ -62,7 +62,7 @@ class CartTest(unittest.TestCase):
     ),
 ];
 
-const INSTRUCTIONS: &str = "\
+pub const INSTRUCTIONS: &str = "\
 You are the coding assistant of a small tea shop's developers.
 
 Read a file before you change it, and keep each change small.
@@ -120,8 +120,19 @@ impl Shop {
     }
 
     pub fn register(&self, session: &str, record: &impl Serialize) -> Result {
-        let path = self.home.join(format!(".stella/sessions/{session}.json"));
-        write(&path, &(serde_json::to_string_pretty(record)? + "\n"))
+        let text = serde_json::to_string_pretty(record)? + "\n";
+        self.write_in_home(&format!(".stella/sessions/{session}.json"), &text)
+    }
+
+    pub fn write_in_home(&self, path: &str, content: &str) -> Result {
+        write(&self.home.join(path), content)
+    }
+
+    /// Adds a line to the transcript at `path` under the home.
+    pub fn append(&self, path: &str, record: &impl Serialize) -> Result {
+        let path = self.home.join(path);
+        let before = if path.exists() { fs::read_to_string(&path)? } else { String::new() };
+        write(&path, &format!("{before}{}\n", serde_json::to_string(record)?))
     }
 
     pub fn close(self) -> Result {

@@ -1,8 +1,9 @@
-//! What happens in the sample: three sessions over three days.
+//! What happens in the sample: five sessions of three agents over three days.
 
 use crate::Result;
-use crate::session::Session;
 use crate::shop::Shop;
+use crate::stella::session::Session;
+use crate::{claude, codex};
 
 const TESTS: &str = "python3 -m unittest";
 const PASSED: (&str, u8) = ("Ran 1 test in 0.001s\n\nOK", 0);
@@ -21,6 +22,8 @@ pub fn tell(shop: &Shop) -> Result {
     wait_for_a_deploy(&mut receipts)?;
 
     be_killed(&mut Session::start(shop, "run", "2026-03-03T16:05:11.946Z", 12650)?)?;
+    add_express_delivery(shop)?;
+    spare_an_empty_cart(shop)?;
 
     // Someone edits a memory overnight, so the resumed session has another system prompt.
     shop.replace(
@@ -113,4 +116,36 @@ def shipping(total: int) -> int:
         session.prompt("2026-03-03T16:05:12Z", "Charge 4.90 for shipping, free from 50 euros.")?;
     turn.write("I'll give shipping a module of its own.", "shipping.py", SHIPPING)?;
     turn.start("", "bash", &[("command", TESTS)]).map(drop)
+}
+
+fn add_express_delivery(shop: &Shop) -> Result {
+    const LAST_LINE: &str = "    return 0 if total >= FREE_FROM else FLAT_RATE\n";
+    const EXPRESS: &str = "def express(total: int) -> int:\n    return shipping(total) + 500\n";
+
+    let mut session = claude::Session::start(shop, "c41d7e02-5b8a-4f36-9d10-7a2e6b3f90c5");
+    session.prompt("2026-03-03T16:20:09Z", "Offer express delivery for 5 euros more.")?;
+    session.read("shipping.py")?;
+    session.edit("shipping.py", LAST_LINE, &format!("{LAST_LINE}\n\n{EXPRESS}"))?;
+    session.answer("`express` adds 5 euros to what `shipping` charges.")?;
+
+    // The tool definitions open every request, so a new tool makes the whole cache useless.
+    session.add_tool("mcp__post__track", "Says where a parcel is, given its tracking number.");
+    session.prompt("2026-03-03T16:22:40Z", "Test it and put it live.")?;
+    session.bash(TESTS, Ok(PASSED.0))?;
+    let refusal = "Permission to use Bash with command deploy production has been denied.";
+    session.bash("deploy production", Err(refusal))?;
+    session.answer("The test passes. A rule keeps me from deploying, so that is left to you.")
+}
+
+fn spare_an_empty_cart(shop: &Shop) -> Result {
+    const ID: &str = "019cb4c0-2f80-7d41-b6a3-58e1f07c2d94";
+    const HEAD: &str = "def shipping(total: int) -> int:\n";
+
+    let prompt = "An empty cart is charged for shipping. Fix it.";
+    let mut session = codex::Session::prompt(shop, ID, "2026-03-03T17:30:24Z", prompt)?;
+    session.run("cat shipping.py", (&shop.read("shipping.py")?, 0))?;
+    session.patch("shipping.py", HEAD, &format!("{HEAD}    if total == 0:\n        return 0\n"))?;
+    session.run("pytest", ("bash: pytest: command not found", 127))?;
+    session.run(TESTS, PASSED)?;
+    session.answer("An empty cart now costs nothing to ship, and the test passes.")
 }

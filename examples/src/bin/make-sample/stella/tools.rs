@@ -3,9 +3,10 @@
 use std::mem::replace;
 
 use crate::Result;
-use crate::conversation::{Conversation, tokens};
-use crate::event::{Event, Output, Phase, ToolCall};
-use crate::session::Turn;
+use crate::stella::conversation::Conversation;
+use crate::stella::event::{Event, Output, Phase, ToolCall};
+use crate::stella::session::Turn;
+use crate::text::{numbered, tokens};
 
 impl Turn<'_, '_> {
     /// The model says `text` and asks for a tool, which starts. Gives the id of that tool call.
@@ -27,10 +28,8 @@ impl Turn<'_, '_> {
 
     pub fn read(&mut self, text: &str, path: &str) -> Result {
         let id = self.start(text, "read_file", &[("path", path)])?;
-        let file = self.session.shop.read(path)?;
-        let lines: Vec<_> =
-            (1..).zip(file.lines()).map(|(number, line)| format!("{number:4}  {line}")).collect();
-        self.finish(&id, &Output::Ok { content: &lines.join("\n") }, 2)
+        let content = &numbered(&self.session.shop.read(path)?);
+        self.finish(&id, &Output::Ok { content }, 2)
     }
 
     /// Runs a command, which takes `duration_ms` and ends with this output and exit code.

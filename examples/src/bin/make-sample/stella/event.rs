@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::journal::FileChange;
+use crate::stella::journal::FileChange;
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]

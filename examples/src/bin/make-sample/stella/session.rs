@@ -4,10 +4,11 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::Result;
-use crate::conversation::{Block, Conversation, tokens};
-use crate::event::{Event, Usage};
 use crate::shop::{RECORDED_PATH, Shop};
-use crate::store::Execution;
+use crate::stella::conversation::{Block, Conversation};
+use crate::stella::event::{Event, Usage};
+use crate::stella::store::Execution;
+use crate::text::tokens;
 
 /// A session's record in the registry.
 #[derive(Serialize)]

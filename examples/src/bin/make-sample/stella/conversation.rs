@@ -1,9 +1,8 @@
 //! What a model is sent, as the blocks that Stella names by digest.
 
-use sha2::{Digest, Sha256};
-
 use crate::Result;
-use crate::event::{Entry, Output, Rewrite};
+use crate::stella::event::{Entry, Output, Rewrite};
+use crate::text::{sha256, tokens};
 
 /// The tokens of the tools' definitions, which every call is sent and no block holds.
 const TOOL_TOKENS: u32 = 2300;
@@ -20,13 +19,10 @@ pub struct Block {
 
 impl Block {
     pub fn new(kind: &'static str, preimage: &str, call_id: Option<&str>) -> Self {
-        let hex = |text: &str| {
-            Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect::<String>()
-        };
         Self {
-            id: format!("blk_{:.24}", hex(&format!("{kind}\0{preimage}"))),
+            id: format!("blk_{:.24}", sha256(&format!("{kind}\0{preimage}"))),
             kind,
-            digest: format!("sha256:{}", hex(preimage)),
+            digest: format!("sha256:{}", sha256(preimage)),
             call_id: call_id.map(str::to_owned),
             preimage: preimage.to_owned(),
         }
@@ -40,10 +36,6 @@ impl Block {
     fn is_models(&self) -> bool {
         matches!(self.kind, "assistant_text" | "tool_call")
     }
-}
-
-pub fn tokens(text: &str) -> u32 {
-    u32::try_from((text.len() * 2).div_ceil(7)).unwrap_or(u32::MAX)
 }
 
 fn size<'a>(blocks: impl Iterator<Item = &'a Block>) -> u32 {

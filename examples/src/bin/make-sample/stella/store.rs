@@ -7,11 +7,11 @@ use rusqlite::{Connection, Params, params};
 use serde::Deserialize;
 
 use crate::Result;
-use crate::conversation::Conversation;
-use crate::event::{Event, Output, ToolCall, Usage};
-use crate::journal::FileChange;
+use crate::stella::conversation::Conversation;
+use crate::stella::event::{Event, Output, ToolCall, Usage};
+use crate::stella::journal::FileChange;
 
-const SCHEMA: &str = include_str!("../../../../stella-sessions/tests/stella/store/schema.sql");
+const SCHEMA: &str = include_str!("../../../../../stella-sessions/tests/stella/store/schema.sql");
 const PROVIDER: &str = "openai";
 const MODEL: &str = "gpt-5.2";
 
