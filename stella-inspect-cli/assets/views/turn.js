@@ -99,6 +99,6 @@ function strip(tendencies) {
     { "data-key": "tendencies", role: "group", "aria-label": "Tendencies" },
     counts.length > 0 ? counts : h("span.faint", null, "No incident is recorded."),
     unknown.length > 0 &&
-      h("span.faint", null, `Its records do not tell of ${unknown.join(" or ")}.`),
+      h("span.faint", null, `Not recorded: ${unknown.join(", ")}.`),
   );
 }

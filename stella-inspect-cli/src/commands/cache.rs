@@ -34,7 +34,7 @@ pub struct CacheQuery {
     /// The fewest lost tokens that are a miss rather than rounding [default: 256]
     #[arg(long, value_name = "N")]
     pub min_lost: Option<u64>,
-    /// How long an unused prefix stays cached; a one-hour write, at least an hour [default: 5m]
+    /// How long the cache keeps an unused prompt; at least 1h after a one-hour write [default: 5m]
     #[arg(long, value_name = "TIME")]
     pub expiry: Option<String>,
     #[command(flatten)]

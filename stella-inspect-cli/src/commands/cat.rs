@@ -15,7 +15,7 @@ use crate::terminal::{Render, Screen, style};
 
 pub const COMMAND: Command = Command::new::<CatQuery>("cat", &[]);
 
-/// What was in a file after a turn? A pipe gets its very bytes.
+/// What was in a file after a turn? A pipe gets its exact bytes.
 #[derive(Clone, Debug, clap::Args, Deserialize, schemars::JsonSchema)]
 #[command(after_help = "\
 Examples:

@@ -26,7 +26,7 @@ const ON_SCREEN: usize = 10;
 Examples:
   inspect digest                       the last session
   inspect digest last:3 --focus errors
-  inspect digest --format json         the findings, and Astra's v2 digest")]
+  inspect digest --format json         the findings, and the figures of each turn")]
 pub struct DigestQuery {
     /// A session or a turn [default: the last session]
     pub target: Option<String>,
@@ -39,10 +39,10 @@ pub struct DigestQuery {
     /// The most tool calls that a repeating cycle can have [default: 4]
     #[arg(long, value_name = "N")]
     pub max_cycle: Option<usize>,
-    /// The share of the context window, from 0 to 1, that is pressure [default: 0.8]
+    /// Report pressure from this share of the context window, from 0 to 1 [default: 0.8]
     #[arg(long, value_name = "SHARE")]
     pub context_share: Option<f64>,
-    /// The agent's own budget pressure, from 0 to 1, that is pressure [default: 0.6]
+    /// Report pressure from this value on the agent's own scale, from 0 to 1 [default: 0.6]
     #[arg(long, value_name = "SHARE")]
     pub budget_pressure: Option<f64>,
     /// The size from which a tool's result is large [default: 40000]

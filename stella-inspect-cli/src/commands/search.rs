@@ -28,7 +28,7 @@ pub struct SearchQuery {
     #[arg(long, short = 'E')]
     #[serde(default)]
     pub regex: bool,
-    /// Only in these sorts of text
+    /// Only in these kinds of text
     #[arg(long = "in", value_name = "WHERE", value_delimiter = ',')]
     #[serde(default, rename = "in")]
     pub places: Vec<Place>,

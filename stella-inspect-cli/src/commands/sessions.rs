@@ -1,4 +1,4 @@
-//! Which sessions are there, and which are alive?
+//! Which sessions are there, and which are live?
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -17,7 +17,7 @@ pub const COMMAND: Command = Command::new::<SessionsQuery>("sessions", &["sessio
 
 const DEFAULT_LIMIT: usize = 50;
 
-/// Which sessions are there, and which are alive? The most recently active come first.
+/// Which sessions are there, and which are live? The most recently active come first.
 #[derive(Clone, Debug, Default, clap::Args, Deserialize, schemars::JsonSchema)]
 #[serde(default)]
 #[command(after_help = "\

@@ -32,7 +32,7 @@ pub struct SourcesQuery {
     /// unknown type
     #[arg(long)]
     pub check: bool,
-    /// Tell of the sessions that their agent deletes within so many days [default: 7]
+    /// List the sessions that their agent will delete within this many days [default: 7]
     #[arg(long, value_name = "DAYS")]
     pub expiring_days: Option<u32>,
 }

@@ -1,4 +1,4 @@
-//! What a session used and left behind, summed up under Stella's keys.
+//! What a session used and left behind.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -29,7 +29,7 @@ pub struct Lesson {
     pub execution_id: Option<i64>,
     pub kind: String,
     pub content: String,
-    /// A JSON array in a string, as Stella gives it.
+    /// The subjects that it is about, as a JSON array in a string.
     pub domains: String,
     /// In seconds since 1970.
     pub occurred_at: Option<i64>,

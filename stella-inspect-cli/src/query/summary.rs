@@ -9,7 +9,7 @@ use stella_tendencies::{Prices, Totals};
 
 use super::MarkRow;
 
-/// A time under one of Stella's keys, which spell it `YYYY-MM-DD HH:MM:SS` in UTC.
+/// A time that is serialised as `YYYY-MM-DD HH:MM:SS` in UTC.
 #[derive(Clone, Copy, Debug)]
 pub struct StoreTime(pub Timestamp);
 
@@ -168,7 +168,7 @@ impl TurnHead {
 pub struct TurnRow {
     #[serde(flatten)]
     pub head: TurnHead,
-    /// The execution id again, under Stella's key.
+    /// The execution id again.
     pub id: Option<i64>,
     /// The number of its mark in the journal, where an older Stella store gives one.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -189,7 +189,7 @@ pub struct TurnRow {
 /// The agent's own review of a turn.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Reflection {
-    /// 0 or 1, as Stella gives it.
+    /// 1 if the agent judged that it did what was asked, else 0.
     delivered: Option<u8>,
     self_rating: Option<u8>,
 }

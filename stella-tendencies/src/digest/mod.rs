@@ -105,7 +105,7 @@ pub struct Diagnosis {
     pub evidence: Evidence,
     /// What the records cannot tell, so that no finding of it means nothing.
     pub unknown: Vec<Unknown>,
-    /// The session in the form of Astra's v2 digest.
+    /// The session's figures, turn by turn.
     pub digest: Digest,
 }
 

@@ -1,4 +1,5 @@
-//! The keys of Astra's v2 digest. Each row has one key more: its `address`.
+//! A session's figures, turn by turn. The keys are those that the Astra agent prints in version 2
+//! of its own digest, and each row also has an `address`.
 
 use std::path::Path;
 
@@ -10,9 +11,10 @@ use stella_sessions::model::{Outcome, ReportedTokens};
 use super::Focus;
 use super::side::SideEvent;
 
-/// A session in the form of Astra's v2 digest, whichever agent wrote it. It is for serialising.
+/// A session's figures, to be serialised: totals in `aggregates`, a row for each turn, and lists
+/// of failed tool calls, stalls, compactions and interruptions.
 ///
-/// It keeps Astra's meanings: `tokens_in` is uncached input only, the work of sub-agents is in
+/// `tokens_in` is uncached input only, the work of sub-agents is in
 /// `subruns` and in no turn, and empty lists and unknown values are left out. An unknown aggregate
 /// is `null`. Where the agent [reports](stella_sessions::model::TurnReport) on a turn, those are
 /// the turn's figures; elsewhere they are the sums of its events.

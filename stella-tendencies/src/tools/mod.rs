@@ -32,7 +32,7 @@ use crate::coverage::Coverage;
 /// The most characters that are kept of a denied command, and of the reason.
 const HEADLINE_CHARS: usize = 200;
 
-/// The figures of one tool. They have the keys of Stella's `/api/tools`.
+/// The figures of one tool: its calls by outcome, their durations and the size of their results.
 ///
 /// The percentile *p* of *n* ascending durations is the one at index min(⌊*n*·*p*⌋, *n* − 1). Only
 /// calls that finished and whose duration is recorded count towards it.
