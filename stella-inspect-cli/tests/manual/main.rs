@@ -2,9 +2,11 @@
 #![allow(clippy::unwrap_used)]
 #![cfg(feature = "default")]
 
+#[cfg(unix)]
+mod console;
+
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use stella_sessions::model::{Agent, Facts};
 use stella_sessions::{Catalog, Environment};
@@ -13,18 +15,16 @@ fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
 }
 
-/// What `inspect` prints on the sample.
-fn inspect(args: &str) -> String {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_inspect"));
-    command.env_clear().envs([("TZ", "UTC"), ("COLUMNS", "100")]).current_dir(root());
-    command.args(["--home", "examples/home", "-C", "examples/home/shop"]);
-    let ended = command.args(args.split_whitespace()).output().unwrap();
-    assert!(ended.status.success(), "inspect {args}: {}", String::from_utf8_lossy(&ended.stderr));
-    String::from_utf8(ended.stdout).unwrap()
+/// Every page of the manual.
+fn pages() -> Vec<PathBuf> {
+    let folders = ["", "docs", "docs/agents", "examples"].map(|folder| root().join(folder));
+    let entries = folders.iter().flat_map(|folder| fs::read_dir(folder).unwrap());
+    let paths = entries.map(|entry| entry.unwrap().path());
+    paths.filter(|path| path.extension().is_some_and(|extension| extension == "md")).collect()
 }
 
 /// Holds a page to what `rewrite` makes of it.
-fn assert_current(page: &str, rewrite: impl Fn(&str) -> String) {
+fn assert_current(page: impl AsRef<Path>, rewrite: impl Fn(&str) -> String) {
     let path = root().join(page);
     let written = fs::read_to_string(&path).unwrap();
     let current = rewrite(&written);
@@ -32,24 +32,8 @@ fn assert_current(page: &str, rewrite: impl Fn(&str) -> String) {
         fs::write(path, current).unwrap();
     } else {
         let diff = stella_diff::unified_diff(&written, &current, 2);
-        assert!(diff.hunks.is_empty(), "{page} is out of date:\n{diff}");
+        assert!(diff.hunks.is_empty(), "{} is out of date:\n{diff}", path.display());
     }
-}
-
-#[test]
-fn the_readmes_output_is_real() {
-    assert_current("README.md", |readme| {
-        let mut parts = readme.split("```console\n");
-        let mut rewritten = parts.next().unwrap().to_owned();
-        for (block, after) in parts.map(|part| part.split_once("```\n").unwrap()) {
-            let commands = block.lines().filter_map(|line| line.strip_prefix("$ inspect"));
-            let runs: Vec<_> =
-                commands.map(|args| format!("$ inspect{args}\n{}", inspect(args))).collect();
-            rewritten += &format!("```console\n{}```\n{after}", runs.join("\n"));
-        }
-        assert!(rewritten.contains("\n@@ "));
-        rewritten
-    });
 }
 
 #[test]
@@ -88,14 +72,22 @@ fn the_reader_that_teaches_is_the_example() {
 
 #[test]
 fn every_link_between_pages_leads_somewhere() {
-    let listed =
-        |folder: &str| fs::read_dir(root().join(folder)).unwrap().map(|e| e.unwrap().path());
-    let pages = ["", "docs", "docs/agents", "examples"].into_iter().flat_map(listed);
-    let link = regex::Regex::new(r"\]\(([^)#:]+)[)#]").unwrap();
-    for page in pages.filter(|path| path.extension().is_some_and(|extension| extension == "md")) {
+    let link = regex::Regex::new(r"\]\(([^)#:]*)(?:#([^)]+))?\)").unwrap();
+    for page in pages() {
         for found in link.captures_iter(&fs::read_to_string(&page).unwrap()) {
-            let target = page.with_file_name(&found[1]);
-            assert!(target.exists(), "{} links to {}", page.display(), &found[1]);
+            let target =
+                if found[1].is_empty() { page.clone() } else { page.with_file_name(&found[1]) };
+            let anchor = found.get(2).map(|anchor| anchor.as_str());
+            let is_there = target.exists() && anchor.is_none_or(|it| has_heading(&target, it));
+            assert!(is_there, "{} links to {}", page.display(), &found[0]);
         }
     }
+}
+
+/// Whether a page has the heading that GitHub gives this anchor.
+fn has_heading(page: &Path, anchor: &str) -> bool {
+    fs::read_to_string(page).unwrap().lines().filter(|line| line.starts_with('#')).any(|line| {
+        let words = line.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-");
+        words.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "") == anchor
+    })
 }
