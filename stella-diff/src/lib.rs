@@ -40,6 +40,7 @@
 //! same result.
 
 mod apply;
+mod bits;
 mod blocks;
 mod diff;
 mod error;
@@ -54,7 +55,6 @@ mod parse;
 mod print;
 mod scan;
 mod slices;
-mod symbols;
 mod text;
 mod words;
 

@@ -1,14 +1,24 @@
 //! Hunks as text.
 
+use std::convert::Infallible;
 use std::{fmt, io};
 
 use crate::diff::{Diff, Hunk};
 use crate::text::Text;
 
 const NO_NEWLINE: &str = "\n\\ No newline at end of file\n";
+const USUAL_HEADER: &str = "@@ -1000000,1000 +1000000,1000 @@ \n";
 const BATCH: usize = 16 << 10;
 
 impl<T: Text + ?Sized> Diff<'_, T> {
+    /// What `Display` prints, in a string that is allocated once.
+    #[expect(clippy::inherent_to_string_shadow_display, reason = "`Display` cannot reserve room")]
+    pub fn to_string(&self) -> String {
+        let mut text = String::with_capacity(size(&self.hunks));
+        let Ok(()) = push_hunks(&self.hunks, &mut text, |_| Ok::<_, Infallible>(()));
+        text
+    }
+
     /// Writes what `Display` prints, but keeps bytes that are not UTF-8.
     ///
     /// # Errors
@@ -65,29 +75,49 @@ fn push_number(out: &mut String, number: usize) {
     out.push(char::from(b'0' + (number % 10) as u8));
 }
 
-/// Gathers short pieces into batches, since each write to a formatter is a dynamic call.
-fn print<T: Text + ?Sized>(hunks: &[Hunk<'_, T>], f: &mut fmt::Formatter<'_>) -> fmt::Result {
-    let lines: usize = hunks.iter().map(|hunk| hunk.lines.len() + 1).sum();
-    let mut batch = String::with_capacity(lines.saturating_mul(64).min(2 * BATCH));
+/// Adds the hunks to `out`. Shows it to `drain` after each line.
+#[inline(always)]
+fn push_hunks<T: Text + ?Sized, E>(
+    hunks: &[Hunk<'_, T>],
+    out: &mut String,
+    mut drain: impl FnMut(&mut String) -> Result<(), E>,
+) -> Result<(), E> {
     for hunk in hunks {
-        hunk.push_header(&mut batch);
-        batch.push('\n');
+        hunk.push_header(out);
+        out.push('\n');
         for line in &hunk.lines {
             let text = line.text.lossy();
-            batch.push(line.op.sigil());
-            if batch.len() + text.len() <= BATCH {
-                batch.push_str(&text);
-            } else {
-                f.write_str(&batch)?;
-                f.write_str(&text)?;
-                batch.clear();
-            }
+            out.push(line.op.sigil());
+            out.push_str(&text);
             if !text.ends_with('\n') {
-                batch.push_str(NO_NEWLINE);
+                out.push_str(NO_NEWLINE);
             }
+            drain(out)?;
         }
     }
+    Ok(())
+}
+
+/// Gathers lines into batches, since each write to a formatter is a dynamic call.
+fn print<T: Text + ?Sized>(hunks: &[Hunk<'_, T>], f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    let mut batch = String::with_capacity(size(hunks).min(2 * BATCH));
+    push_hunks(hunks, &mut batch, |batch| {
+        if batch.len() > BATCH {
+            f.write_str(batch)?;
+            batch.clear();
+        }
+        Ok(())
+    })?;
     f.write_str(&batch)
+}
+
+/// How many bytes the hunks print as, or a few more, if they are UTF-8.
+fn size<T: Text + ?Sized>(hunks: &[Hunk<'_, T>]) -> usize {
+    let hunk = |hunk: &Hunk<'_, T>| {
+        let lines = hunk.lines.iter().map(|line| 1 + line.text.as_ref().len());
+        USUAL_HEADER.len() + hunk.heading.len() + lines.sum::<usize>()
+    };
+    hunks.iter().map(hunk).sum::<usize>() + 2 * NO_NEWLINE.len()
 }
 
 /// Bytes that are not UTF-8 are shown as U+FFFD.

@@ -5,29 +5,17 @@
 
 use std::ops::Range;
 
-use crate::blocks;
+use crate::{bits, blocks};
 
-const BLOCK: usize = 64;
+pub(crate) const BLOCK: usize = 64;
 /// Long enough to be worth a call to `memcmp`, short enough to stay in the nearest cache.
 const STRIDE: usize = 1024;
+/// How many blocks go through each stage of splitting together.
+const GROUP: usize = 64;
+/// More lines than most blocks have.
+const AT_ONCE: usize = 4;
 
 type Block = [u8; BLOCK];
-
-/// Bit `i` says whether `block[i]` is an LF.
-#[inline(always)]
-fn newline_mask(block: &Block) -> u64 {
-    // Gathers the lowest bits of eight bytes into the highest byte.
-    const GATHER: u64 = 0x0102_0408_1020_4080;
-    let mut flags = [0; BLOCK];
-    for (flag, &byte) in flags.iter_mut().zip(block) {
-        *flag = u8::from(byte == b'\n');
-    }
-    let mut mask = 0;
-    for (i, &word) in blocks::from_start(&flags).0.enumerate() {
-        mask |= u64::from_le_bytes(word).wrapping_mul(GATHER) >> 56 << (8 * i);
-    }
-    mask
-}
 
 #[inline(always)]
 fn has_newline(block: &Block) -> bool {
@@ -63,7 +51,9 @@ pub(crate) fn line_end(text: &[u8], from: usize) -> usize {
 pub(crate) fn after_last_newline(text: &[u8]) -> usize {
     let (blocks, head) = blocks::from_end(text);
     match blocks.enumerate().find(|(_, block)| has_newline(block)) {
-        Some((i, block)) => text.len() - i * BLOCK - newline_mask(block).leading_zeros() as usize,
+        Some((i, block)) => {
+            text.len() - i * BLOCK - bits::of(block, b'\n').leading_zeros() as usize
+        }
         None => head.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1),
     }
 }
@@ -98,38 +88,70 @@ pub(crate) fn lines_above(text: &[u8], mut end: usize) -> impl Iterator<Item = R
 pub(crate) fn line_starts(text: &[u8]) -> Vec<usize> {
     let mut starts = Vec::with_capacity((text.len() / 24).min(1 << 17) + 8);
     starts.push(0);
-    let (blocks, tail) = blocks::from_start(text);
-    for (i, block) in blocks.enumerate() {
-        push_starts(&mut starts, i * BLOCK, block);
-    }
-    let mut padded = [0; BLOCK];
-    padded[..tail.len()].copy_from_slice(tail);
-    push_starts(&mut starts, text.len() - tail.len(), &padded);
+    push_line_ends(&mut starts, text, 0..text.len());
     if starts.last() != Some(&text.len()) {
         starts.push(text.len());
     }
     starts
 }
 
-/// Writes four offsets at a time and then drops the unwanted ones, which is faster than a branch
-/// for each line.
-#[inline(always)]
-fn push_starts(starts: &mut Vec<usize>, offset: usize, block: &Block) {
-    if !has_newline(block) {
-        return;
-    }
-    let mut mask = newline_mask(block);
-    let mut len = starts.len();
-    while mask != 0 {
-        let mut four = [0; 4];
-        for start in &mut four {
-            *start = offset + mask.trailing_zeros() as usize + 1;
-            len += usize::from(mask != 0);
-            mask &= mask.wrapping_sub(1);
+/// Adds the offset just past each LF that lies `within` the text.
+pub(crate) fn push_line_ends(ends: &mut Vec<usize>, text: &[u8], within: Range<usize>) {
+    let (mut masks, mut offsets) = ([0; GROUP], [0; GROUP]);
+    let (text, mut start) = (&text[..within.end], within.start);
+    while start < text.len() {
+        let (blocks, tail) =
+            blocks::from_start(&text[start..text.len().min(start + GROUP * BLOCK)]);
+        // Every block is listed, and only those with an LF are kept.
+        let (mut count, mut offset) = (0, start);
+        let mut list = |block: &Block| {
+            let mask = bits::by_column(block, b'\n');
+            (masks[count % GROUP], offsets[count % GROUP]) = (mask, offset);
+            count += usize::from(mask != 0);
+            offset += BLOCK;
+        };
+        blocks.for_each(&mut list);
+        if !tail.is_empty() {
+            let mut padded = [0; BLOCK];
+            padded[..tail.len()].copy_from_slice(tail);
+            list(&padded);
         }
-        starts.extend_from_slice(&four);
+        push_listed(ends, &mut masks[..count], &offsets);
+        start = offset;
+        if count == 0 && start < text.len() {
+            // The rest of a long line is faster to pass over.
+            start = line_end(text, start) - 1;
+        }
     }
-    starts.truncate(len);
+}
+
+/// Adds the offset just past each LF of the blocks at `offsets`, whose `masks` are by column.
+///
+/// Writes several for every block and keeps the true ones, which is faster than a branch for each.
+#[inline(never)]
+fn push_listed(ends: &mut Vec<usize>, masks: &mut [u64], offsets: &[usize; GROUP]) {
+    let mut counts = [0; GROUP];
+    for (mask, count) in masks.iter_mut().zip(&mut counts) {
+        (*mask, *count) = (bits::transposed(*mask), u64::from(mask.count_ones()));
+    }
+    let mut len = ends.len();
+    ends.resize(len + counts[..masks.len()].iter().sum::<u64>() as usize + AT_ONCE, 0);
+    let room = &mut ends[..];
+    for ((&(mut mask), &offset), &count) in masks.iter().zip(offsets).zip(&counts) {
+        let mut at = len;
+        len += count as usize;
+        loop {
+            for end in &mut room[at..at + AT_ONCE] {
+                *end = offset + mask.trailing_zeros() as usize + 1;
+                mask &= mask.wrapping_sub(1);
+            }
+            at += AT_ONCE;
+            if mask == 0 {
+                break;
+            }
+        }
+    }
+    ends.truncate(len);
 }
 
 pub(crate) fn count_newlines(text: &[u8]) -> usize {
@@ -152,13 +174,16 @@ pub(crate) fn count_newlines(text: &[u8]) -> usize {
 pub(crate) fn last_line_starting(text: &[u8], wanted: impl Fn(u8) -> bool) -> Option<usize> {
     let mut rest = text;
     while let Some(window) = rest.last_chunk::<{ BLOCK + 1 }>() {
+        rest = &rest[..rest.len() - BLOCK];
+        if !window.first_chunk().is_some_and(has_newline) {
+            continue;
+        }
         // One more than the index of the last hit.
         let mut last = 0;
         for (i, (&before, &byte)) in window.iter().zip(&window[1..]).enumerate() {
             last =
                 last.max(u8::from((before == b'\n') & wanted(byte)).wrapping_neg() & (i as u8 + 1));
         }
-        rest = &rest[..rest.len() - BLOCK];
         if last > 0 {
             return Some(rest.len() + usize::from(last) - 1);
         }

@@ -7,7 +7,6 @@ use std::ops::Range;
 use crate::diff::Op;
 use crate::hash::Keys;
 use crate::lcs::{self, Symbols};
-use crate::symbols::MAX_PIECES;
 
 /// The changes between two slices.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -61,7 +60,7 @@ pub(crate) fn diff<T: Hash + Eq>(old: &[T], new: &[T], budget: u64) -> SliceDiff
 
 /// `None` if there are too many items to number.
 fn symbols<T: Hash + Eq>(old: &[T], new: &[T]) -> Option<Symbols> {
-    if old.len().max(new.len()) > MAX_PIECES {
+    if old.len().max(new.len()) > lcs::MAX_LEN {
         return None;
     }
     let mut known = HashMap::with_hasher(Keys::random());
@@ -72,7 +71,7 @@ fn symbols<T: Hash + Eq>(old: &[T], new: &[T]) -> Option<Symbols> {
     let old = old.iter().map(number).collect();
     let absent = known.len() as u32;
     let new = new.iter().map(|item| known.get(item).copied().unwrap_or(absent)).collect();
-    Some(Symbols { old, new, absent })
+    Some(Symbols { old, new, old_is_numbered: true, absent })
 }
 
 impl SliceDiff {

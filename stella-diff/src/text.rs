@@ -15,6 +15,7 @@ mod sealed {
     pub trait Sealed: ToOwned + AsRef<[u8]> + Index<Range<usize>, Output = Self> {
         fn concat(parts: &[&Self]) -> Self::Owned;
         fn from_str(text: &str) -> &Self;
+        fn split_at(&self, at: usize) -> (&Self, &Self);
         fn lossy(&self) -> Cow<'_, str>;
     }
 
@@ -25,6 +26,11 @@ mod sealed {
 
         fn from_str(text: &str) -> &Self {
             text
+        }
+
+        #[inline]
+        fn split_at(&self, at: usize) -> (&Self, &Self) {
+            self.split_at(at)
         }
 
         #[inline]
@@ -40,6 +46,11 @@ mod sealed {
 
         fn from_str(text: &str) -> &Self {
             text.as_bytes()
+        }
+
+        #[inline]
+        fn split_at(&self, at: usize) -> (&Self, &Self) {
+            self.split_at(at)
         }
 
         fn lossy(&self) -> Cow<'_, str> {

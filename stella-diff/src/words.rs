@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use crate::diff::Op;
-use crate::lcs::Symbols;
-use crate::symbols::{MAX_PIECES, Table};
-use crate::{lcs, scan};
+use crate::scan;
+use crate::slices::diff_slices;
 
 /// A stretch of text in a [`word_diff`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,16 +42,15 @@ pub fn word_diff<'a>(old: &'a str, new: &'a str) -> Vec<Segment<'a>> {
     let [old_words, new_words] = [old, new].map(|text| words(text, head..text.len() - tail));
     let mut segments =
         Segments { old, new, done: Vec::new(), equal_from: 0, old_at: head, new_at: head };
-    if old_words.len().max(new_words.len()) <= MAX_PIECES {
-        let (mut table, old_symbols) =
-            Table::new(old.as_bytes(), old_words.len(), |i| old_words[i].clone());
-        let absent = old_words.len() as u32;
-        let new_symbols =
-            new_words.iter().map(|word| table.find(new.as_bytes(), word.clone()).unwrap_or(absent));
-        let symbols = Symbols { old: old_symbols, new: new_symbols.collect(), absent };
-        for (i, j) in lcs::common(symbols, lcs::DEFAULT_BUDGET).pairs() {
-            segments.gap(old_words[i].start, new_words[j].start);
-            (segments.old_at, segments.new_at) = (old_words[i].end, new_words[j].end);
+    let [old_texts, new_texts] = [(old, &old_words), (new, &new_words)].map(|(text, words)| {
+        Vec::from_iter(words.iter().map(|word| &text.as_bytes()[word.clone()]))
+    });
+    for run in
+        diff_slices(&old_texts, &new_texts).runs.into_iter().filter(|run| run.op == Op::Equal)
+    {
+        for (old_word, new_word) in old_words[run.old].iter().zip(&new_words[run.new]) {
+            segments.gap(old_word.start, new_word.start);
+            (segments.old_at, segments.new_at) = (old_word.end, new_word.end);
         }
     }
     segments.gap(old.len() - tail, new.len() - tail);

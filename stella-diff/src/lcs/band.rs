@@ -5,7 +5,8 @@
 //! reaches the guess is thereby proved longest; otherwise the guess is lowered.
 
 use super::Match;
-use super::tiles::{SIDE, Table};
+use super::strip::SIDE;
+use super::tiles::Table;
 
 /// How far below the upper bound the first guess lies.
 const FIRST_SLACK: usize = SIDE / 2;
@@ -37,16 +38,22 @@ pub(super) fn exact(
             Pass::Proved => return Some(table.trace()),
             Pass::OverBudget => return None,
             Pass::Lost { columns } => {
-                // Expect losses to go on at the rate seen, with a margin.
-                let (slack_now, total) = (slack as u64, new.len() as u64);
-                let projected = slack_now * total / columns as u64 * 5 / 4;
-                slack = projected
-                    .clamp(slack_now * 3 / 2, slack_now * MAX_GROWTH)
-                    .min(shorter as u64) as usize;
+                slack = widened(slack, columns, new.len(), shorter);
                 table.clear();
             }
         }
     }
+}
+
+/// The next slack to try, after `slack` was lost in the first `done` of the `columns`.
+fn widened(slack: usize, done: usize, columns: usize, shorter: usize) -> usize {
+    let [slack, done, columns, shorter] = [slack, done, columns, shorter].map(|it| it as u64);
+    // Expect losses to go on at the rate seen. Whole tiles hide some of them, and too little slack
+    // costs another pass, so both get a margin.
+    let projected = (slack + SIDE as u64 / 4) * columns / done * 9 / 8;
+    // Once the band is a large part of the table, one more failed pass costs more than caution saves.
+    let most = if slack * MAX_GROWTH * 3 > shorter { shorter } else { slack * MAX_GROWTH };
+    projected.max(slack * 3 / 2).min(most) as usize
 }
 
 /// Computes the tiles that a subsequence of at least `guess` symbols can cross.

@@ -6,45 +6,51 @@
 use std::ops::Range;
 
 use super::Symbols;
-use crate::blocks;
+use crate::bits;
 
 /// The symbols of one side that the other side has too.
 pub(super) struct Filtered {
     pub symbols: Vec<u32>,
-    gaps: Vec<Gap>,
-}
-
-/// `len` symbols were dropped before index `at` of those that remain.
-struct Gap {
-    at: usize,
-    len: usize,
+    /// The original indexes at which each run of them starts and ends, in turn.
+    edges: Vec<u32>,
 }
 
 impl Filtered {
-    pub fn pair(Symbols { old, new, absent }: Symbols) -> (Self, Self) {
-        let mut in_new = vec![false; absent as usize + 1];
-        new.iter().for_each(|&symbol| in_new[symbol as usize] = true);
-        (
-            Self::new(old, |symbol| in_new[symbol as usize]),
-            Self::new(new, |symbol| symbol != absent),
-        )
+    pub fn pair(Symbols { old, new, absent, old_is_numbered }: Symbols) -> (Self, Self) {
+        let (numbered, other) = if old_is_numbered { (old, new) } else { (new, old) };
+        let other = Self::new(other, |symbol| symbol != absent);
+        let mut in_other = vec![false; absent as usize];
+        other.symbols.iter().for_each(|&symbol| in_other[symbol as usize] = true);
+        let numbered = Self::new(numbered, |symbol| in_other[symbol as usize]);
+        if old_is_numbered { (numbered, other) } else { (other, numbered) }
     }
 
+    /// Tests 64 symbols at a time, since a branch for each would be hard to predict.
     fn new(mut symbols: Vec<u32>, wanted: impl Fn(u32) -> bool) -> Self {
-        let mut gaps = Vec::with_capacity(32);
-        let mut read = run(&symbols, &wanted);
-        let mut at = read;
-        while read < symbols.len() {
-            let len = symbols[read..].iter().take_while(|&&symbol| !wanted(symbol)).count();
-            gaps.push(Gap { at, len });
-            read += len;
-            let kept = run(&symbols[read..], &wanted);
-            symbols.copy_within(read..read + kept, at);
-            read += kept;
-            at += kept;
+        let (mut edges, mut kept, mut before) = (Vec::with_capacity(64), 0, 0);
+        // A last block that is short, or empty, ends the last run.
+        for start in (0..=symbols.len()).step_by(64) {
+            let mut flags = [0; 64];
+            for (flag, &symbol) in flags.iter_mut().zip(&symbols[start..]) {
+                *flag = u8::from(wanted(symbol));
+            }
+            let keep = bits::of(&flags, 1);
+            for i in bits::ones(keep ^ (keep << 1 | before)) {
+                edges.push((start + i) as u32);
+            }
+            before = keep >> 63;
+            if keep == u64::MAX {
+                symbols.copy_within(start..start + 64, kept);
+                kept += 64;
+            } else {
+                for i in bits::ones(keep) {
+                    symbols[kept] = symbols[start + i];
+                    kept += 1;
+                }
+            }
         }
-        symbols.truncate(at);
-        Self { symbols, gaps }
+        symbols.truncate(kept);
+        Self { symbols, edges }
     }
 
     /// Turns ascending ranges of the remaining symbols into ranges of the original list.
@@ -52,27 +58,21 @@ impl Filtered {
         &self,
         ranges: impl ExactSizeIterator<Item = Range<usize>>,
     ) -> Vec<Range<usize>> {
-        let mut restored = Vec::with_capacity(ranges.len() + self.gaps.len());
-        let (mut gaps, mut shift) = (self.gaps.iter().peekable(), 0);
+        let mut restored = Vec::with_capacity(ranges.len() + self.edges.len() / 2);
+        // The run in hand, and how many symbols remain before it.
+        let (mut edges, mut before) = (&self.edges[..], 0);
         for Range { mut start, end } in ranges {
-            while let Some(gap) = gaps.next_if(|gap| gap.at < end) {
-                if gap.at > start {
-                    restored.push(start + shift..gap.at + shift);
-                    start = gap.at;
+            while start < end {
+                let (first, len) = (edges[0] as usize, (edges[1] - edges[0]) as usize);
+                let stop = end.min(before + len);
+                if start < stop {
+                    restored.push(first + (start - before)..first + (stop - before));
+                    start = stop;
+                } else {
+                    (edges, before) = (&edges[2..], before + len);
                 }
-                shift += gap.len;
             }
-            restored.push(start + shift..end + shift);
         }
         restored
     }
-}
-
-/// How many symbols at the start are `wanted`. Most are, so eight are tested for each branch.
-#[inline]
-fn run(symbols: &[u32], wanted: impl Fn(u32) -> bool) -> usize {
-    let all_wanted =
-        |block: &&[u32; 8]| block.iter().fold(true, |all, &symbol| all & wanted(symbol));
-    let whole = 8 * blocks::from_start(symbols).0.take_while(all_wanted).count();
-    whole + symbols[whole..].iter().take_while(|&&symbol| wanted(symbol)).count()
 }

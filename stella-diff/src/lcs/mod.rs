@@ -16,6 +16,7 @@ mod band;
 mod filter;
 mod myers;
 mod sparse;
+mod strip;
 mod tiles;
 
 use std::ops::Range;
@@ -23,17 +24,22 @@ use std::ops::Range;
 use crate::blocks;
 use filter::Filtered;
 use sparse::Census;
-use tiles::SIDE;
+use strip::SIDE;
 
 /// How many pairs of symbols one pass may compare: all those of two lists of 262,144. Their tiles
 /// take 64 MiB.
 pub(crate) const DEFAULT_BUDGET: u64 = 1 << 36;
 
+/// With more things than this on a side, symbols would not fit their type.
+pub(crate) const MAX_LEN: usize = 1 << 30;
+
 /// Two lists in which equal things have equal numbers.
 pub(crate) struct Symbols {
     pub old: Vec<u32>,
     pub new: Vec<u32>,
-    /// The symbol of everything that only `new` has. All others are lower.
+    /// Which list was numbered. The other was looked up in it.
+    pub old_is_numbered: bool,
+    /// The symbol of everything that was looked up in vain. All others are lower.
     pub absent: u32,
 }
 
@@ -90,18 +96,36 @@ fn many_changes(old: &[u32], new: &[u32], alphabet: usize, max_tiles: usize) -> 
 /// How many symbols are the same at the start of both.
 #[inline]
 fn common_prefix(a: &[u32], b: &[u32]) -> usize {
-    let blocks = blocks::from_start::<8, _>(a).0.zip(blocks::from_start::<8, _>(b).0);
-    let same = 8 * blocks.take_while(|(x, y)| x == y).count();
+    let mut same = 0;
+    for (x, y) in blocks::from_start(a).0.zip(blocks::from_start(b).0) {
+        let differing = packed(x) ^ packed(y);
+        if differing != 0 {
+            return same + differing.trailing_zeros() as usize / 32;
+        }
+        same += x.len();
+    }
     same + a[same..].iter().zip(&b[same..]).take_while(|(x, y)| x == y).count()
 }
 
 /// How many symbols are the same at the end of both.
 #[inline]
 fn common_suffix(a: &[u32], b: &[u32]) -> usize {
-    let blocks = blocks::from_end::<8, _>(a).0.zip(blocks::from_end::<8, _>(b).0);
-    let same = 8 * blocks.take_while(|(x, y)| x == y).count();
+    let mut same = 0;
+    for (x, y) in blocks::from_end(a).0.zip(blocks::from_end(b).0) {
+        let differing = packed(x) ^ packed(y);
+        if differing != 0 {
+            return same + differing.leading_zeros() as usize / 32;
+        }
+        same += x.len();
+    }
     let [a, b] = [a, b].map(|list| list[..list.len() - same].iter().rev());
     same + a.zip(b).take_while(|(x, y)| x == y).count()
+}
+
+/// Four symbols as one number, the first lowest.
+#[inline(always)]
+fn packed(symbols: &[u32; 4]) -> u128 {
+    symbols.iter().rfold(0, |packed, &symbol| packed << 32 | u128::from(symbol))
 }
 
 #[cfg(test)]

@@ -69,6 +69,20 @@ proptest! {
     }
 
     #[test]
+    fn tiles_are_exact_where_rare_and_frequent_symbols_mix(
+        (old, new) in lists(),
+        frequent in 1..6_u32,
+    ) {
+        // Every third symbol becomes one of a few, as braces and blank lines are in code.
+        let mixed = |symbol: u32| if symbol % 3 == 0 { symbol / 3 % frequent } else { symbol };
+        let [old, new] = [old, new].map(|list| Vec::from_iter(list.into_iter().map(mixed)));
+        let new = [&new[new.len() / 2..], &new[..new.len() / 2]].concat();
+        let at_most = Census::new(&old, &new, ALPHABET).most_in_common();
+        let matches = band::exact(&old, &new, ALPHABET, at_most, MAX_TILES).unwrap();
+        prop_assert_eq!(checked_len(&old, &new, &matches), longest(&old, &new));
+    }
+
+    #[test]
     fn a_spent_budget_gives_a_valid_result_and_no_false_claim((old, new) in lists(), tiles in 0..30_usize) {
         let (matches, claimed) = many_changes(&old, &new, ALPHABET, tiles);
         let len = checked_len(&old, &new, &matches);

@@ -107,7 +107,12 @@ fn push_lines<'a, T: Text + ?Sized>(
     span: Span,
 ) {
     if let Some(known) = side.split_lines(span.line, span.count) {
-        return lines.extend(known.map(|bytes| DiffLine { op, text: &text[bytes] }));
+        let mut rest = text.split_at(span.start).1;
+        return lines.extend(known.map(move |len| {
+            let text;
+            (text, rest) = rest.split_at(len);
+            DiffLine { op, text }
+        }));
     }
     let mut start = span.start;
     for line in span.line..span.line.saturating_add(span.count) {

@@ -10,18 +10,19 @@ mod side;
 mod slide;
 mod space;
 mod split;
+mod table;
 pub(crate) mod trim;
 
 use std::ops::Range;
 
 use crate::diff::{Diff, Hunk};
-use crate::lcs::Symbols;
 use crate::options::{DiffOptions, Whitespace};
 use crate::text::Text;
 use crate::{lcs, scan};
 use side::Side;
 pub(crate) use slide::Placement;
 use slide::Run;
+use split::Split;
 
 /// Whole lines of one side. With none, a place between two lines.
 #[derive(Clone, Copy, Debug, Default)]
@@ -95,11 +96,9 @@ pub(crate) fn script<'a>(
         [old, new].map(|text| Side { text, lines_before, bytes_before, starts: Vec::new() });
     let two_sided = !middle.old.is_empty() && !middle.new.is_empty();
     let (removed, added, minimal) = match two_sided.then(|| split::split(middle.old, middle.new)) {
-        Some(Some((old_lines, new_lines))) => {
-            let absent = old_lines.symbols.len() as u32;
-            let symbols = Symbols { old: old_lines.symbols, new: new_lines.symbols, absent };
+        Some(Some(Split { symbols, starts })) => {
             let kept = lcs::common(symbols, budget);
-            (old.starts, new.starts) = (old_lines.starts, new_lines.starts);
+            [old.starts, new.starts] = starts;
             (runs(&old, &kept.old), runs(&new, &kept.new), kept.longest)
         }
         _ => (whole_run(&old, middle.old), whole_run(&new, middle.new), !two_sided),

@@ -21,16 +21,11 @@ impl Side<'_> {
         self.starts.get(line.wrapping_sub(self.lines_before)).map(|start| self.bytes_before + start)
     }
 
-    /// The bytes of each of `count` lines from line `first` on, if they were all split.
+    /// The length of each of `count` lines from line `first` on, if they were all split.
     #[inline]
-    pub fn split_lines(
-        &self,
-        first: usize,
-        count: usize,
-    ) -> Option<impl Iterator<Item = Range<usize>>> {
+    pub fn split_lines(&self, first: usize, count: usize) -> Option<impl Iterator<Item = usize>> {
         let starts = self.starts.get(first.checked_sub(self.lines_before)?..)?.get(..=count)?;
-        let base = self.bytes_before;
-        Some(starts.iter().zip(&starts[1..]).map(move |(start, end)| base + start..base + end))
+        Some(starts.iter().zip(&starts[1..]).map(|(start, end)| end - start))
     }
 
     /// The bytes of line `line`, which starts at `start`. Empty at the end of the text.
@@ -51,16 +46,19 @@ impl Side<'_> {
     pub fn last_line_starting(
         &self,
         mut bytes: Range<usize>,
-        mut below: usize,
+        below: usize,
         wanted: impl Fn(u8) -> bool,
     ) -> Option<usize> {
-        while let Some(start) =
-            self.known_start(below.checked_sub(1)?).filter(|_| !bytes.is_empty())
-        {
-            if wanted(self.text[start]) {
-                return Some(start);
+        let above = below.wrapping_sub(self.lines_before);
+        if above < self.starts.len() {
+            let starts = self.starts[..above].iter().rev().map(|start| self.bytes_before + start);
+            let found = starts
+                .take_while(|&start| start >= bytes.start)
+                .find(|&start| wanted(self.text[start]));
+            if found.is_some() {
+                return found;
             }
-            (bytes.end, below) = (start, below - 1);
+            bytes.end = bytes.start.max(self.bytes_before);
         }
         scan::last_line_starting(&self.text[bytes.clone()], wanted).map(|at| bytes.start + at)
     }

@@ -2,7 +2,8 @@
 
 use proptest::prelude::*;
 use stella_diff::{
-    LineOrigins, Op, parse_hunks, parse_hunks_bytes, unified_diff, unified_diff_bytes, word_diff,
+    Hunk, LineOrigins, Op, parse_hunks, parse_hunks_bytes, unified_diff, unified_diff_bytes,
+    word_diff,
 };
 
 use crate::support::{config, context, fewest_changes, pair};
@@ -56,6 +57,14 @@ proptest! {
         let mut text = Vec::new();
         unified_diff_bytes(&old, &new, context).write_to(&mut text).unwrap();
         prop_assert_eq!(parse_hunks_bytes(&text).unwrap().apply(&old).unwrap(), new);
+    }
+
+    #[test]
+    fn every_way_to_print_gives_one_text((old, new) in pair(), times in prop_oneof![50 => Just(1), 1 => Just(200)]) {
+        let old = old.repeat(times);
+        let diff = unified_diff(&old, &new, 3);
+        prop_assert_eq!(format!("{diff}"), diff.to_string());
+        prop_assert_eq!(diff.hunks.iter().map(Hunk::to_string).collect::<String>(), diff.to_string());
     }
 
     #[test]
