@@ -1,8 +1,10 @@
-//! Parsing, printing and applying patches. The input is a patch, then a NUL and a text to apply it to.
+//! Making, parsing, printing and applying patches, and merging. The input is a patch, then a NUL and
+//! a text to apply it to.
 
 #![no_main]
 
-use stella_diff::{Diff, FilePatch, FileVersion, Op};
+use stella_diff::{ConflictStyle, Diff, DiffOptions, FilePatch, FileVersion, MergeOptions, Op};
+use stella_diff::{Whitespace, diff_slices};
 use stella_diff::{file_patches, parse_hunks, parse_hunks_bytes, parse_patch, unified_diff_bytes};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
@@ -24,6 +26,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let computed = unified_diff_bytes(patch, text, input.len() % 4);
     assert_eq!(computed.apply(patch).as_deref(), Ok(text));
     check_hunks(&computed, patch);
+    check_counts(patch, text, computed.added + computed.removed);
+    check_merge(patch, text, &input[input.len() / 3..]);
     if !patch.is_empty() {
         let [old, new] = [patch, text].map(|content| Some(FileVersion::new(patch, content)));
         check_files(&file_patches(old, new, 3), patch);
@@ -50,6 +54,37 @@ fn check_hunks(diff: &Diff<'_, [u8]>, text: &[u8]) {
             assert_eq!(diff.apply_reverse(&new).as_deref(), Ok(old));
         }
     }
+}
+
+/// A list of the lines has as many `changes`, and ignoring more white space never makes more.
+fn check_counts(old: &[u8], new: &[u8], mut changes: usize) {
+    let [old_lines, new_lines] =
+        [old, new].map(|text| Vec::from_iter(text.split_inclusive(|&byte| byte == b'\n')));
+    let listed = diff_slices(&old_lines, &new_lines);
+    assert_eq!(listed.added + listed.removed, changes);
+    for whitespace in [
+        Whitespace::IgnoreLineEnding,
+        Whitespace::IgnoreTrailing,
+        Whitespace::IgnoreAmount,
+        Whitespace::IgnoreAll,
+    ] {
+        let diff = DiffOptions::new().whitespace(whitespace).diff_bytes(old, new);
+        assert!(diff.added + diff.removed <= changes);
+        changes = diff.added + diff.removed;
+    }
+}
+
+/// Settling every conflict their way gives the same text in every style.
+fn check_merge(base: &[u8], ours: &[u8], theirs: &[u8]) {
+    let styles = [ConflictStyle::Merge, ConflictStyle::Diff3, ConflictStyle::ZealousDiff3];
+    let settled = styles.map(|style| {
+        let mut merged = MergeOptions::new().style(style).merge_bytes(base, ours, theirs);
+        for conflict in merged.conflicts.into_iter().rev() {
+            merged.text.splice(conflict.marked, theirs[conflict.theirs].iter().copied());
+        }
+        merged.text
+    });
+    assert!(settled.iter().all(|text| *text == settled[0]));
 }
 
 /// Printed patches parse, and then print the same.
