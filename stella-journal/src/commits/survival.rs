@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use stella_diff::Op;
+use stella_diff::{DiffOptions, Op, Whitespace};
 use stella_sessions::model::{EventKind, Session, ToolKind, ToolOutcome};
 use stella_sessions::{Address, SessionRef, map_parallel};
 
@@ -117,9 +117,8 @@ impl Line {
 impl Change {
     fn between(old: &str, new: &str, at: Option<Timestamp>) -> Self {
         // A replacement need not end its last line.
-        let [old, new] =
-            [old, new].map(|text| text.lines().flat_map(|line| [line, "\n"]).collect::<String>());
-        let diff = stella_diff::unified_diff(&old, &new, 0);
+        let options = DiffOptions::new().context(0).whitespace(Whitespace::IgnoreLineEnding);
+        let diff = options.diff(old, new);
         let lines = |op: Op| {
             let all = diff.hunks.iter().flat_map(|hunk| &hunk.lines);
             all.filter(|line| line.op == op).map(|line| Line::of(line.text.as_bytes())).collect()
