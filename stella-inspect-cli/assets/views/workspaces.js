@@ -104,7 +104,7 @@ function list(rows, current) {
       ],
       ["Agents", "wide", agents, agents],
       ["Last active", "wide.faint", active, (row) => row.updated_at_ms],
-      ["Sessions", "number.wide", , (row) => format.count(sessions(row)), sessions],
+      ["Sessions", "number.wide", (row) => format.count(sessions(row)), sessions],
       ["Cost", "number", (row) => format.cost(row.totals ?? {}), (row) => row.totals?.cost_usd],
     ],
     ROWS,
