@@ -26,7 +26,8 @@ struct Sample {
 
 impl Sample {
     fn copy() -> Self {
-        let folder = TempDir::new().unwrap();
+        // A longer path, as in `TMPDIR`, would change where the output wraps.
+        let folder = TempDir::new_in("/tmp").unwrap();
         let home = folder.path().canonicalize().unwrap().join("dev");
         let copied =
             Command::new("cp").arg("-R").arg(root().join("examples/home")).arg(&home).status();
