@@ -98,7 +98,6 @@ function strip(tendencies) {
     "div.row",
     { "data-key": "tendencies", role: "group", "aria-label": "Tendencies" },
     counts.length > 0 ? counts : h("span.faint", null, "No incident is recorded."),
-    unknown.length > 0 &&
-      h("span.faint", null, `Not recorded: ${unknown.join(", ")}.`),
+    unknown.length > 0 && h("span.faint", null, `Not recorded: ${unknown.join(", ")}.`),
   );
 }
