@@ -11,9 +11,9 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags, params_from_iter};
 use stella_sessions::archive::{Row, Rows, Shape, Value};
 
+use super::Folder;
 use super::archive::{Failure, Tally};
-use super::folder::private_file;
-use super::{Folder, Staged};
+use super::folder::{Staged, private_file};
 
 /// How long to wait for those who are reading the copy.
 const PATIENCE: Duration = Duration::from_secs(60);

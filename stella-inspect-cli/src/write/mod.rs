@@ -9,4 +9,4 @@ mod folder;
 pub mod marks;
 
 pub use archive::{Tally, keep};
-pub use folder::{Folder, Staged, cannot_write};
+pub use folder::{Folder, cannot_write};
