@@ -64,8 +64,7 @@ fn conformance_an_archive_answers_as_its_home_did() {
         let home = Home::recording(recording.to_str().unwrap());
         plant_logins(&home);
         let listed = home.json(&["sessions", "--all", "--limit", "0"]);
-        let with_calls =
-            items(&listed["sessions"]).iter().filter(|it| it["calls"].as_u64() > Some(0));
+        let with_calls = items(&listed["sessions"]).iter().filter(|it| it["calls"] != 0);
         // People's own sessions are many and long.
         let most = if recording.join("expected").exists() { usize::MAX } else { 4 };
         let ids = Vec::from_iter(with_calls.take(most).map(|row| format!("{}:", text(&row["id"]))));
