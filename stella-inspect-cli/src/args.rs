@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser};
 
-use crate::commands;
 use crate::drill::Drill;
 use crate::query::Filter;
 use crate::terminal::Output;
+use crate::{commands, help};
 
 /// See what a coding agent's model was sent, what the agent did, what it cost and what it changed.
 ///
@@ -79,7 +79,7 @@ impl Cli {
                 _ => arguments.push(argument),
             }
         }
-        let matches = program.get_matches_from(&arguments);
+        let matches = help::grouped(program).get_matches_from(&arguments);
         let mut cli = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
         cli.home = homes_in(&arguments, &cli.home);
         (cli, matches)

@@ -16,6 +16,7 @@ mod args;
 mod commands;
 mod drill;
 mod error;
+mod help;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod query;

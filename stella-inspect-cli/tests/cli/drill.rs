@@ -240,11 +240,11 @@ fn colour_is_as_git_has_it() {
 fn each_help_has_examples() {
     let home = Home::new();
     let help = home.run(&["--help"]).stdout;
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
-    let names = listed.take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("   "));
+    let listed = help.lines().take_while(|line| *line != "Arguments:");
+    let names = listed.filter(|line| line.starts_with("  ") && !line.starts_with("   "));
     let names: Vec<_> = names.filter_map(|line| line.split_whitespace().next()).collect();
     assert!(help.contains("Examples:") && names.len() > 12, "{help}");
-    for name in names.into_iter().filter(|name| *name != "help") {
+    for name in names {
         assert!(home.run(&[name, "--help"]).stdout.contains("Examples:"), "{name}");
     }
 }

@@ -110,10 +110,10 @@ fn reply_keys() -> BTreeMap<&'static str, BTreeSet<String>> {
 /// The help of the program, and of each command without the options that all share.
 fn helps() -> BTreeMap<String, String> {
     let main = printed(sample(), "--help");
-    let listed = main.split_once("Commands:\n").unwrap().1.split_once("\n\n").unwrap().0;
+    let listed = main.split_once("Arguments:").unwrap().0;
     let names = listed.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
     let mut helps = BTreeMap::from([("inspect".to_owned(), main.clone())]);
-    for name in names.filter(|name| !["", "help"].contains(name)) {
+    for name in names.filter(|name| !name.is_empty()) {
         let help = printed(sample(), &format!("{name} --help"));
         let (own, rest) = help.split_once("Which sessions:").unwrap();
         helps.insert(name.to_owned(), format!("{own}{}", &rest[rest.find("Examples:").unwrap()..]));
