@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use gix::ObjectId;
+use gix_hash::ObjectId;
 
 /// The SHA-1 or SHA-256 of a commit or a blob. It prints in hex, whole or to a given precision.
 ///
@@ -21,7 +21,7 @@ impl Id {
 
     /// The SHA-1 that git gives a file with this content.
     pub(crate) fn of_blob(content: &[u8]) -> Option<Self> {
-        gix::objs::compute_hash(gix::hash::Kind::Sha1, gix::objs::Kind::Blob, content)
+        gix_object::compute_hash(gix_hash::Kind::Sha1, gix_object::Kind::Blob, content)
             .ok()
             .map(Self)
     }

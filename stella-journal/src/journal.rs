@@ -168,7 +168,7 @@ impl Journal {
     /// A session's refs, by their names within it.
     pub(crate) fn refs(&self, session: &str) -> Listing<(String, Id)> {
         let is_one_name = !session.contains(['/', '\\'])
-            && gix::validate::reference::name_partial(session.into()).is_ok();
+            && gix_validate::reference::name_partial(session.into()).is_ok();
         if is_one_name {
             return refs::list(self.objects.git_dir(), &format!("{SESSIONS}{session}/"));
         }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use gix::objs::Kind;
+use gix_object::Kind;
 use jiff::Timestamp;
 use stella_sessions::model::{Fidelity, FileHistory, Turn};
 use stella_sessions::{Address, SessionRef, map_parallel};

@@ -19,10 +19,10 @@ use crate::{Error, ErrorKind};
 const ATTEMPTS: usize = 4;
 
 /// The hash that names the objects of a git directory.
-fn hash_of(git_dir: &Path) -> gix::hash::Kind {
+fn hash_of(git_dir: &Path) -> gix_hash::Kind {
     match settings(git_dir).any(|setting| setting == "objectformat=sha256") {
-        true => gix::hash::Kind::Sha256,
-        false => gix::hash::Kind::Sha1,
+        true => gix_hash::Kind::Sha256,
+        false => gix_hash::Kind::Sha1,
     }
 }
 

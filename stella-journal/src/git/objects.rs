@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use gix::objs::{CommitRef, Exists, Find, FindHeader, Kind, TagRefIter};
-use gix::odb::pack::cache::lru::StaticLinkedList;
+use gix_object::{CommitRef, Exists, Find, FindHeader, Kind, TagRefIter};
+use gix_pack::cache::lru::StaticLinkedList;
 use jiff::Timestamp;
 use stella_diff::MAX_FILE_SIZE;
 
@@ -22,7 +22,7 @@ const PACK_CACHE_BYTES: usize = 2 << 20;
 pub(crate) struct Objects {
     git_dir: PathBuf,
     /// Its own first.
-    stores: Vec<gix::odb::Handle>,
+    stores: Vec<gix_odb::Handle>,
     /// Along a history, the new side of one change is the old side of the next.
     recent: RefCell<VecDeque<(Id, Kind, Vec<u8>)>>,
 }
@@ -44,14 +44,14 @@ pub(crate) struct CommitData {
 
 impl Objects {
     pub fn open(git_dir: &Path) -> Result<Self, Error> {
-        let options = gix::odb::store::init::Options {
+        let options = gix_odb::store::init::Options {
             // A damaged size field must not become an allocation.
             alloc_limit_bytes: Some(2 * MAX_FILE_SIZE),
             current_dir: Some(git_dir.to_owned()),
             ..Default::default()
         };
         let hash = hash_of(git_dir);
-        let open = || gix::odb::at_opts(git_dir.join("objects"), hash, None, options.clone());
+        let open = || gix_odb::at_opts(git_dir.join("objects"), hash, None, options.clone());
         let store = (1..ATTEMPTS).fold(open(), |opened, _| opened.or_else(|_| open()));
         let store = store.map_err(|error| Error::new(ErrorKind::Unreadable, git_dir, error))?;
         // Along a history, each packed tree is a delta of the one before.
@@ -68,13 +68,13 @@ impl Objects {
     }
 
     /// The store that has the object, or else its own. One with another kind of hash cannot be asked.
-    fn store(&self, id: Id) -> Option<&gix::odb::Handle> {
-        let fits = |store: &&gix::odb::Handle| store.store_ref().object_hash() == id.0.kind();
+    fn store(&self, id: Id) -> Option<&gix_odb::Handle> {
+        let fits = |store: &&gix_odb::Handle| store.store_ref().object_hash() == id.0.kind();
         let (own, others) = self.stores.split_first()?;
         others.iter().filter(fits).find(|store| store.exists(&id.0)).or(Some(own).filter(fits))
     }
 
-    fn header(&self, id: Id) -> Option<gix::objs::Header> {
+    fn header(&self, id: Id) -> Option<gix_object::Header> {
         self.store(id)?.try_header(&id.0).ok()?
     }
 
@@ -106,7 +106,7 @@ impl Objects {
 
     pub fn commit(&self, id: Id) -> Result<CommitData, Error> {
         let bytes = self.read(id, Kind::Commit)?;
-        let parse = || -> gix::Result<CommitData> {
+        let parse = || -> Result<CommitData, Box<dyn std::error::Error>> {
             let commit = CommitRef::from_bytes(&bytes, id.0.kind())?;
             let (author, committer) = (commit.author()?, commit.committer()?);
             let instant = |seconds| Timestamp::from_second(seconds).unwrap_or_default();
@@ -147,7 +147,7 @@ impl Objects {
         // Zeros make it up to a whole id of this repository's kind.
         let digits = self.stores[0].store_ref().object_hash().len_in_hex();
         let padded = Id::from_hex(&format!("{hex:0<digits$}")).filter(|_| hex.len() <= digits)?;
-        let prefix = gix::hash::Prefix::new(&padded.0, hex.len()).ok()?;
+        let prefix = gix_hash::Prefix::new(&padded.0, hex.len()).ok()?;
         let mut candidates = std::collections::HashSet::new();
         let _unique_among_all_kinds =
             self.stores[0].lookup_prefix(prefix, Some(&mut candidates)).ok()?;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
-use gix::refs::file::Store;
+use gix_ref::file::Store;
 
 use super::{ATTEMPTS, hash_of};
 use crate::{Error, ErrorKind, Id, Listing};

@@ -2,8 +2,8 @@
 
 use std::cmp::Ordering;
 
-use gix::objs::tree::{EntryRef, name_order};
-use gix::objs::{Kind, TreeRef};
+use gix_object::tree::{EntryRef, name_order};
+use gix_object::{Kind, TreeRef};
 use stella_diff::FileMode;
 
 use super::Objects;

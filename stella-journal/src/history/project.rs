@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use gix::objs::Kind;
+use gix_object::Kind;
 use jiff::{SignedDuration, Timestamp};
 use stella_diff::FileMode;
 use stella_sessions::edits::{Content, Project, Version};

@@ -13,7 +13,7 @@ mod turns;
 
 use std::collections::{BTreeSet, HashMap};
 
-use gix::objs::Kind;
+use gix_object::Kind;
 use jiff::{SignedDuration, Timestamp};
 #[cfg(feature = "sessions")]
 use stella_sessions::shell;

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-use gix::objs::Kind;
+use gix_object::Kind;
 use jiff::{SignedDuration, Timestamp};
 
 use super::Repository;

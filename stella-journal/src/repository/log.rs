@@ -129,7 +129,7 @@ impl Head {
 
 fn moves(git_dir: &Path) -> Vec<(i64, Id)> {
     let log = read_file(&git_dir.join("logs/HEAD")).ok().flatten().unwrap_or_default();
-    let entries = gix::refs::file::log::iter::forward(&log).flatten();
+    let entries = gix_ref::file::log::iter::forward(&log).flatten();
     entries.map(|entry| (entry.signature.seconds(), Id(entry.new_oid()))).collect()
 }
 

@@ -7,7 +7,7 @@ mod reflog;
 
 use std::path::{Path, PathBuf};
 
-use gix::objs::Kind;
+use gix_object::Kind;
 
 pub use commits::Commit;
 

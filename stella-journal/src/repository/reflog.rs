@@ -52,7 +52,7 @@ impl Reflogs {
     }
 
     fn add(&mut self, log: &[u8], git_dir: Option<&Path>, since: Timestamp) {
-        for entry in gix::refs::file::log::iter::forward(log).flatten() {
+        for entry in gix_ref::file::log::iter::forward(log).flatten() {
             let second = entry.signature.seconds();
             self.reach = Some(self.reach.map_or(second, |oldest| oldest.min(second)));
             self.users.insert(entry.signature.email.to_string());
@@ -82,7 +82,7 @@ fn makes_new_commit(message: &[u8]) -> bool {
 /// Where the last move of `HEAD` up to `time` left it.
 pub(super) fn head_at(git_dir: &Path, time: Timestamp) -> Option<Id> {
     let log = read_file(&git_dir.join("logs/HEAD")).ok()??;
-    let entries = gix::refs::file::log::iter::forward(&log).flatten();
+    let entries = gix_ref::file::log::iter::forward(&log).flatten();
     let last = entries.filter(|entry| entry.signature.seconds() <= time.as_second()).last()?;
     Some(Id(last.new_oid()))
 }

@@ -1,6 +1,6 @@
 //! Recovering a file's earlier content by undoing the patches that were reported for it.
 
-use gix::bstr::ByteSlice;
+use gix_object::bstr::ByteSlice;
 use stella_diff::{FileMode, parse_hunks_bytes};
 
 use super::FileReport;

@@ -126,8 +126,17 @@ fn the_workspace_file_places_a_session_and_is_one_of_its_inputs() {
         assert_eq!(home.catalog().discover(&Scope::Workspace(workspace)).sessions.len(), count);
     }
 
-    home.write(&file, "cwd: [unclosed");
+    let nested =
+        "\u{FEFF}plan:\r\n  cwd: /no\r\nsummary: null\r\ngit_branch:\r\ncwd: /yes # here\r\n";
+    home.write(&file, nested);
     let session = home.read();
-    assert_eq!((session.turns.len(), session.workspace), (1, None));
-    assert!(session.problems[0].path.ends_with("workspace.yaml"));
+    assert_eq!(session.workspace, Some("/yes".into()));
+    assert_eq!(session.summary.as_deref(), Some("Prompt 1"));
+
+    for damaged in ["cwd: [unclosed", "- cwd"] {
+        home.write(&file, damaged);
+        let session = home.read();
+        assert_eq!((session.turns.len(), session.workspace), (1, None));
+        assert!(session.problems[0].path.ends_with("workspace.yaml"));
+    }
 }

@@ -1,14 +1,15 @@
 //! `workspace.yaml`, in the folder beside a journal: where a session ran and how it stands.
 
+use std::error::Error;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
+use granit_parser::{Event, Parser, ScalarStyle};
 
 use crate::model::{Checkout, Liveness, Session, Status};
-use crate::records::{read_small, unreadable};
+use crate::records::{read_small, unreadable, without_mark};
 use crate::{Problem, ProblemKind};
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default)]
 pub(super) struct Workspace {
     cwd: Option<PathBuf>,
     git_root: Option<PathBuf>,
@@ -27,7 +28,11 @@ impl Workspace {
     pub fn read(paths: &[PathBuf]) -> Result<Self, Problem> {
         for path in paths {
             match read_small(path).map_err(|error| unreadable(path, &error)) {
-                Ok(bytes) => return Self::parse(&bytes, path),
+                Ok(bytes) => {
+                    return Self::parse(&bytes).map_err(|why| {
+                        Problem::new(ProblemKind::Malformed, path, format!("not valid YAML: {why}"))
+                    });
+                }
                 Err(problem) if problem.kind == ProblemKind::Missing => {}
                 Err(problem) => return Err(problem),
             }
@@ -35,11 +40,45 @@ impl Workspace {
         Ok(Self::default())
     }
 
-    fn parse(bytes: &[u8], path: &Path) -> Result<Self, Problem> {
-        serde_saphyr::from_slice(bytes).map_err(|error| {
-            let message = format!("not valid YAML: {}", error.without_snippet());
-            Problem::new(ProblemKind::Malformed, path, message)
-        })
+    /// Reads the texts at the top level, and passes over anything nested.
+    fn parse(bytes: &[u8]) -> Result<Self, Box<dyn Error>> {
+        let (mut workspace, mut depth, mut key) = (Self::default(), 0, None);
+        for event in Parser::new_from_str(str::from_utf8(without_mark(bytes))?) {
+            let (level, mut text) = (depth, None);
+            match event?.0 {
+                Event::MappingStart { .. } => depth += 1,
+                Event::SequenceStart { .. } if level > 0 => depth += 1,
+                Event::MappingEnd { .. } | Event::SequenceEnd { .. } => {
+                    depth -= 1;
+                    continue;
+                }
+                Event::Scalar { value, style: ScalarStyle::Plain { .. }, .. }
+                    if ["", "~", "null", "Null", "NULL"].contains(&&*value) => {}
+                Event::Scalar { value, .. } if level > 0 => text = Some(value.into_owned()),
+                Event::Scalar { .. } | Event::SequenceStart { .. } => Err("it has no keys")?,
+                Event::Alias { .. } => {}
+                _ => continue,
+            }
+            // Keys and values take turns.
+            if level == 1 {
+                match key.take() {
+                    None => key = Some(text.unwrap_or_default()),
+                    Some(key) => workspace.set(&key, text),
+                }
+            }
+        }
+        Ok(workspace)
+    }
+
+    fn set(&mut self, key: &str, text: Option<String>) {
+        match key {
+            "cwd" => self.cwd = text.map(PathBuf::from),
+            "git_root" => self.git_root = text.map(PathBuf::from),
+            "git_branch" => self.git_branch = text,
+            "status" => self.status = text,
+            "summary" => self.summary = text,
+            _ => {}
+        }
     }
 
     /// The folder that the session was started in.
