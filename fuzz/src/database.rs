@@ -27,7 +27,8 @@ enum Plain {
 }
 
 pub fn is_one(path: &Path) -> bool {
-    path.extension().is_some_and(|end| ["db", "sqlite", "sqlite3", "vscdb"].iter().any(|it| end == *it))
+    path.extension()
+        .is_some_and(|end| ["db", "sqlite", "sqlite3", "vscdb"].iter().any(|it| end == *it))
 }
 
 /// Makes a database of the rows in `lines`. Each table has the columns of its first row.

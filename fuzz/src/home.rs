@@ -33,5 +33,9 @@ fn write(home: &Path, name: &[u8], content: &[u8]) -> Option<()> {
     let stays_inside = name.components().all(|part| matches!(part, Component::Normal(_)));
     let path = stays_inside.then(|| home.join(name))?;
     fs::create_dir_all(path.parent()?).ok()?;
-    if database::is_one(&path) { database::write(&path, content) } else { fs::write(path, content).ok() }
+    if database::is_one(&path) {
+        database::write(&path, content)
+    } else {
+        fs::write(path, content).ok()
+    }
 }

@@ -1,9 +1,9 @@
 //! What a typed target leads to.
 
 use stella_sessions::model::Depth;
-use stella_sessions::{Address, Finder, Window};
+use stella_sessions::{Finder, Window};
 
-use crate::build::{Home, PROJECT, Script, time};
+use crate::build::{Home, Script, time};
 
 /// `early`, with two turns, and an hour later `later`, with one.
 fn two_sessions() -> Home {
@@ -61,11 +61,11 @@ fn a_path_is_a_target_only_where_that_is_allowed() {
 fn an_id_with_a_colon_is_taken_back() {
     let home = Home::new();
     home.write(
-        &format!("{PROJECT}/chat:abc.jsonl"),
+        &format!("{}/chat:abc.jsonl", crate::build::PROJECT),
         Script::new("chat:abc").exchange("One").text(),
     );
     let finder = Finder::new(home.catalog());
-    let printed = Address::turn("chat:abc", 1).to_string();
+    let printed = stella_sessions::Address::turn("chat:abc", 1).to_string();
     assert_eq!(address(&finder, &printed), "chat%3Aabc:1");
     assert_eq!(address(&finder, "chat:abc"), "chat%3Aabc");
 }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use stella_sessions::ProblemKind;
 use stella_sessions::model::{Liveness, Status};
-use stella_sessions::process::{Process, ProcessProbe, SystemProbe};
+use stella_sessions::process::{Process, ProcessProbe};
 use stella_sessions::registry::{Record, Registry};
 
 use crate::home::Home;
@@ -113,7 +113,7 @@ fn where_the_platform_cannot_tell_the_status_stands() {
 fn a_real_process_goes_from_live_to_crashed() {
     use std::process::{Command, Stdio};
 
-    let probe = SystemProbe::default();
+    let probe = stella_sessions::process::SystemProbe::default();
     let mut child = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
     let Process::Running { started_at: Some(started), .. } = probe.process(child.id()) else {
         panic!("a child that waits for input runs");
