@@ -6,7 +6,7 @@ use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
 use crate::support::{Home, items};
-use crate::transcript::{SONNET, Transcript, shop};
+use crate::transcript::{SONNET, Transcript};
 use crate::untouched::{every_command, state};
 
 const START: &str = "2026-03-01T08:00:00Z";
@@ -153,7 +153,7 @@ fn nesting_without_end_costs_at_most_its_record() {
 fn a_fifo_a_loop_of_links_or_a_dangling_one_hides_nothing() {
     use std::os::unix::fs::symlink;
 
-    let home = shop();
+    let home = crate::transcript::shop();
     for folder in [
         PROJECT,
         ".codex/sessions/2026",

@@ -70,6 +70,7 @@ impl Transcript {
     }
 
     /// A reply that replaces `old` in a file of the workspace that held `before`, and the result.
+    #[cfg_attr(not(unix), allow(dead_code, reason = "the tests that call it are for Unix"))]
     pub fn edit(self, name: &str, before: &str, old: &str, new: &str) -> Self {
         let path = format!("/home/dev/shop/{name}");
         let input = json!({"file_path": path, "old_string": old, "new_string": new});
