@@ -149,12 +149,14 @@ impl Render for SessionDetail {
                 let turns = format::counted(folded, "inherited turn");
                 screen.line(style::FAINT, format!("… {turns} (--full shows them)"));
             }
-            screen.table(&table(&self.turns[folded..]));
+            let table = table(&self.turns[folded..]);
+            screen.table(&table);
+            let shows_lines = table.shows(screen, "LINES");
             for (source, mark, meaning) in MARKS {
                 let has_it = |totals: &LineTotals| {
                     totals.line_counts_source == Some(source) && changed_lines(totals).is_some()
                 };
-                if self.turns.iter().any(|row| has_it(&row.figures.lines)) {
+                if shows_lines && self.turns.iter().any(|row| has_it(&row.figures.lines)) {
                     screen.line(style::FAINT, format!("{mark} marks {meaning}"));
                 }
             }

@@ -64,9 +64,10 @@ impl Request<'_> {
     }
 }
 
-/// The tags as they were typed, without the spaces around them. It refuses an empty one.
+/// The tags as they were typed, without the spaces around them or the `#` that lists show.
+/// It refuses an empty one.
 pub fn tidy_tags(typed: &[String]) -> Result<Vec<String>> {
-    let tidy = |tag: &String| match tag.trim() {
+    let tidy = |tag: &String| match tag.trim().trim_start_matches('#') {
         "" => Err(Error::usage("a tag cannot be empty")),
         tag => Ok(tag.to_owned()),
     };

@@ -141,6 +141,13 @@ impl Table {
         }
     }
 
+    /// Whether the screen has room for the column with this title.
+    pub fn shows(&self, screen: &Screen<'_>, title: &str) -> bool {
+        let texts: Vec<_> = self.rows.iter().map(|row| self.texts(screen, row)).collect();
+        let mut columns = self.columns.iter().zip(self.fit(screen, &texts));
+        columns.any(|(column, width)| column.title == title && width > 0)
+    }
+
     /// How `row` reads in each column.
     fn texts(&self, screen: &Screen<'_>, row: &Row) -> Vec<String> {
         let (Row::Data(cells) | Row::Summary(cells)) = row else { return Vec::new() };

@@ -172,7 +172,11 @@ impl Table {
             let Self { shape, list, .. } = self;
             let replaced = format!("replaced {}", shape.name);
             widen(connection, &replaced, &shape.columns)?;
-            let [replaced, name] = [&replaced, shape.name].map(Shape::quote);
+            let [index, replaced, name] =
+                [&format!("key of {replaced}"), &replaced, shape.name].map(Shape::quote);
+            let key = list_of(&shape.key);
+            let sql = format!("CREATE INDEX IF NOT EXISTS {index} ON {replaced} ({key})");
+            connection.prepare_cached(&sql)?.execute([])?;
             let sql = format!(
                 "INSERT INTO {replaced} ({list}) SELECT {list} FROM {name} WHERE _rowid_ = ?"
             );

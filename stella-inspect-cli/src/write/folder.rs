@@ -10,8 +10,8 @@ use stella_sessions::Environment;
 use crate::error::{Error, Result};
 use crate::query::Request;
 
-/// How the name of a file starts while it is being written.
-const PARTIAL: &str = ".partial-";
+/// How the name of a file starts while it is being written. The folder can hold others' files too.
+const PARTIAL: &str = ".inspect-partial-";
 
 /// A folder that may be written in. Every path that it takes is relative to it.
 #[derive(Debug)]

@@ -88,6 +88,32 @@ fn exporting_again_updates_and_never_shortens() {
 }
 
 #[test]
+fn a_newer_file_with_fewer_undated_records_is_no_longer_copy() {
+    let home = Home::new();
+    let folder = home.path.join(".windsurf/transcripts");
+    fs::create_dir_all(&folder).unwrap();
+    let prompt = json!({"type": "user_input", "user_input": {"user_response": "Go"}});
+    let export_with = |turns| {
+        fs::write(folder.join("t.jsonl"), format!("{prompt}\n").repeat(turns)).unwrap();
+        home.run(&["export", "../out", "--as", "tables", "--all"]).stderr
+    };
+    assert_eq!(
+        [2, 1, 3].map(|turns| export_with(turns).contains("a longer copy")),
+        [false, true, false]
+    );
+}
+
+#[test]
+fn other_files_in_the_folder_stay() {
+    let home = Home::new();
+    one_turn().save(&home);
+    let download = home.path.join("shop/.partial-download");
+    fs::write(&download, "half").unwrap();
+    export(&home, ".", &["--as", "otlp"]);
+    assert!(download.exists());
+}
+
+#[test]
 fn it_refuses_an_agents_folder_and_the_files_of_a_newer_version() {
     let home = shop();
     let before = state(&home.path);

@@ -40,6 +40,7 @@ fn a_tag_chooses_whole_sessions_for_any_question() {
     let home = marked();
     assert_eq!(column(&home.json(&["sessions", "--tag", "slow"])["sessions"], "id"), ["a"]);
     assert_eq!(home.json(&["usage", "--tag", "bug"])["totals"], home.json(&["usage", A])["totals"]);
+    assert_eq!(home.json(&["last", "--tag", "#bug"])["id"], A);
     assert_eq!(home.json(&["last", "--tag", "other,bug"])["id"], A);
     assert_eq!(column(&home.json(&["mark", "--tag", "slow"])["marks"], "address"), ["a:1:2"]);
     assert!(home.run(&["sessions", "--tag", "Bug"]).stderr.contains("carries the tag `Bug`"));

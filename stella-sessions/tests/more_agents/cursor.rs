@@ -366,3 +366,29 @@ fn a_large_database_is_listed_without_reading_its_messages() {
     let row = |it: Session| (it.turns.len(), it.title, it.summary, it.status);
     assert_eq!(row(brief), row(whole));
 }
+
+#[test]
+fn an_archive_shows_the_turns_that_were_reverted_as_abandoned() {
+    use stella_sessions::model::History::{Abandoned, Own};
+
+    let home = Home::new();
+    let editor = Editor::global(&home);
+    editor.session("s", json!({}), &[said(1, "one"), said(2, "."), said(1, "two"), said(2, ".")]);
+    let replace = r#"CREATE TABLE "replaced cursorDiskKV" AS SELECT * FROM cursorDiskKV"#;
+    editor.0.execute(replace, []).unwrap();
+    editor.put("cursorDiskKV", "bubbleId:s:new", said(1, "three"));
+    for (list, expected) in [
+        (&["b99", "b98"][..], vec![("one", Own), ("two", Abandoned)]),
+        (&["b99", "b98", "new"], vec![("one", Own), ("two", Abandoned), ("three", Own)]),
+    ] {
+        let headers = Vec::from_iter(list.iter().map(|id| json!({"bubbleId": id})));
+        editor.put(
+            "cursorDiskKV",
+            "composerData:s",
+            json!({"fullConversationHeadersOnly": headers}),
+        );
+        let session = home.find("s").read(stella_sessions::model::Depth::Full);
+        let turns = session.turns.iter().map(|turn| (turn.prompt.as_str(), turn.history));
+        assert_eq!(Vec::from_iter(turns), expected);
+    }
+}

@@ -59,6 +59,19 @@ fn what_a_rewind_copied_counts_in_the_session_that_came_first() {
 }
 
 #[test]
+fn a_copy_that_was_cut_before_the_reply_has_the_same_call() {
+    let turn = json!({"message_ids": ["one", "one!"], "metering_usage": [{"value": 0.25}]});
+    let state = json!({"conversation_metadata": {"user_turn_metadatas": [turn]}});
+    let [cut, whole] = [1, 2].map(|messages| {
+        let home = Home::new();
+        home.write(".kiro/sessions/cli/s.json", json!({"session_state": state}).to_string());
+        home.write(".kiro/sessions/cli/s.jsonl", lines(&exchange("one", 10)[..messages]));
+        crate::editors::calls(&read(&home, "s"))[0].identity().unwrap()
+    });
+    assert_eq!(cut, whole);
+}
+
+#[test]
 fn steering_compaction_and_clearing_change_what_is_sent() {
     let home = Home::new();
     let input = json!({"command": "strReplace", "path": "a", "oldStr": "x", "newStr": "y"});

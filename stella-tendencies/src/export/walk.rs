@@ -28,15 +28,23 @@ pub(super) fn session<'s>(
     changes: &HashMap<u32, TurnChanges>,
 ) -> (SessionRow<'s>, Vec<Part<'s>>) {
     let keys = Keys::new(session);
-    // A sub-agent can go on after the last record of its session's own file.
-    let ends = session.turns.iter().filter_map(|turn| Some(turn.span()?.1));
-    let revision = ends.chain(session.updated_at).max().map_or(0, Timestamp::as_millisecond);
+    let revision = revision(session);
     let key = keys.session(session.agents_id());
     let mut walk = Walk { exporter, session, keys, key, revision };
     let mut parts: Vec<_> =
         session.own_turns().filter_map(|turn| walk.turn(turn, changes.get(&turn.number))).collect();
     parts.push(walk.events(None, &session.loose_events));
     (walk.session_row(), parts)
+}
+
+/// A number that grows with the session. The time alone would not: some agents date few records.
+fn revision(session: &Session) -> i64 {
+    // A sub-agent can go on after the last record of its session's own file.
+    let end = session.turns.iter().filter_map(|turn| Some(turn.span()?.1)).max();
+    // Where no turn has a time, the session has its file's, which a shorter copy can exceed.
+    let latest = end.and(end.max(session.updated_at));
+    let work = session.turns.iter().map(|turn| 1 + turn.calls().count() + turn.tools().count());
+    latest.map_or(0, Timestamp::as_millisecond) + work.sum::<usize>() as i64
 }
 
 struct Walk<'a, 's> {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use serde::Deserialize;
 
-use super::database::{Composer, Head, TABLE, value};
+use super::database::{Composer, Head, TABLE, earlier_rows, value};
 use super::tool_bubble::{Files, ToolBubble};
 use crate::ProblemKind;
 use crate::model::{EventKind, Fact, Incident, Origin, Outcome, Status, Trigger};
@@ -15,6 +15,8 @@ use crate::readers::editors::{interrupt, note_output, path_of, records};
 
 /// The `type` of a bubble that holds a prompt.
 const PROMPT: u64 = 1;
+/// The field of a session's row that lists its bubbles.
+const ORDER: &str = "fullConversationHeadersOnly";
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
@@ -106,7 +108,11 @@ impl<'a> Conversation<'a> {
 
     fn describe(mut self, out: &mut Builder, id: &str, row: &Composer<'_>, is_brief: bool) {
         let (headers, inline) = (row.headers.items(), row.conversation.items());
-        if inline.is_empty() {
+        let earlier = if is_brief { Vec::new() } else { earlier_rows(self.files.tables, id) };
+        if inline.is_empty() && !earlier.is_empty() {
+            let lists = earlier.iter().map(|row| Json::new(row).get(ORDER).items());
+            self.describe_versions(out, id, lists.chain([headers]));
+        } else if inline.is_empty() {
             let last_prompt = headers.iter().rposition(|&header| is_prompt(header));
             let needed = [Some(0), last_prompt, headers.len().checked_sub(1)];
             for (index, &header) in headers.iter().enumerate() {
@@ -130,6 +136,40 @@ impl<'a> Conversation<'a> {
             "aborted" if out.is_running() => interrupt(out),
             "completed" if out.is_running() => out.end(Outcome::Completed),
             _ => self.close_turn(out),
+        }
+    }
+
+    /// Describes each of the `lists` of bubbles that the session has had, oldest first. What a later
+    /// one drops was reverted.
+    fn describe_versions<'j>(
+        &mut self,
+        out: &mut Builder,
+        id: &str,
+        lists: impl Iterator<Item = Vec<Json<'j>>>,
+    ) {
+        let (mut tip, mut parent) = (None, None);
+        for list in lists {
+            parent = None;
+            for header in list {
+                let name = header.get("bubbleId").word();
+                if !out.is_marked(name) {
+                    if parent != tip {
+                        self.close_turn(out);
+                        self.reply = Reply::None;
+                        out.follow(parent);
+                    }
+                    out.mark(name);
+                    if !self.stored(out, id, header) && is_prompt(header) {
+                        self.prompt(out, &Bubble::default());
+                    }
+                    tip = Some(name);
+                }
+                parent = Some(name);
+            }
+        }
+        if parent != tip {
+            self.close_turn(out);
+            out.follow(parent);
         }
     }
 

@@ -47,6 +47,9 @@ pub(super) static TABLES: [Table; 3] = [
 static SESSIONS: Query<2> =
     Query::new(TABLE, ["key", "value"], "WHERE key >= 'composerData:' AND key < 'composerData;'");
 static VALUE: Query<1> = Query::new(TABLE, ["value"], "WHERE key = ?1");
+/// Only an archive has this table.
+const REPLACED: &str = "replaced cursorDiskKV";
+static EARLIER: Query<1> = Query::new(REPLACED, ["value"], "WHERE key = ?1 ORDER BY ROWID");
 static ITEM: Query<1> = Query::new("ItemTable", ["value"], "WHERE key = ?1");
 static HEADERS: Query<4> =
     Query::new("composerHeaders", ["composerId", "workspaceId", "isSubagent", "value"], "");
@@ -58,6 +61,15 @@ pub(super) fn value<T>(
     mut read: impl FnMut(&[u8]) -> T,
 ) -> Option<T> {
     tables.search(&VALUE, &[key.into()], |[value]| value.bytes().map(&mut read))
+}
+
+/// The rows that an archive had for this session before it was reverted or edited, oldest first.
+pub(super) fn earlier_rows(tables: &Transaction<'_>, id: &str) -> Vec<Vec<u8>> {
+    if !tables.has(REPLACED, &["key"]) {
+        return Vec::new();
+    }
+    let key = format!("composerData:{id}");
+    tables.collect(&EARLIER, &[key.as_str().into()], |[row]| row.bytes().map(<[u8]>::to_vec))
 }
 
 /// What `read` makes of one item of the editor's state.

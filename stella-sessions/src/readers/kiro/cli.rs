@@ -240,7 +240,12 @@ impl<'a> Conversation<'a> {
         }
         // These are for requests that left no message.
         let metered = report.get("metering_usage").items();
-        charge(out, sum(metered.get(calls as usize..).unwrap_or_default(), "value"), calls.min(1));
+        let left = sum(metered.get(calls as usize..).unwrap_or_default(), "value");
+        charge(out, left, calls.min(1));
+        if let Some(call) = out.latest_call().filter(|_| calls == 0 && left.is_some()) {
+            // A longer copy of the session can have the reply, and this is the same call.
+            call.response_id = report.get("message_ids").items().get(1).and_then(|id| id.string());
+        }
         out.at(report.get("end_timestamp").time().or(out.time()));
         match report.get("end_reason").word() {
             "Cancelled" => interrupt(out),
