@@ -27,7 +27,10 @@ export async function changedFiles(place) {
   const changes = whole && !(whole instanceof NotFound) ? whole : stat;
   // What holds for every file is said once.
   const isAlike = changes.files.every((file) => file.fidelity === changes.fidelity);
-  const rows = changes.files.map((file) => row(file, isAlike));
+  // An agent's notes and scratch files must not push the workspace's own into the fold.
+  const rows = changes.files
+    .toSorted((a, b) => Number(Boolean(a.outside)) - Number(Boolean(b.outside)))
+    .map((file) => row(file, isAlike));
   const shown = rows.length > FIRST_FILES + 1 ? FIRST_FILES : rows.length;
   const more = h("summary.faint", null, format.counted(rows.length - shown, "more file"));
   const body = [
