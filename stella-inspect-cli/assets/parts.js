@@ -34,6 +34,7 @@ export function badge(text, tone = "faint") {
 export function statusBadge(session) {
   if (session.crashed) return badge("crashed", "bad");
   if (session.live) return badge("live", "good.live");
+  if (!session.status && session.summary) return badge("unfinished", "warn");
   return badge(
     format.words(session.status ?? "unknown"),
     session.status === "error" ? "bad" : "faint",

@@ -76,7 +76,8 @@ function head(session) {
     h(
       "p.row",
       null,
-      (session.status || session.live || session.crashed) && parts.statusBadge(session),
+      (session.status || session.summary || session.live || session.crashed) &&
+        parts.statusBadge(session),
       parts.badge(session.agent),
       h("span.faint", null, facts),
       session.forked_from &&
