@@ -139,7 +139,8 @@ impl BlameQuery {
         progress.iter().for_each(|bar| bar.finish());
         // A refusal must not tell what is at the path.
         if !blamed.as_ref().is_ok_and(blame::Blame::has_history) && !request.may_show_any_file() {
-            return Err(Error::not_found(format!("no recorded turn changed {path}")));
+            let why = format!("no recorded turn changed {path}, or its content is not recorded");
+            return Err(Error::not_found(why));
         }
         if let Err(PathError::Unreadable { source, .. }) = &blamed {
             return Err(Error::failed(format!("cannot blame {}: {source}", self.path)));
