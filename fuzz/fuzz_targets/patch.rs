@@ -41,8 +41,7 @@ fn check_hunks(diff: &Diff<'_, [u8]>, text: &[u8]) {
     let parsed = parse_hunks_bytes(&printed).expect("printed hunks parse");
     assert_eq!(parsed.hunks.len(), diff.hunks.len());
     for (parsed, hunk) in parsed.hunks.iter().zip(&diff.hunks) {
-        // A heading that is cut at a byte that is not UTF-8 can end in a CR, which parsing drops.
-        assert_eq!(parsed.header(), hunk.header().trim_end_matches('\r'));
+        assert_eq!(parsed.header(), hunk.header());
         assert_eq!(parsed.lines, hunk.lines);
     }
 

@@ -90,7 +90,8 @@ impl<'a, T: Text + ?Sized> Builder<'_, 'a, T> {
         if let Some(start) = found {
             let text = &side.text[start..side.text.len().min(start + MAX_HEADING)];
             let text = &text[..scan::line_end(text, 0)];
-            self.heading = valid_prefix(space::trim_end(text));
+            // In a patch, a CR there would be read as a part of the line end.
+            self.heading = valid_prefix(space::trim_end(text)).trim_end_matches('\r');
         }
         self.searched = offset;
         self.heading

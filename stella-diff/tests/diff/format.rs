@@ -56,6 +56,12 @@ fn a_heading_is_cut_between_characters() {
 }
 
 #[test]
+fn a_heading_never_ends_in_what_a_patch_takes_for_a_line_end() {
+    let diff = stella_diff::unified_diff_bytes(b"a\r\xFF\n 1\n", b"a\r\xFF\n 2\n", 0);
+    assert_eq!(diff.hunks[0].heading, "a");
+}
+
+#[test]
 fn a_script_is_shortest_where_git_drops_frequent_lines() {
     let [old, new] = ["xxxx", "xxxABCDxEFG"]
         .map(|text| text.chars().flat_map(|c| [c, '\n']).collect::<String>());
