@@ -226,6 +226,11 @@ impl Contexts for Stoppable {
         Stop::check();
         self.0.rebuild(call)
     }
+
+    fn abridge(&mut self, earlier: CallRef<'_>, later: CallRef<'_>) -> Option<[Context; 2]> {
+        Stop::check();
+        self.0.abridge(earlier, later)
+    }
 }
 
 /// A place where a reader looked.

@@ -3,26 +3,10 @@
 use std::borrow::Cow;
 use std::path::Path;
 
+use stella_sessions::edits::checks_out;
 use stella_sessions::model::{Checkpoint, Edit, EditAction, Event, EventKind, FileText};
 use stella_sessions::model::{Text, ToolKind, Turn};
 use stella_sessions::shell::{Command, Script};
-
-/// Git's commands that put lines in files which someone else may have written.
-const BRINGERS: &[&str] = &[
-    "am",
-    "apply",
-    "checkout",
-    "cherry-pick",
-    "merge",
-    "pull",
-    "rebase",
-    "reset",
-    "restore",
-    "revert",
-    "stash",
-    "switch",
-    "worktree",
-];
 
 /// What one record says of the lines that changed in a file.
 pub(super) enum Lines<'a> {
@@ -60,14 +44,12 @@ pub(super) fn by(turn: &Turn) -> Vec<(&Event, &Path, Lines<'_>)> {
     found
 }
 
+/// Whether `line` may show lines in files that someone else wrote.
 fn brings_lines(line: &Text) -> bool {
-    let brings = |command: &Command| match command.git() {
-        Some((name, _)) => BRINGERS.contains(&name),
-        None => command.program() == "gh" && command.arguments().iter().any(|a| a == "checkout"),
-    };
+    let brings =
+        |command: &Command| matches!(command.git(), Some(("apply" | "reset" | "worktree", _)));
     let line = line.as_str();
-    (line.contains("git") || line.contains("gh "))
-        && Script::parse(line).commands().iter().any(brings)
+    checks_out(line) || line.contains("git") && Script::parse(line).commands().iter().any(brings)
 }
 
 fn of_edit<'a>(event: &'a Event, edit: &'a Edit) -> Option<(&'a Event, &'a Path, Lines<'a>)> {

@@ -26,6 +26,16 @@ pub(crate) const MOST_CACHED_BYTES: usize = 64 << 20;
 pub trait Contexts: Send {
     /// What `call` was sent. The call must be of the session that was opened with this value.
     fn rebuild(&mut self, call: CallRef<'_>) -> Context;
+
+    /// What two calls were sent, less some of the messages that both were sent alike. This is a
+    /// quick way to learn that nothing changed: if the second starts with all of the first, so do the
+    /// whole contexts. Their tools, system prompts and fidelities are those of the whole ones.
+    ///
+    /// `None` where that would be no quicker than [rebuilding](Self::rebuild) both.
+    fn abridge(&mut self, earlier: CallRef<'_>, later: CallRef<'_>) -> Option<[Context; 2]> {
+        let _ = (earlier, later);
+        None
+    }
 }
 
 /// What one call was sent.

@@ -338,7 +338,7 @@ fn echo(tool: &ToolCall) -> Option<(Timestamp, Deed<'_>)> {
     if (tool.kind, tool.outcome) != (ToolKind::Shell, ToolOutcome::Ok) || !is_intact {
         return None;
     }
-    let path = shell::printed_file(tool.subject.as_str())?;
+    let path = shell::printed_whole(tool.subject.as_str())?;
     Some((tool.finished_at?, Deed::Echo { path, output }))
 }
 

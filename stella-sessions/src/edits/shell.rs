@@ -21,8 +21,8 @@ pub fn only_reads(line: &str) -> bool {
     Script::parse(line).effect() == Effect::None
 }
 
-/// The file that `line` prints, if that is all it does.
-pub(super) fn printed_file(line: &str) -> Option<String> {
+/// The file that `line` prints byte for byte, if that is all it does.
+pub(super) fn printed_whole(line: &str) -> Option<String> {
     let script = Script::parse(line);
     let [command] = script.commands() else { return None };
     let [file] = command.arguments() else { return None };
@@ -174,9 +174,9 @@ mod tests {
 
     #[test]
     fn a_file_is_printed_only_by_a_plain_cat() {
-        assert_eq!(printed_file("cat 'a b' 2>/dev/null").as_deref(), Some("a b"));
+        assert_eq!(printed_whole("cat 'a b' 2>/dev/null").as_deref(), Some("a b"));
         for line in ["cat a b", "cat $a", "cat a >/dev/null", "cd b; cat a", "env -C b cat a"] {
-            assert_eq!(printed_file(line), None, "{line}");
+            assert_eq!(printed_whole(line), None, "{line}");
         }
     }
 

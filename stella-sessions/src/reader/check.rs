@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::fmt::Debug;
 
-use crate::context::Contexts;
-use crate::model::{Depth, Event, EventKind, Fidelity, Follows, History, Session};
+use crate::context::{Context, Contexts, Part, Role};
+use crate::model::{CallRef, Depth, Event, EventKind, Fidelity, Follows, History, Session};
 use crate::model::{Text, ToolOutcome, Turn};
 use crate::{Catalog, Scope, SessionRef, Stamp};
 
@@ -26,6 +26,7 @@ pub struct Violation {
 /// - reading again gives the same session;
 /// - a turn follows only an earlier turn;
 /// - a context does not depend on which were rebuilt before it, and none with a gap is exact;
+/// - [abridged](Contexts::abridge) contexts hide no change;
 /// - a session's inputs include its files;
 /// - no file changes, appears or goes.
 ///
@@ -78,15 +79,40 @@ fn check_session(found: &SessionRef) -> Result<(), String> {
 }
 
 fn check_contexts(session: &Session, contexts: &mut dyn Contexts) -> Result<(), String> {
+    let mut previous: Option<(CallRef<'_>, Context)> = None;
     let mut first = None;
     for call in session.calls() {
         let context = contexts.rebuild(call);
         let has_gap = !context.unresolved.is_empty();
         require(!has_gap || context.fidelity != Fidelity::Exact, "a context with a gap is exact")?;
-        first.get_or_insert((call, context));
+        if let Some((earlier, before)) = &previous
+            && let Some([short_before, short]) = contexts.abridge(*earlier, call)
+        {
+            let hides = extends(&short_before, &short) && !extends(before, &context);
+            require(!hides, "abridging two contexts hides a change")?;
+            let is_true =
+                setting(&short_before) == setting(before) && setting(&short) == setting(&context);
+            require(is_true, "abridging a context changes more than its conversation")?;
+        }
+        first.get_or_insert_with(|| (call, context.clone()));
+        previous = Some((call, context));
     }
     let repeats = first.is_none_or(|(call, context)| contexts.rebuild(call) == context);
     require(repeats, "a context depends on what was asked before")
+}
+
+fn extends(earlier: &Context, later: &Context) -> bool {
+    later.document(Part::Messages).starts_with(&earlier.document(Part::Messages))
+}
+
+/// All of a context that abridging keeps.
+fn setting(context: &Context) -> impl PartialEq {
+    (
+        context.fidelity,
+        &context.tools,
+        context.system_recorded,
+        context.document(Part::Role(Role::System)),
+    )
 }
 
 /// What every depth must agree on: a line for each turn, call and tool call.

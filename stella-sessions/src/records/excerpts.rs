@@ -3,11 +3,14 @@
 use std::cell::RefCell;
 use std::fmt;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use super::lines::source::{self, Source};
 use super::{Line, is_compressed, open_regular};
+
+/// A few lines of the usual length.
+const READ_AHEAD: usize = 16 << 10;
 
 /// Where a line is in its file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,42 +37,48 @@ impl Span {
     }
 }
 
-/// An open transcript. A compressed one is quick to read only in order.
-pub(crate) enum Excerpts {
-    Plain(File),
-    /// With the offset that the decompressor has reached.
-    Compressed(PathBuf, RefCell<(Source, u64)>),
+/// An open transcript. It is quick to read in order, and a compressed one only so.
+pub(crate) struct Excerpts {
+    /// With the offset that it has reached, which is unknown after an error.
+    stream: RefCell<(Stream, Option<u64>)>,
+}
+
+enum Stream {
+    Plain(BufReader<File>),
+    Compressed(PathBuf, Source),
 }
 
 impl Excerpts {
     pub fn open(path: &Path) -> io::Result<Self> {
-        if is_compressed(path) {
-            return Ok(Self::Compressed(path.to_owned(), RefCell::new((source::open(path)?, 0))));
-        }
-        open_regular(path).map(|(file, _)| Self::Plain(file))
+        let stream = match is_compressed(path) {
+            true => Stream::Compressed(path.to_owned(), source::open(path)?),
+            false => Stream::Plain(BufReader::with_capacity(READ_AHEAD, open_regular(path)?.0)),
+        };
+        Ok(Self { stream: RefCell::new((stream, Some(0))) })
     }
 
-    /// The bytes that are now at `span`.
+    /// The bytes at `span`.
     pub fn read(&self, span: Span) -> io::Result<Vec<u8>> {
+        let (stream, reached) = &mut *self.stream.borrow_mut();
+        let ahead = reached.take().and_then(|reached| span.offset.checked_sub(reached));
         let mut bytes = vec![0; span.length];
-        match self {
-            Self::Plain(file) => {
-                let mut file: &File = file;
-                file.seek(SeekFrom::Start(span.offset))?;
+        match stream {
+            Stream::Plain(file) => {
+                match ahead {
+                    Some(ahead) => file.seek_relative(ahead.cast_signed())?,
+                    None => _ = file.seek(SeekFrom::Start(span.offset))?,
+                }
                 file.read_exact(&mut bytes)?;
             }
-            Self::Compressed(path, stream) => {
-                let (source, reached) = &mut *stream.borrow_mut();
-                if span.offset < *reached {
-                    (*source, *reached) = (source::open(path)?, 0);
+            Stream::Compressed(path, source) => {
+                if ahead.is_none() {
+                    *source = source::open(path)?;
                 }
-                // After an error, the next read starts afresh.
-                let between = span.offset - std::mem::replace(reached, u64::MAX);
-                io::copy(&mut source.take(between), &mut io::sink())?;
+                io::copy(&mut source.take(ahead.unwrap_or(span.offset)), &mut io::sink())?;
                 source.read_exact(&mut bytes)?;
-                *reached = span.offset + span.length as u64;
             }
         }
+        *reached = Some(span.offset + span.length as u64);
         Ok(bytes)
     }
 }

@@ -102,3 +102,14 @@ pub(crate) fn is_safe_id(id: &str) -> bool {
     let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
     !id.is_empty() && !id.starts_with('.') && id.bytes().all(plain)
 }
+
+pub(crate) const UUID_LENGTH: usize = 36;
+
+/// Whether `text` is a UUID in its usual form, as agents name files.
+pub(crate) fn is_uuid(text: &str) -> bool {
+    let fits = |(at, byte): (usize, u8)| match at {
+        8 | 13 | 18 | 23 => byte == b'-',
+        _ => byte.is_ascii_hexdigit(),
+    };
+    text.len() == UUID_LENGTH && text.bytes().enumerate().all(fits)
+}

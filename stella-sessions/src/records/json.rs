@@ -1,15 +1,16 @@
 //! Parsing JSON that another program wrote, forgiving what can be forgiven.
 
 use std::borrow::Cow;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::BuildHasher;
 
+use foldhash::quality::FixedState;
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::scan::{Raw, escapes};
+use super::scan::{Raw, Scanner, escapes};
 use super::skim;
 
 /// Parses `bytes`, borrowing from them. If that fails on invalid UTF-8 or a lone surrogate escape,
@@ -25,6 +26,15 @@ pub(crate) fn parse<'a, T: Deserialize<'a>>(
         }
         None => Err(error),
     })
+}
+
+/// As [`parse`], but quicker where long strings are ignored or kept undecoded.
+pub(crate) fn parse_quickly<'a, T: Deserialize<'a>>(
+    bytes: &'a [u8],
+    repaired: &'a mut Vec<u8>,
+) -> serde_json::Result<T> {
+    let skimmed = if escapes::may_be_damaged(bytes) { None } else { skim(bytes) };
+    skimmed.map_or_else(|| parse(bytes, repaired), Ok)
 }
 
 /// As [`parse`], for a value that borrows nothing. A byte-order mark is skipped.
@@ -60,15 +70,32 @@ pub(crate) fn timestamp(text: &str) -> Option<Timestamp> {
 /// A tool call's [signature](crate::model::ToolCall::signature): a hash of its arguments that is
 /// blind to spacing, to key order, and to the `ignored` keys at the top.
 pub(crate) fn signature(input: &str, ignored: &[&str]) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    match parse_owned(input.as_bytes()) {
-        Ok(Value::Object(mut arguments)) => {
-            arguments.retain(|key, _| !ignored.contains(&key.as_str()));
-            arguments.hash(&mut hasher);
-        }
-        _ => input.hash(&mut hasher),
+    let input = super::without_mark(input.as_bytes());
+    // That also bounds its depth.
+    match skim(input) {
+        Some(arguments) => hash(arguments, ignored),
+        None => FixedState::default().hash_one(input),
     }
-    hasher.finish()
+}
+
+fn hash(value: Raw<'_>, ignored: &[&str]) -> u64 {
+    let state = FixedState::default();
+    let (mut scanner, mut sum) = (Scanner::new(value.bytes()), 0_u64);
+    let first = scanner.peek();
+    let _ = match first {
+        Some(b'{') => scanner.object(|key, scanner| {
+            let (key, value) = (escapes::decode(&Raw::new(key).source()), scanner.value()?);
+            if !ignored.contains(&key.as_str()) {
+                sum = sum.wrapping_add(state.hash_one((key, hash(value, &[]))));
+            }
+            Ok(())
+        }),
+        Some(b'[') => scanner.array(|scanner| {
+            scanner.value().map(|item| sum = state.hash_one((sum, hash(item, &[]))))
+        }),
+        _ => return state.hash_one((first, value.text().unwrap_or_else(|| value.source()))),
+    };
+    state.hash_one((first, sum))
 }
 
 /// A tool's definition laid out to diff well: its description as prose, then the rest as indented
@@ -138,6 +165,16 @@ mod tests {
         let sign = |input| signature(input, &["description"]);
         assert_eq!(sign(r#"{"a":1,"b":2}"#), sign(r#"{"b": 2, "description": "x", "a": 1}"#));
         assert_ne!(sign(r#"{"a":1}"#), sign(r#"{"a":2}"#));
+        assert_eq!(sign(r#"{"é":[{"a":"/","b":0}]}"#), sign(r#"{"\u00e9":[{"b":0,"a":"\/"}]}"#));
+        for [one, other] in [
+            [r#"{"a":1,"b":2}"#, r#"{"a":2,"b":1}"#],
+            [r#"{"a":[1,2]}"#, r#"{"a":[2,1]}"#],
+            [r#"{"a":1}"#, r#"{"a":"1"}"#],
+            [r#"{"a":[]}"#, r#"{"a":{}}"#],
+            [r#"{"a":{"description":1}}"#, r#"{"a":{"description":2}}"#],
+        ] {
+            assert_ne!(sign(one), sign(other), "{one}");
+        }
         assert_ne!(sign("not json"), sign("nor this"));
     }
 }

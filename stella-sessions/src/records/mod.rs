@@ -22,7 +22,7 @@ pub(crate) use clock::elapsed_ms;
 pub(crate) use digest::sha256_hex;
 pub(crate) use excerpts::{Excerpts, Span};
 pub(crate) use files::{Entry, is_safe_id, list_folder, open_regular, read_json, read_small};
-pub(crate) use files::{malformed, unreadable, without_mark};
+pub(crate) use files::{UUID_LENGTH, is_uuid, malformed, unreadable, without_mark};
 pub(crate) use lines::is_compressed;
 pub use lines::{Line, Lines};
 pub(crate) use site::Site;

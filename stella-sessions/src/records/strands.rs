@@ -12,27 +12,51 @@ pub(crate) fn clocked(from: Option<Timestamp>, events: Vec<Event>) -> Vec<Clocke
     clocks(from, events.iter()).into_iter().zip(events).collect()
 }
 
-/// The times to merge `events` by, which never go backwards. Calls and tool calls get the same
-/// times whichever other events were read, so every depth numbers them alike.
+/// The times to merge `events` by, which never go backwards. An event's time depends on no event
+/// that its own [`Level`] can lack, so every depth orders them alike.
 pub(crate) fn clocks<'a>(
     from: Option<Timestamp>,
-    events: impl ExactSizeIterator<Item = &'a Event>,
+    events: impl Iterator<Item = &'a Event>,
 ) -> Vec<Option<Timestamp>> {
     let mut clock = from;
-    let mut times = Vec::with_capacity(events.len());
-    for event in events {
-        let time = clock.max(event.at);
-        if matches!(event.kind, EventKind::Call(_) | EventKind::Tool(_)) {
+    let timed = events.map(|event| {
+        let (time, level) = (clock.max(event.at), Level::of(event));
+        if level == Level::Totals {
             clock = time;
         }
-        times.push(time);
+        (time, level)
+    });
+    let mut timed: Vec<_> = timed.collect();
+    // For each level, the time of the next event that it has.
+    let mut next = [Some(Timestamp::MAX); 3];
+    for (time, level) in timed.iter_mut().rev() {
+        *time = next[*level as usize].min(*time);
+        next[*level as usize..].fill(*time);
     }
-    let mut next = Some(Timestamp::MAX);
-    for time in times.iter_mut().rev() {
-        next = next.min(*time);
-        *time = next;
+    let mut latest = None;
+    let in_order = timed.into_iter().map(|(time, _)| {
+        latest = latest.max(time);
+        latest
+    });
+    in_order.collect()
+}
+
+/// The least [depth](crate::model::Depth) that is sure to have an event.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Level {
+    Totals,
+    Actions,
+    Outline,
+}
+
+impl Level {
+    fn of(event: &Event) -> Self {
+        match event.kind {
+            EventKind::Call(_) | EventKind::Tool(_) => Self::Totals,
+            EventKind::Compaction(_) => Self::Actions,
+            _ => Self::Outline,
+        }
     }
-    times
 }
 
 /// Merges [`clocked`] events of other agents into a turn's own `events`.
@@ -41,4 +65,44 @@ pub(crate) fn interleave(events: &mut Vec<Event>, others: Vec<Clocked>) {
     timed.extend(others);
     timed.sort_by_key(|(clock, _)| *clock);
     events.extend(timed.into_iter().map(|(_, event)| event));
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::model::{Note, Origin};
+
+    fn event((sort, second): (u8, Option<i64>)) -> Event {
+        let kind = match sort {
+            0 => EventKind::Call(Box::default()),
+            1 => EventKind::Compaction(Box::default()),
+            _ => EventKind::Reply(Note::new("".into())),
+        };
+        let at = second.map(|second| Timestamp::constant(second, 0));
+        Event::new(at, Origin::line(&Path::new("").into(), 1), kind)
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn what_a_depth_leaves_out_moves_no_other_event(
+            drawn in prop::collection::vec((0..3_u8, prop::option::of(0..9_i64)), 0..12),
+            deepest in 0..2_u8,
+        ) {
+            let all = Vec::from_iter(drawn.iter().copied().map(event));
+            let times = clocks(None, all.iter());
+            prop_assert!(times.is_sorted());
+            let kept = || (0..all.len()).filter(|&at| drawn[at].0 <= deepest);
+            let alone = clocks(None, kept().map(|at| &all[at]));
+            prop_assert_eq!(alone, Vec::from_iter(kept().map(|at| times[at])));
+        }
+    }
 }

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use stella_sessions::context::{Context, Part};
-use stella_sessions::model::Fidelity;
+use stella_sessions::model::{Depth, Fidelity};
+use stella_sessions::{Scope, reader};
 
 use crate::build::{Home, Script};
 
@@ -172,4 +173,34 @@ fn a_line_that_is_written_twice_is_sent_once() {
     let mut plain = Script::new("s");
     let plain = last(plain.exchange("one").exchange("two").exchange("three").exchange("four"));
     assert_eq!((context.messages.len(), texts(&context)), (7, texts(&plain)));
+}
+
+/// The contexts of the last two calls, abridged.
+fn abridged(script: &Script) -> Option<[Context; 2]> {
+    let home = Home::with([script]);
+    assert_eq!(reader::check(&home.catalog()), Ok(1));
+    let (session, mut contexts) =
+        home.catalog().discover(&Scope::All).sessions[0].open(Depth::Totals);
+    let mut calls = session.calls().rev();
+    let later = calls.next().unwrap();
+    contexts.abridge(calls.next().unwrap(), later)
+}
+
+#[test]
+fn abridging_leaves_out_only_what_no_later_line_can_change() {
+    let mut script = Script::new("s");
+    script.exchange("a").exchange("b").exchange("c").exchange("d");
+    let [earlier, later] = abridged(&script).unwrap();
+    assert_eq!([texts(&earlier), texts(&later)], [&["re b", "c"][..], &["re b", "c", "re c", "d"]]);
+
+    // A reply that only thinks is not sent, so a later attachment goes before its prompt.
+    script.user("e").block("m", json!({"type": "thinking", "thinking": "Hm."}), None);
+    script.attachment(json!({"type": "date_change"})).reply("n", "ok");
+    let [earlier, later] = abridged(&script).unwrap();
+    assert_eq!(texts(&earlier), ["re d", "e"]);
+    assert!(texts(&later)[1].starts_with("[date_change"), "{later:?}");
+
+    let cleared = json!({"microcompactMetadata": {"compactedToolIds": ["t"]}});
+    assert_eq!(abridged(script.system("microcompact_boundary").set(cleared).exchange("f")), None);
+    assert_eq!(abridged(&recorded()), None);
 }

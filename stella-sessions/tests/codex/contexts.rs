@@ -5,7 +5,7 @@ use stella_sessions::context::{Context, Role};
 use stella_sessions::model::{Depth, Fidelity};
 
 use crate::build::Layout::{Early, Legacy, Paginated};
-use crate::build::{Home, LAYOUTS, Rollout, message};
+use crate::build::{Home, LAYOUTS, Rollout, function_call, message, output};
 
 /// The context of each call of the session at this place in the order of ids.
 fn contexts(home: &Home, session: usize) -> Vec<Context> {
@@ -102,4 +102,31 @@ fn a_file_that_goes_after_it_was_opened_leaves_named_gaps() {
     let context = contexts.rebuild(session.calls().next().unwrap());
     assert_eq!(context.messages[0].content, "[an item that could not be read]");
     assert_eq!((context.problems.len(), context.system_recorded), (1, false));
+}
+
+/// The texts that the last two calls were sent, abridged.
+fn abridged(rollout: &Rollout) -> Option<[Vec<String>; 2]> {
+    let home = Home::with(&[rollout]);
+    let (session, (_, mut contexts)) =
+        (home.session(), home.found().sessions[0].open(Depth::Totals));
+    let mut calls = session.calls().rev();
+    let later = calls.next().unwrap();
+    let both = contexts.abridge(calls.next().unwrap(), later)?;
+    Some(both.map(|context| context.messages.into_iter().map(|m| m.content).collect()))
+}
+
+#[test]
+fn abridging_leaves_out_old_work_unless_a_late_output_changes_it() {
+    let mut rollout = Rollout::new(Legacy, 1);
+    rollout.turn("One", 10).turn("Two", 20).turn("Three", 30);
+    let [earlier, later] = abridged(&rollout).unwrap();
+    assert_eq!(earlier, ["Be useful.", "One", "Two"]);
+    assert_eq!(later, ["Be useful.", "One", "Two", "Re: Two", "Three"]);
+
+    rollout.start().typed("Four").call(40, &[function_call("c", "wait", "{}")], &[]).abort();
+    rollout.turn("Five", 50).item(output("c", "late")).turn("Six", 60);
+    let [earlier, later] = abridged(&rollout).unwrap();
+    assert!(earlier.concat().contains("c\naborted") && later.concat().contains("c\nlate"));
+
+    assert_eq!(abridged(rollout.start().compact(70, "Six").end().turn("Seven", 80)), None);
 }

@@ -40,6 +40,9 @@ pub fn explain_all(
         if !compares {
             return loss.miss(None, prices, options);
         }
+        if let Some(miss) = loss.miss_with_no_change(contexts, prices, options) {
+            return miss;
+        }
         let before = match last.take() {
             Some((at, context)) if std::ptr::eq(at.event, loss.previous.event) => context,
             _ => contexts.rebuild(loss.previous),
@@ -54,8 +57,23 @@ impl Loss<'_> {
     /// Finds the cause. The session must have been opened with `contexts`, at
     /// `Depth::Actions` or deeper. For many losses, use [`explain_all`].
     pub fn explain(&self, contexts: &mut dyn Contexts, prices: &Prices, options: &Options) -> Miss {
-        let (before, after) = (contexts.rebuild(self.previous), contexts.rebuild(self.at));
-        self.miss(Some((&before, &after)), prices, options)
+        self.miss_with_no_change(contexts, prices, options).unwrap_or_else(|| {
+            let (before, after) = (contexts.rebuild(self.previous), contexts.rebuild(self.at));
+            self.miss(Some((&before, &after)), prices, options)
+        })
+    }
+
+    /// The miss, if abridged contexts show that nothing changed, as they do for most. Placing a
+    /// change takes the whole ones.
+    fn miss_with_no_change(
+        &self,
+        contexts: &mut dyn Contexts,
+        prices: &Prices,
+        options: &Options,
+    ) -> Option<Miss> {
+        let [before, after] = contexts.abridge(self.previous, self.at)?;
+        let miss = self.miss(Some((&before, &after)), prices, options);
+        miss.first_change.is_none().then_some(miss)
     }
 
     fn cost(&self, prices: &Prices) -> Option<Usd> {

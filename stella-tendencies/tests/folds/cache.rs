@@ -255,3 +255,29 @@ fn the_work_of_explaining_follows_the_length_of_the_session() {
     assert!(long < 10 * short, "{short} and {long}");
     assert_eq!(causes, [Cause::NotCompared, Cause::PrefixUnchanged]);
 }
+
+#[test]
+fn whole_contexts_are_rebuilt_only_to_place_a_change() {
+    /// Abridges by leaving out the first message after the system prompt, and counts whole contexts.
+    struct Abridging(ByTurn, usize);
+    impl Contexts for Abridging {
+        fn rebuild(&mut self, call: CallRef<'_>) -> Context {
+            self.1 += 1;
+            self.0.rebuild(call)
+        }
+
+        fn abridge(&mut self, earlier: CallRef<'_>, later: CallRef<'_>) -> Option<[Context; 2]> {
+            let mut both = [earlier, later].map(|call| self.0.rebuild(call));
+            both.iter_mut().for_each(|context| drop(context.messages.remove(1)));
+            Some(both)
+        }
+    }
+    let session = session("s", vec![vec![call(1000, 0)], vec![call(1000, 0)]]);
+    let losses = Vec::from_iter(Loss::in_session(&session));
+    for (second, rebuilt) in [(grown(), 0), (context("Be brief.", &["one", "2"]), 2)] {
+        let whole = explain_last(&session, vec![first(), second.clone()]);
+        let mut contexts = Abridging(ByTurn(vec![first(), second]), 0);
+        assert_eq!(explain_all(&losses, &mut contexts, &prices(), &Options::default()), [whole]);
+        assert_eq!(contexts.1, rebuilt);
+    }
+}

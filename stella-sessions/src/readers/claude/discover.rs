@@ -13,7 +13,7 @@ use super::registry::Registry;
 use super::survey::{Part, Survey, is_filed_under};
 use super::transcript::{Installation, Transcript};
 use super::{AGENT, roots};
-use crate::records::{is_compressed, list_folder};
+use crate::records::{is_compressed, is_uuid, list_folder};
 use crate::{Environment, Found, Scope, SessionRef, Source, Workspace, map_parallel};
 
 /// Up to this many files, the start of each is read to find a workspace's sessions. That takes a
@@ -186,8 +186,4 @@ fn installation(
     let (registry, damaged) = Registry::read(&root.join("sessions"), &mut found.problems);
     found.damaged += damaged;
     Arc::new(Installation { environment: environment.clone(), root, registry, is_desktop })
-}
-
-fn is_uuid(name: &str) -> bool {
-    name.len() == 36 && name.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit())
 }

@@ -121,19 +121,29 @@ pub(super) fn last_session_id(path: &Path) -> Option<String> {
 /// Hands `visit` the ids of the lines and replies that a transcript holds. Within a string a
 /// quotation mark is escaped, so a plain search finds only real keys.
 pub(super) fn for_each_id(path: &Path, mut visit: impl FnMut(Key)) {
-    let Ok(lines) = Lines::open(path) else { return };
+    any_id(path, &mut |id| {
+        visit(id);
+        false
+    });
+}
+
+/// Whether `test` holds for one of a transcript's [ids](for_each_id).
+fn any_id(path: &Path, test: &mut dyn FnMut(Key) -> bool) -> bool {
+    let Ok(lines) = Lines::open(path) else { return false };
+    let mut is_found = false;
     let finder = memmem::Finder::new(b"id\"");
     lines.any_raw(&mut |text| {
-        let ids = finder.find_iter(text).filter_map(|at| {
+        let mut ids = finder.find_iter(text).filter_map(|at| {
             let (before, after) = text.split_at(at + finder.needle().len());
             let keys: [&[u8]; 3] = [b"\"uuid\"", b"\"id\"", b"\"messageUuid\""];
             let is_id = keys.iter().any(|key| before.ends_with(key));
             let value = after.trim_ascii_start().strip_prefix(b":").filter(|_| is_id)?;
             Key::of(Scanner::new(value).value().ok()?)
         });
-        ids.for_each(&mut visit);
-        false
+        is_found = ids.any(&mut *test);
+        is_found
     });
+    is_found
 }
 
 /// Whether the transcript at `whole` has the last message of the one at `copy`, which then has
@@ -142,9 +152,7 @@ pub(super) fn is_start_of(copy: &Path, whole: &Path) -> bool {
     let last = last_lines(copy, |line| {
         Key::of(Record::parse(line, Reach::Messages).filter(|r| r.kind.is_message())?.uuid)
     });
-    let mut is_held = last.is_none();
-    for_each_id(whole, |id| is_held |= Some(id) == last);
-    is_held
+    last.is_none_or(|last| any_id(whole, &mut |id| id == last))
 }
 
 /// The folder that a transcript's last message was written in, or that it has moved to since.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashMapExt, HashSet};
 use serde::Deserialize;
 
-use super::history::{Change, Changes, Step, Version};
+use super::head::ItemKind;
+use super::history::{Change, Changes, Node, Version};
 use super::item::Item;
 use super::message::{Entry, Part, placeholder, tool_result};
 use super::payload::Compacted;
@@ -49,22 +50,24 @@ impl Rebuilder {
         }
     }
 
-    fn version_of(&self, call: CallRef<'_>) -> Option<Version> {
+    /// The nodes that led to what `call` was sent.
+    fn path_of(&self, call: CallRef<'_>) -> Vec<(Version, Node)> {
         let index = |number: u32| (number as usize).checked_sub(1);
-        self.sent.get(index(call.turn.number)?)?.get(index(call.call.number)?).copied()
+        let version = || self.sent.get(index(call.turn.number)?)?.get(index(call.call.number)?);
+        self.changes.path_to(version().copied().unwrap_or_default())
     }
 
     /// The history that `path` makes.
-    fn replay(&mut self, path: &[(Version, Step)], context: &mut Context) -> Vec<Arc<Entry>> {
+    fn replay(&mut self, path: &[(Version, Node)], context: &mut Context) -> Vec<Arc<Entry>> {
         let mut history = Vec::new();
-        for &(version, step) in path {
-            match step.change {
-                Change::Append | Change::Replace => {
-                    history.extend(self.entries(version, step, context));
+        for &(version, node) in path {
+            match node.change {
+                Change::Append(_) | Change::Replace => {
+                    history.extend(self.entries(version, node, context));
                 }
                 Change::Summarise => {
                     history = kept_beside_summary(history);
-                    history.extend(self.entries(version, step, context));
+                    history.extend(self.entries(version, node, context));
                     note(
                         context,
                         "What compaction kept is worked out; its instructions may differ.",
@@ -81,13 +84,13 @@ impl Rebuilder {
         history
     }
 
-    /// The items that `step` adds.
-    fn entries(&mut self, version: Version, step: Step, context: &mut Context) -> Vec<Arc<Entry>> {
+    /// The items that `node` adds.
+    fn entries(&mut self, version: Version, node: Node, context: &mut Context) -> Vec<Arc<Entry>> {
         if let Some(known) = self.decoded.get(&version) {
             return known.clone();
         }
-        let is_bare = self.changes.files[step.file].is_bare;
-        match self.read(step.file, step.span, |bytes| decode(bytes, step.change, is_bare)) {
+        let is_bare = self.changes.files[node.file].is_bare;
+        match self.read(node.file, node.span, |bytes| decode(bytes, node.change, is_bare)) {
             Ok(entries) => {
                 let entries: Vec<_> = entries.into_iter().map(Arc::new).collect();
                 self.decoded.insert(version, entries.clone());
@@ -139,8 +142,8 @@ impl Rebuilder {
         parse(&bytes).map_err(|error| malformed(path, &error))
     }
 
-    fn forget_all_but(&mut self, path: &[(Version, Step)]) {
-        if path.iter().map(|(_, step)| step.span.len()).sum::<usize>() > MOST_CACHED_BYTES {
+    fn forget_all_but(&mut self, path: &[(Version, Node)]) {
+        if path.iter().map(|(_, node)| node.span.len()).sum::<usize>() > MOST_CACHED_BYTES {
             self.decoded.clear();
         } else if self.decoded_bytes > CACHE_BYTES {
             let needed: HashSet<Version> = path.iter().map(|(version, _)| *version).collect();
@@ -148,11 +151,9 @@ impl Rebuilder {
             self.decoded_bytes = 0;
         }
     }
-}
 
-impl Contexts for Rebuilder {
-    fn rebuild(&mut self, call: CallRef<'_>) -> Context {
-        let path = self.changes.path_to(self.version_of(call).unwrap_or_default());
+    /// What `call` was sent, if `path` led to it.
+    fn context(&mut self, call: CallRef<'_>, path: &[(Version, Node)]) -> Context {
         let Some(&(_, last)) = path.last() else {
             return Context::unknown("Nothing of what this call was sent is recorded.");
         };
@@ -162,8 +163,8 @@ impl Contexts for Rebuilder {
             "Rebuilt from the recorded history: Codex records no request to prove it.",
         );
         let instructions = self.instructions(last.file);
-        let history = self.replay(&path, &mut context);
-        self.forget_all_but(&path);
+        let history = self.replay(path, &mut context);
+        self.forget_all_but(path);
 
         context.system_recorded = history.iter().any(|entry| entry.part == Part::Preamble);
         if let (false, Some(instructions)) = (context.system_recorded, instructions) {
@@ -189,6 +190,63 @@ impl Contexts for Rebuilder {
         }
         context
     }
+
+    /// Whether each output among `nodes` is that of a call among them.
+    fn answers_only_own_calls(&mut self, nodes: &[(Version, Node)]) -> bool {
+        let items = self.replay(nodes, &mut Context::default());
+        let calls = HashSet::from_iter(items.iter().filter_map(|item| match &item.part {
+            Part::Call(id) => Some(id),
+            _ => None,
+        }));
+        items.iter().all(|item| !matches!(&item.part, Part::Output(id) if !calls.contains(id)))
+    }
+}
+
+impl Contexts for Rebuilder {
+    fn rebuild(&mut self, call: CallRef<'_>) -> Context {
+        self.context(call, &self.path_of(call))
+    }
+
+    fn abridge(&mut self, earlier: CallRef<'_>, later: CallRef<'_>) -> Option<[Context; 2]> {
+        let [before, after] = [earlier, later].map(|call| self.path_of(call));
+        let (shared, added) = after.split_at_checked(before.len())?;
+        let is_appended = |(_, node): &(_, Node)| matches!(node.change, Change::Append(_));
+        if shared.last()?.0 != before.last()?.0 || !added.iter().all(is_appended) {
+            return None;
+        }
+        let settled = settled(shared);
+        // A late output takes the place of a stand-in, and so changes what was sent.
+        if !self.answers_only_own_calls(&after[settled..]) {
+            return None;
+        }
+        Some([(earlier, before), (later, after)].map(|(call, mut path)| {
+            let mut places = 0..;
+            path.retain(|(_, node)| places.next() >= Some(settled) || !is_work(node));
+            self.context(call, &path)
+        }))
+    }
+}
+
+/// Whether `node` adds something that the model wrote, or a tool's output.
+fn is_work(node: &Node) -> bool {
+    use ItemKind::{Assistant, Call, HostedCall, Output, Reasoning};
+    matches!(node.change, Change::Append(Assistant | Call | HostedCall | Output | Reasoning))
+}
+
+/// How many of the first nodes of `path` have as many outputs as calls. The last is never among them.
+fn settled(path: &[(Version, Node)]) -> usize {
+    let (mut settled, mut unanswered) = (0, 0_isize);
+    for (place, (_, node)) in path.iter().enumerate() {
+        if unanswered == 0 {
+            settled = place;
+        }
+        match node.change {
+            Change::Append(ItemKind::Call) => unanswered += 1,
+            Change::Append(ItemKind::Output) => unanswered -= 1,
+            _ => {}
+        }
+    }
+    settled
 }
 
 fn note(context: &mut Context, sentence: &str) {
@@ -199,10 +257,10 @@ fn note(context: &mut Context, sentence: &str) {
 
 fn decode(record: &[u8], change: Change, is_bare: bool) -> serde_json::Result<Vec<Entry>> {
     let repaired = &mut Vec::new();
-    if change == Change::Append {
+    if let Change::Append(_) = change {
         let item: Item<'_> = match is_bare {
-            true => json::parse(record, repaired)?,
-            false => json::parse::<Envelope<_>>(record, repaired)?.payload,
+            true => json::parse_quickly(record, repaired)?,
+            false => json::parse_quickly::<Envelope<_>>(record, repaired)?.payload,
         };
         return Ok(vec![Entry::of(&item)]);
     }
@@ -211,8 +269,9 @@ fn decode(record: &[u8], change: Change, is_bare: bool) -> serde_json::Result<Ve
         let summary = Message::new(Role::User, payload.message.text().unwrap_or_default());
         return Ok(vec![Entry::made(summary, Part::Other)]);
     };
-    let entry =
-        |raw: Raw<'_>| json::parse(raw.bytes(), &mut Vec::new()).map(|item| Entry::of(&item));
+    let entry = |raw: Raw<'_>| {
+        json::parse_quickly(raw.bytes(), &mut Vec::new()).map(|item| Entry::of(&item))
+    };
     items.into_iter().map(entry).collect()
 }
 

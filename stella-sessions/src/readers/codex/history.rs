@@ -7,6 +7,7 @@ use std::num::NonZeroU32;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::head::ItemKind;
 use crate::records::Span;
 
 /// The history as it stood after some change. The default is the empty one.
@@ -26,7 +27,7 @@ impl Version {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Change {
     /// The record is one more item.
-    Append,
+    Append(ItemKind),
     /// The record holds the history that takes the place of all before.
     Replace,
     /// The record holds only a summary, from which Codex built a new history.
@@ -38,7 +39,7 @@ pub(super) enum Change {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Step {
+pub(super) struct Node {
     pub change: Change,
     /// Its place in [`Changes::files`].
     pub file: usize,
@@ -58,7 +59,7 @@ pub(super) struct File {
 #[derive(Debug, Default)]
 pub(super) struct Changes {
     pub files: Vec<File>,
-    steps: Vec<Step>,
+    nodes: Vec<Node>,
     is_kept: bool,
 }
 
@@ -70,22 +71,22 @@ impl Changes {
 
     /// The version that `change`, recorded at `span` in the latest file, makes of `previous`.
     pub fn push(&mut self, previous: Version, change: Change, span: Span) -> Version {
-        let (true, Ok(number)) = (self.is_kept, u32::try_from(self.steps.len() + 1)) else {
+        let (true, Ok(number)) = (self.is_kept, u32::try_from(self.nodes.len() + 1)) else {
             return previous;
         };
-        self.steps.push(Step { change, file: self.files.len() - 1, span, previous });
+        self.nodes.push(Node { change, file: self.files.len() - 1, span, previous });
         Version::from_number(number)
     }
 
-    /// The steps that make `version`, in order, each with the version that it makes.
-    pub fn path_to(&self, mut version: Version) -> Vec<(Version, Step)> {
+    /// The nodes that make `version`, in order, each with the version that it makes.
+    pub fn path_to(&self, mut version: Version) -> Vec<(Version, Node)> {
         let mut path = Vec::new();
-        while let Some(step) = version.0.and_then(|n| self.steps.get(n.get() as usize - 1)) {
-            path.push((version, *step));
-            if step.change == Change::Replace {
+        while let Some(node) = version.0.and_then(|n| self.nodes.get(n.get() as usize - 1)) {
+            path.push((version, *node));
+            if node.change == Change::Replace {
                 break;
             }
-            version = step.previous;
+            version = node.previous;
         }
         path.reverse();
         path

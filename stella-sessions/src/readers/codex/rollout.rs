@@ -15,14 +15,13 @@ use super::item::Item;
 use super::payload::{Meta, TurnContext};
 use super::record::{self, NoRecord, Record};
 use crate::model::{Depth, LineTally};
-use crate::records::{json, open_regular, skim, unreadable};
+use crate::records::{UUID_LENGTH, is_uuid, json, open_regular, skim, unreadable};
 use crate::{Problem, ProblemKind};
 
 /// What precedes the instructions in the first line fits in this, unless its paths are very long.
 const OPENING_BYTES: usize = 2048;
 /// How far to look for the workspace when the first line does not give it.
 const OPENING_RECORDS: usize = 64;
-const UUID_LENGTH: usize = 36;
 
 /// One file of one thread.
 #[derive(Debug, Default)]
@@ -215,14 +214,6 @@ fn ids_in(stem: &str) -> (Option<&str>, Option<&str>) {
     let Some(start) = starts.find(|&at| uuid_at(at).is_some()) else { return (None, None) };
     let end = start + UUID_LENGTH;
     (uuid_at(start), uuid_at(end + 1).filter(|_| stem[end..].starts_with('_')))
-}
-
-fn is_uuid(text: &str) -> bool {
-    let fits = |(at, byte): (usize, u8)| match at {
-        8 | 13 | 18 | 23 => byte == b'-',
-        _ => byte.is_ascii_hexdigit(),
-    };
-    text.len() == UUID_LENGTH && text.bytes().enumerate().all(fits)
 }
 
 /// Whether the id `one` was made before `other`, if both are UUIDs that start with their time.

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use super::edits;
 use crate::model::{Depth, Task, ToolCall, ToolKind};
 use crate::records::json::{self, lenient};
 use crate::records::scan::Raw;
+use crate::records::skim;
 
 pub(super) const COMMAND: &str = "exec_command";
 /// Our name for a command that the person ran, which Codex does not treat as a tool call.
@@ -50,9 +50,9 @@ pub(super) fn named(id: &str, name: String) -> ToolCall {
 /// The arguments that say most about a call, of whichever tool.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Arguments {
-    #[serde(alias = "cmd")]
-    command: Option<Box<RawValue>>,
+pub(super) struct Arguments<'a> {
+    #[serde(borrow, alias = "cmd")]
+    command: Option<Raw<'a>>,
     #[serde(alias = "working_directory", deserialize_with = "lenient")]
     pub workdir: Option<PathBuf>,
     /// A patch, where the tool takes JSON.
@@ -83,20 +83,20 @@ struct PlanStep {
     status: String,
 }
 
-impl Arguments {
+impl<'a> Arguments<'a> {
     /// Reads `input`. A model can write anything there, and what is not understood is absent.
-    pub fn of(input: &str) -> Self {
+    pub fn of(input: &'a str) -> Self {
         let object = Some(input).filter(|input| input.trim_start().starts_with('{'));
-        object.and_then(|input| json::parse_owned(input.as_bytes()).ok()).unwrap_or_default()
+        object.and_then(|input| skim(input.as_bytes())).unwrap_or_default()
     }
 
     /// The shell command that they ask for.
     pub fn command(&self) -> Option<Cow<'_, str>> {
-        command_line(Raw::new(self.command.as_ref()?.get().as_bytes()))
+        command_line(self.command?)
     }
 
     /// The patch, given the whole `input` of the patch tool.
-    pub fn patch<'a>(&'a self, input: &'a str) -> &'a str {
+    pub fn patch<'b>(&'b self, input: &'b str) -> &'b str {
         self.input.as_deref().unwrap_or(input)
     }
 

@@ -117,10 +117,7 @@ impl<'a> Conversation<'a> {
             let needed = [Some(0), last_prompt, headers.len().checked_sub(1)];
             for (index, &header) in headers.iter().enumerate() {
                 let is_wanted = !is_brief || needed.contains(&Some(index));
-                // A prompt that is not read still starts a turn.
-                if !(is_wanted && self.stored(out, id, header)) && is_prompt(header) {
-                    self.prompt(out, &Bubble::default());
-                }
+                self.listed(out, id, header, is_wanted);
             }
         } else {
             inline.into_iter().for_each(|bubble| self.bubble(out, bubble));
@@ -159,9 +156,7 @@ impl<'a> Conversation<'a> {
                         out.follow(parent);
                     }
                     out.mark(name);
-                    if !self.stored(out, id, header) && is_prompt(header) {
-                        self.prompt(out, &Bubble::default());
-                    }
+                    self.listed(out, id, header, true);
                     tip = Some(name);
                 }
                 parent = Some(name);
@@ -170,6 +165,13 @@ impl<'a> Conversation<'a> {
         if parent != tip {
             self.close_turn(out);
             out.follow(parent);
+        }
+    }
+
+    /// Describes the bubble of `header`, if it `is_wanted`. A prompt that is not read still starts a turn.
+    fn listed(&mut self, out: &mut Builder, id: &str, header: Json<'_>, is_wanted: bool) {
+        if !(is_wanted && self.stored(out, id, header)) && is_prompt(header) {
+            self.prompt(out, &Bubble::default());
         }
     }
 

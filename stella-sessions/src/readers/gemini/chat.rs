@@ -35,7 +35,7 @@ pub(super) struct Chat {
     /// The messages that a new list of them has not repeated yet.
     unlisted: HashSet<String>,
     prompt: Option<Prompt>,
-    step: Step,
+    reply: Reply,
     /// Whether a compression has begun to write the messages that it keeps.
     is_copying: bool,
     /// Whether the model has been sent something that it has not answered.
@@ -53,7 +53,7 @@ struct Prompt {
 
 /// What has been described of the model's latest message.
 #[derive(Default)]
-struct Step {
+struct Reply {
     id: String,
     has_thoughts: bool,
     has_text: bool,
@@ -200,7 +200,7 @@ impl Chat {
             self.unlisted.remove(id);
             return match speaker {
                 "user" => out.rewrite(id, message.content),
-                "gemini" => self.update_step(out, id, message),
+                "gemini" => self.update_reply(out, id, message),
                 _ => {}
             };
         }
@@ -214,12 +214,12 @@ impl Chat {
             "gemini" => {
                 self.end_list(out);
                 self.add(out, id, None);
-                self.step = Step { id: id.to_owned(), ..Step::default() };
+                self.reply = Reply { id: id.to_owned(), ..Reply::default() };
                 // With no tokens and nothing new to answer, it is the rest of the reply before it.
                 if std::mem::take(&mut self.is_asked) && message.model.is_present() {
                     call(out);
                 }
-                self.update_step(out, id, message);
+                self.update_reply(out, id, message);
             }
             _ => {
                 out.mark(id);
@@ -246,7 +246,7 @@ impl Chat {
         out.send(Role::User, content);
         match said {
             // They were sent from beside their calls, which is all that older versions have.
-            Said::Results => out.rewrite(&results_mark(&self.step.id), ""),
+            Said::Results => out.rewrite(&results_mark(&self.reply.id), ""),
             Said::Snapshot => self.compress(out, content),
             _ if self.is_copying => {}
             Said::Injection(LOOP) => {
@@ -294,8 +294,8 @@ impl Chat {
     }
 
     /// Takes in a copy of one of the model's messages. What it leaves out stays as it was.
-    fn update_step(&mut self, out: &mut Builder, id: &str, message: &Record<'_>) {
-        let (is_latest, at) = (self.step.id == id, out.time());
+    fn update_reply(&mut self, out: &mut Builder, id: &str, message: &Record<'_>) {
+        let (is_latest, at) = (self.reply.id == id, out.time());
         if is_latest && message.tokens.is_present() && out.call_of(id).is_none() {
             call(out);
         }
@@ -304,14 +304,14 @@ impl Chat {
             call.model = call.model.take().or_else(|| message.model.string());
         }
         if is_latest {
-            self.step.describe_prose(out, message);
+            self.reply.describe_prose(out, message);
         }
         for (index, record) in message.tool_calls.iter().flatten().enumerate() {
             let tool = record.id.string().unwrap_or_else(|| format!("{id}-{index}"));
-            if is_latest && !self.step.tools.contains(&tool) {
+            if is_latest && !self.reply.tools.contains(&tool) {
                 out.at(at);
                 self.delegations.extend(tools::ask(out, &tool, record));
-                self.step.tools.push(tool.clone());
+                self.reply.tools.push(tool.clone());
             }
             if tools::is_finished(record) {
                 out.mark(&results_mark(id));
@@ -319,13 +319,13 @@ impl Chat {
                 tools::finish(out, &tool, record, &mut self.delegations);
             }
         }
-        if is_latest && self.step.tools.is_empty() {
+        if is_latest && self.reply.tools.is_empty() {
             out.end(Outcome::Completed);
         }
     }
 }
 
-impl Step {
+impl Reply {
     fn describe_prose(&mut self, out: &mut Builder, message: &Record<'_>) {
         if !self.has_thoughts {
             out.details(|out| {

@@ -1,68 +1,86 @@
 //! Decoding the content of a JSON string.
 
+use memchr::memchr;
+
 use super::lanes::{first, is};
 
 const WINDOW: usize = 32;
+const BLOCK: usize = 64;
 const LONGEST_ESCAPE: usize = br"\u0000".len();
 
-/// The text of a string with this content. Invalid UTF-8 and a lone surrogate become U+FFFD, and
-/// what is no escape stays as it is written.
-pub(super) fn decode(mut rest: &[u8]) -> String {
-    let mut text = Vec::with_capacity(rest.len());
+/// What each byte stands for after a backslash, or 0.
+const SHORT_ESCAPES: [u8; 256] = {
+    let (written, meant) = (br#"ntrbf"\/"#, b"\n\t\r\x08\x0C\"\\/");
+    let (mut table, mut at) = ([0; 256], 0);
+    while at < written.len() {
+        table[written[at] as usize] = meant[at];
+        at += 1;
+    }
+    table
+};
+
+/// The text of a string with this content. A lone surrogate becomes U+FFFD, and what is no escape
+/// stays as it is written.
+pub(crate) fn decode(mut rest: &str) -> String {
+    let mut text = String::with_capacity(rest.len());
     loop {
         // Copying a whole window and taking back the excess is quicker than an exact copy.
-        let escape = match rest.first_chunk::<WINDOW>() {
-            Some(window) => {
-                text.extend_from_slice(window);
-                let Some(at) = first(window, is(b'\\')) else {
-                    rest = &rest[WINDOW..];
+        let at = match rest.split_at_checked(WINDOW) {
+            Some((window, after)) => {
+                text.push_str(window);
+                let Some(at) = first(window.as_bytes(), is(b'\\')) else {
+                    rest = after;
                     continue;
                 };
                 text.truncate(text.len() - WINDOW + at);
-                &rest[at..]
+                at
             }
             None => {
-                let at = rest.iter().position(|&byte| byte == b'\\');
-                text.extend_from_slice(&rest[..at.unwrap_or(rest.len())]);
-                let Some(at) = at else { break };
-                &rest[at..]
+                let at = memchr(b'\\', rest.as_bytes());
+                text.push_str(&rest[..at.unwrap_or(rest.len())]);
+                let Some(at) = at else { return text };
+                at
             }
         };
-        let (byte, length) = match escape.get(1) {
-            Some(b'n') => (b'\n', 2),
-            Some(b't') => (b'\t', 2),
-            Some(b'r') => (b'\r', 2),
-            Some(b'b') => (0x08, 2),
-            Some(b'f') => (0x0C, 2),
-            Some(&itself @ (b'"' | b'\\' | b'/')) => (itself, 2),
-            _ => match character(escape) {
-                Some((character, length)) => {
-                    text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
-                    rest = &escape[length..];
-                    continue;
-                }
-                None => (b'\\', 1),
-            },
-        };
-        text.push(byte);
-        rest = &escape[length..];
+        let (character, length) = escape(&rest.as_bytes()[at..]).unwrap_or(('\\', 1));
+        text.push(character);
+        rest = &rest[at + length..];
     }
-    String::from_utf8(text).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into())
 }
 
-/// The length of what [`decode`] gives, unless the content is damaged.
-pub(super) fn decoded_len(content: &[u8]) -> Option<usize> {
-    let (mut length, mut next) = (simdutf8::basic::from_utf8(content).ok()?.len(), 0);
-    for at in memchr::memchr_iter(b'\\', content) {
-        if at >= next {
-            let (decoded, written) = match content.get(at + 1)? {
-                b'n' | b't' | b'r' | b'b' | b'f' | b'"' | b'\\' | b'/' => (1, 2),
-                _ => character(&content[at..]).map(|(it, written)| (it.len_utf8(), written))?,
-            };
-            (length, next) = (length + decoded - written, at + written);
+/// The length of `text` once its escapes are decoded, unless one of them is wrong.
+pub(super) fn decoded_len(text: &[u8]) -> Option<usize> {
+    let (mut length, mut at) = (text.len(), 0);
+    loop {
+        while let Some(count) = text[at..].first_chunk().and_then(usual_escapes) {
+            (length, at) = (length - count, at + BLOCK);
         }
+        let Some(plain) = memchr(b'\\', &text[at..]) else { return Some(length) };
+        let (character, written) = escape(&text[at + plain..])?;
+        (length, at) = (length + character.len_utf8() - written, at + plain + written);
     }
-    Some(length)
+}
+
+/// How many escapes start in a block, if each is of a line feed, a tab or a quotation mark.
+#[inline(always)]
+fn usual_escapes(window: &[u8; BLOCK + 1]) -> Option<usize> {
+    // With no early exit, the compiler turns this into vector instructions.
+    let (mut count, mut has_other) = (0_u8, false);
+    for at in 0..BLOCK {
+        let (starts, next) = (window[at] == b'\\', window[at + 1]);
+        count = count.wrapping_add(u8::from(starts));
+        has_other |= starts & (next != b'n') & (next != b't') & (next != b'"');
+    }
+    (!has_other).then_some(count.into())
+}
+
+/// The character of the escape that `text` starts with, and the length of that escape.
+#[inline(always)]
+fn escape(text: &[u8]) -> Option<(char, usize)> {
+    match SHORT_ESCAPES[usize::from(*text.get(1)?)] {
+        0 => character(text),
+        byte => Some((byte.into(), 2)),
+    }
 }
 
 /// The character of the one or two `\uXXXX` escapes that `text` starts with, and their length.
@@ -80,11 +98,7 @@ pub(crate) fn unit(text: &[u8]) -> Option<u16> {
 
 /// Whether a string in `text` may hold a control character or a wrong escape. `false` is certain.
 pub(crate) fn may_be_damaged(text: &[u8]) -> bool {
-    // With no early exit, the compiler turns this into vector instructions.
-    text.iter().zip(text.get(1..).unwrap_or_default()).fold(false, |found, (&before, &byte)| {
-        let is_usual = br#"nrt"\/"#.iter().fold(false, |is, &usual| is | (byte == usual));
-        found | (byte < b' ') | (before == b'\\') & !is_usual
-    })
+    text.iter().fold(u8::MAX, |least, &byte| least.min(byte)) < b' ' || decoded_len(text).is_none()
 }
 
 /// Less than `most` bytes from the start of `content`, cut within no character and no escape.

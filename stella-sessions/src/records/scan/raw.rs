@@ -52,22 +52,22 @@ impl<'a> Raw<'a> {
     /// A string's text, with U+FFFD for invalid UTF-8 and for lone surrogate escapes.
     pub fn text(self) -> Option<Cow<'a, str>> {
         let [b'"', content @ .., b'"'] = self.0 else { return None };
-        Some(match memchr(b'\\', content).is_none().then(|| from_utf8(content)) {
-            Some(Ok(text)) => Cow::Borrowed(text),
-            _ => Cow::Owned(escapes::decode(content)),
-        })
+        let content = Self(content).source();
+        let has_escapes = memchr(b'\\', content.as_bytes()).is_some();
+        Some(if has_escapes { escapes::decode(&content).into() } else { content })
     }
 
     /// The length of a string's [text](Self::text).
     pub fn text_len(self) -> Option<usize> {
         let [b'"', content @ .., b'"'] = self.0 else { return None };
-        escapes::decoded_len(content).or_else(|| Some(self.text()?.len()))
+        let length = escapes::decoded_len(Self(content).source().as_bytes());
+        length.or_else(|| Some(self.text()?.len()))
     }
 
     /// As [`text`](Self::text), but what follows about `bytes` of it may be left out.
     pub fn text_start(self, bytes: usize) -> Option<Cow<'a, str>> {
-        let start = escapes::start(self.word(), bytes).map(escapes::decode);
-        start.map(Cow::Owned).or_else(|| self.text())
+        let start = escapes::start(self.word(), bytes);
+        start.map(|start| escapes::decode(&Self(start).source()).into()).or_else(|| self.text())
     }
 
     /// The value as it is written, with U+FFFD for invalid UTF-8.

@@ -75,10 +75,18 @@ proptest! {
     }
 
     #[test]
-    fn a_text_is_as_long_as_it_is_said_to_be(content in r#"(a|é|\\[n"\\q]|\\u00e9|\\ud83d|\\ude00|\\u){0,30}"#) {
+    fn a_text_is_as_long_as_it_is_said_to_be(content in r#"(a{0,40}|é|(\\[nt"]){0,20}|\\[\\q]|\\u00e9|\\ud83d|\\ude00|\\u){0,30}"#) {
         let string = format!(r#""{content}""#);
         let string = Raw::new(string.as_bytes());
         prop_assert_eq!(string.text_len(), string.text().map(|text| text.len()));
+    }
+
+    #[test]
+    fn a_text_is_decoded_or_refused_as_a_parser_does(content in r#"(a{0,40}|é{0,20}|😀|(\\[ntrbf"/\\]){0,9}|\\u00e9){0,20}(\\q|\\u1|\t)?a{0,70}"#) {
+        let string = format!(r#""{content}""#);
+        let parsed = serde_json::from_str::<String>(&string).ok();
+        let is_sound = !escapes::may_be_damaged(string.as_bytes());
+        prop_assert_eq!(Raw::new(string.as_bytes()).text().filter(|_| is_sound).map(String::from), parsed);
     }
 
     #[test]

@@ -38,6 +38,15 @@ impl Piece {
         }
         Self::Attached(texts.into_iter().map(|text| Message::new(Role::User, text)).collect())
     }
+
+    /// Whether, on a line of this `sort`, it fixes the place of all that was said before.
+    fn settles(&self, sort: Sort) -> bool {
+        match self {
+            Self::Said { is_only_thinking, .. } if sort == Sort::Assistant => !is_only_thinking,
+            Self::Said { messages, .. } => messages.iter().any(|it| it.role == Role::Tool),
+            _ => false,
+        }
+    }
 }
 
 /// What has been learnt of one file's chain.
@@ -65,14 +74,20 @@ impl Chain {
             if !matches!(sort, Sort::User | Sort::Assistant | Sort::Attachment) {
                 continue;
             }
-            match self.pieces.get_or(node, || source.node(node, Piece::of)) {
-                Some(Piece::Said { messages, is_only_thinking }) if sort == Sort::Assistant => {
-                    draft.reply(source.index.nodes[node].step, messages, *is_only_thinking);
+            let Some(piece) = self.pieces.get_or(node, || source.node(node, Piece::of)) else {
+                is_broken = true;
+                continue;
+            };
+            match piece {
+                Piece::Said { messages, is_only_thinking } if sort == Sort::Assistant => {
+                    draft.reply(source.index.nodes[node].reply, messages, *is_only_thinking);
                 }
-                Some(Piece::Said { messages, .. }) => draft.say(messages),
-                Some(Piece::Attached(messages)) => draft.attach(messages),
-                Some(Piece::Snapshot(snapshot)) => preamble = Some((node, snapshot.clone())),
-                None => is_broken = true,
+                Piece::Said { messages, .. } => draft.said.extend_from_slice(messages),
+                Piece::Attached(messages) => draft.attach(messages),
+                Piece::Snapshot(snapshot) => preamble = Some((node, snapshot.clone())),
+            }
+            if piece.settles(sort) {
+                draft.flush();
             }
         }
         let mut context = Context { fidelity: Fidelity::Approximate, ..Context::default() };
@@ -100,6 +115,27 @@ impl Chain {
         }
         context.notes.extend(notes.into_iter().map(String::from));
         context
+    }
+
+    /// The contexts of two `paths`, if the second continues the first, without the messages that no
+    /// later line can change.
+    pub fn abridge(&mut self, source: &Source<'_>, paths: [Path; 2]) -> Option<[Context; 2]> {
+        let sort = |node: usize| source.index.nodes[node].sort;
+        let added = paths[1].nodes.strip_prefix(&paths[0].nodes[..])?;
+        if added.iter().any(|&node| sort(node) == Sort::Clearing) {
+            return None;
+        }
+        let settled = paths[0].nodes.iter().rposition(|&node| {
+            let piece = || source.node(node, Piece::of);
+            matches!(sort(node), Sort::User | Sort::Assistant)
+                && self.pieces.get_or(node, piece).is_some_and(|piece| piece.settles(sort(node)))
+        })?;
+        Some(paths.map(|mut path| {
+            let mut places = 0..;
+            let is_said = |node| matches!(sort(node), Sort::User | Sort::Assistant);
+            path.nodes.retain(|&node| places.next() >= Some(settled) || !is_said(node));
+            self.rebuild(source, &path, "")
+        }))
     }
 }
 
@@ -134,25 +170,17 @@ struct Draft {
     said: Vec<Message>,
     /// The start of a reply, which is not sent if nothing but thinking comes of it.
     thinking: Vec<Message>,
-    step: Option<Key>,
+    reply: Option<Key>,
 }
 
 impl Draft {
-    fn reply(&mut self, step: Option<Key>, messages: &[Message], is_only_thinking: bool) {
-        if std::mem::replace(&mut self.step, step) != step {
+    fn reply(&mut self, reply: Option<Key>, messages: &[Message], is_only_thinking: bool) {
+        if std::mem::replace(&mut self.reply, reply) != reply {
             self.thinking.clear();
         }
         self.thinking.extend_from_slice(messages);
         if !is_only_thinking {
             self.said.append(&mut self.thinking);
-            self.flush();
-        }
-    }
-
-    fn say(&mut self, messages: &[Message]) {
-        self.said.extend_from_slice(messages);
-        if messages.iter().any(|message| message.role == Role::Tool) {
-            self.flush();
         }
     }
 

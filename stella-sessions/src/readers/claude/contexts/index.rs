@@ -36,7 +36,7 @@ pub(super) struct Node {
     pub parent: Option<Key>,
     pub is_sidechain: bool,
     /// The reply that it is a part of, or whose tool call it answers.
-    pub step: Option<Key>,
+    pub reply: Option<Key>,
 }
 
 /// The index of one file.
@@ -47,8 +47,8 @@ pub(in crate::readers::claude) struct Index {
     pub(super) nodes: Vec<Node>,
     /// The node with each id, in the order of the ids once it is [finished](Self::finish).
     by_uuid: Vec<(Key, usize)>,
-    /// The nodes that are in a step, by step. Filled by [`finish`](Self::finish).
-    by_step: Vec<usize>,
+    /// The nodes that are in a reply, by reply. Filled by [`finish`](Self::finish).
+    by_reply: Vec<usize>,
     /// The reply of each tool call that has no result yet.
     running: KeyMap<Key>,
     reply_keys: ReplyKeys,
@@ -62,7 +62,7 @@ impl Index {
             path: Arc::clone(path),
             nodes: Vec::new(),
             by_uuid: Vec::new(),
-            by_step: Vec::new(),
+            by_reply: Vec::new(),
             running: KeyMap::default(),
             reply_keys: ReplyKeys::default(),
             pieces: Vec::new(),
@@ -102,27 +102,27 @@ impl Index {
             _ if record.is_system("api_error") => Sort::LateError,
             _ => Sort::Silent,
         };
-        let mut step = self.reply_keys.take(record, line).filter(|_| sort == Sort::Assistant);
+        let mut reply = self.reply_keys.take(record, line).filter(|_| sort == Sort::Assistant);
         for block in &record.message.blocks {
             let Some(tool_call) = Key::of(block.tool_id) else { continue };
             if block.is_tool_use() {
-                self.running.extend(step.map(|step| (tool_call, step)));
+                self.running.extend(reply.map(|reply| (tool_call, reply)));
             } else {
-                step = step.or(self.running.remove(&tool_call));
+                reply = reply.or(self.running.remove(&tool_call));
             }
         }
         let (parent, is_sidechain) = (Key::of(record.parent), record.on_sidechain());
-        self.nodes.push(Node { line, span, sort, parent, is_sidechain, step });
+        self.nodes.push(Node { line, span, sort, parent, is_sidechain, reply });
     }
 
     /// Makes it ready for questions. Sorting once is quicker than keeping large hash tables.
     pub(super) fn finish(&mut self) {
         self.by_uuid.sort_unstable();
         self.drop_repeats();
-        let steps = self.nodes.iter().zip(0..).filter_map(|(node, at)| Some((node.step?, at)));
-        let mut steps: Vec<_> = steps.collect();
-        steps.sort_unstable();
-        self.by_step = steps.into_iter().map(|(_, node)| node).collect();
+        let replies = self.nodes.iter().zip(0..).filter_map(|(node, at)| Some((node.reply?, at)));
+        let mut replies: Vec<_> = replies.collect();
+        replies.sort_unstable();
+        self.by_reply = replies.into_iter().map(|(_, node)| node).collect();
         self.pieces.sort_unstable_by_key(|(key, span)| (*key, Reverse(span.offset())));
     }
 
@@ -158,10 +158,11 @@ impl Index {
     }
 
     /// The lines of a reply and of its tools' results.
-    pub(super) fn step(&self, step: Key) -> &[usize] {
-        let step_of = |node: &usize| self.nodes[*node].step;
-        let from = &self.by_step[self.by_step.partition_point(|node| step_of(node) < Some(step))..];
-        &from[..from.partition_point(|node| step_of(node) == Some(step))]
+    pub(super) fn reply(&self, reply: Key) -> &[usize] {
+        let reply_of = |node: &usize| self.nodes[*node].reply;
+        let from =
+            &self.by_reply[self.by_reply.partition_point(|node| reply_of(node) < Some(reply))..];
+        &from[..from.partition_point(|node| reply_of(node) == Some(reply))]
     }
 
     /// The latest record of this name.

@@ -40,6 +40,13 @@ impl Rebuilder {
         }
     }
 
+    /// The file and the node that record `call`.
+    fn place_of(&self, call: CallRef<'_>) -> Option<(usize, usize)> {
+        let origin = &call.event.origin;
+        let file = self.files.iter().position(|file| file.index.path == origin.path)?;
+        Some((file, self.files[file].index.on_line(origin.line?)?))
+    }
+
     /// A fork has its parent's replies, and not the requests that they answer.
     fn inherited(&mut self, reply: Key) -> Option<Context> {
         self.ancestors.iter_mut().find_map(|(ancestor, file)| {
@@ -47,7 +54,7 @@ impl Rebuilder {
                 *file = Index::of(&ancestor.path).map(File::new);
             }
             let file = file.as_mut()?;
-            let node = *file.index.step(reply).first()?;
+            let node = *file.index.reply(reply).first()?;
             Some(file.before_reply(node))
         })
     }
@@ -76,13 +83,11 @@ impl Rebuilder {
 
 impl Contexts for Rebuilder {
     fn rebuild(&mut self, call: CallRef<'_>) -> Context {
-        let origin = &call.event.origin;
-        let file = self.files.iter().position(|file| file.index.path == origin.path);
-        let node = file.and_then(|file| self.files[file].index.on_line(origin.line?));
-        let reply = file.zip(node).and_then(|(file, node)| self.files[file].index.nodes[node].step);
+        let place = self.place_of(call);
+        let reply = place.and_then(|(file, node)| self.files[file].index.nodes[node].reply);
         let inherited = reply.filter(|_| call.event.inherited);
         let context = inherited.and_then(|reply| self.inherited(reply)).or_else(|| {
-            let (file, node) = file.zip(node).filter(|_| call.call.has_context)?;
+            let (file, node) = place.filter(|_| call.call.has_context)?;
             match self.files[file].index.nodes[node].sort {
                 Sort::Assistant => Some(self.files[file].before_reply(node)),
                 _ => self.side_call(file, node),
@@ -90,6 +95,14 @@ impl Contexts for Rebuilder {
         });
         context
             .unwrap_or_else(|| Context::unknown("The records do not say what this call was sent."))
+    }
+
+    fn abridge(&mut self, earlier: CallRef<'_>, later: CallRef<'_>) -> Option<[Context; 2]> {
+        let own = |call: CallRef<'_>| {
+            self.place_of(call).filter(|_| call.call.has_context && !call.event.inherited)
+        };
+        let ((file, earlier), (other, later)) = (own(earlier)?, own(later)?);
+        (file == other).then(|| self.files[file].abridge([earlier, later]))?
     }
 }
 
@@ -105,6 +118,18 @@ impl File {
     fn new(mut index: Index) -> Self {
         index.finish();
         Self { index, requests: Requests::default(), chain: Chain::default() }
+    }
+
+    /// What was sent to get each of two `replies`, abridged, if both must be rebuilt from the chain.
+    fn abridge(&mut self, replies: [usize; 2]) -> Option<[Context; 2]> {
+        let source = self.index.open().ok()?;
+        let has_request = |node| source.node(node, |record| record.request_ref.is_present());
+        let is_plain = |node: usize| {
+            self.index.nodes[node].sort == Sort::Assistant && has_request(node) == Some(false)
+        };
+        let paths = replies.map(|node| is_plain(node).then(|| Path::before(&source, node)));
+        let [Some(earlier), Some(later)] = paths else { return None };
+        self.chain.abridge(&source, [earlier, later])
     }
 
     /// What was sent to get the reply that starts at `node`.

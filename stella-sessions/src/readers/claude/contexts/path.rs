@@ -19,16 +19,16 @@ impl Path {
     /// The lines before the reply that starts at `node`.
     pub fn before(source: &Source<'_>, node: usize) -> Self {
         let mut path = Self::walk(source, node);
-        let own = source.index.nodes[node].step;
+        let own = source.index.nodes[node].reply;
         path.nodes.retain(|&other| {
-            other != node && (own.is_none() || source.index.nodes[other].step != own)
+            other != node && (own.is_none() || source.index.nodes[other].reply != own)
         });
-        path.with_whole_steps(source, node)
+        path.with_whole_replies(source, node)
     }
 
     /// The lines up to and including `node`.
     pub fn through(source: &Source<'_>, node: usize) -> Self {
-        Self::walk(source, node).with_whole_steps(source, node + 1)
+        Self::walk(source, node).with_whole_replies(source, node + 1)
     }
 
     fn walk(source: &Source<'_>, from: usize) -> Self {
@@ -90,15 +90,15 @@ impl Path {
 
     /// Parallel tool calls make a tree, of which a walk sees one branch. This puts each whole reply
     /// and then all its results where its first line stood, as far as they come before `end`.
-    fn with_whole_steps(mut self, source: &Source<'_>, end: usize) -> Self {
-        let (index, mut steps) = (source.index, HashSet::default());
+    fn with_whole_replies(mut self, source: &Source<'_>, end: usize) -> Self {
+        let (index, mut replies) = (source.index, HashSet::default());
         let walked = std::mem::take(&mut self.nodes);
         let on_path: HashSet<usize> = walked.iter().copied().collect();
         for &at in &walked {
-            match index.nodes[at].step {
+            match index.nodes[at].reply {
                 None => self.nodes.push(at),
-                Some(step) if steps.insert(step) => {
-                    let lines = index.step(step).iter().copied();
+                Some(reply) if replies.insert(reply) => {
+                    let lines = index.reply(reply).iter().copied();
                     let lines = lines.filter(|line| *line < end || on_path.contains(line));
                     let (reply, results): (Vec<_>, Vec<_>) =
                         lines.partition(|&line| index.nodes[line].sort == Sort::Assistant);

@@ -203,8 +203,8 @@ fn as_sent(source: &Source<'_>, node: usize) -> Option<Vec<u8>> {
     match nodes[node].sort {
         Sort::User => source.node(node, |record| record.message.whole.bytes().to_vec()),
         Sort::Assistant => {
-            let step = nodes[node].step.map(|step| source.index.step(step));
-            let lines = step.unwrap_or(std::slice::from_ref(&node));
+            let reply = nodes[node].reply.map(|reply| source.index.reply(reply));
+            let lines = reply.unwrap_or(std::slice::from_ref(&node));
             if lines.first() != Some(&node) {
                 return None;
             }

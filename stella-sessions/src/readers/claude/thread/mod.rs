@@ -18,7 +18,7 @@ use jiff::Timestamp;
 use self::branches::Branches;
 pub(super) use self::notices::injected_texts;
 use self::queue::Queue;
-use self::replies::Step;
+use self::replies::Reply;
 use self::retries::Attempts;
 pub(super) use self::tools::Spawn;
 use self::tools::Started;
@@ -90,9 +90,9 @@ pub(super) struct Thread {
     is_in_shared_start: bool,
     queue: Queue,
     reply_keys: ReplyKeys,
-    steps: KeyMap<Step>,
-    /// The step that may still get more lines.
-    latest_step: Option<Key>,
+    replies: KeyMap<Reply>,
+    /// The reply that may still get more lines.
+    latest_reply: Option<Key>,
     tools: KeyMap<Started>,
     compaction: Option<Place>,
     attempts: Attempts,
@@ -116,8 +116,8 @@ impl Thread {
             is_in_shared_start: false,
             queue: Queue::default(),
             reply_keys: ReplyKeys::default(),
-            steps: KeyMap::default(),
-            latest_step: None,
+            replies: KeyMap::default(),
+            latest_reply: None,
             tools: KeyMap::default(),
             compaction: None,
             attempts: Attempts::default(),
@@ -174,7 +174,7 @@ impl Thread {
     pub fn finish(mut self, was_working: bool) -> Conversation {
         self.drop_command();
         if was_working {
-            self.latest_step = None;
+            self.latest_reply = None;
             if matches!(self.ending, Ending::Answered) {
                 self.ending = Ending::Open;
             }
@@ -214,7 +214,7 @@ impl Thread {
     }
 
     fn close_turn(&mut self) {
-        self.end_step(false);
+        self.end_reply(false);
         self.compaction = None;
         let ending = std::mem::take(&mut self.ending);
         let Some(turn) = self.read.turns.last_mut() else { return };

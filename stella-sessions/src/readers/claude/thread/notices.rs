@@ -23,7 +23,7 @@ impl Thread {
         let content = || record.line.get("content").text().unwrap_or_default();
         // The Stop hook runs once a reply has ended, even if the reply's last line is not here.
         if record.subtype.word() == b"stop_hook_summary" && self.is_running() {
-            self.latest_step = None;
+            self.latest_reply = None;
             self.advance(Ending::Answered);
         }
         match record.subtype.word() {

@@ -94,7 +94,7 @@ impl Thread {
 
     pub(super) fn interrupt(&mut self, text: &str) {
         self.answer_command();
-        self.end_step(true);
+        self.end_reply(true);
         self.advance(Ending::Recorded(Outcome::Cancelled));
         if self.depth.wants_every_event() {
             self.emit(EventKind::Interrupt(Incident::new(text)));

@@ -9,7 +9,7 @@ use crate::records::elapsed_ms;
 
 /// What is known of a call while its lines come in.
 #[derive(Debug)]
-pub(super) struct Step {
+pub(super) struct Reply {
     place: Place,
     has_prose: bool,
     has_tool_call: bool,
@@ -30,28 +30,28 @@ impl Thread {
             return;
         }
         self.ensure_turn(record);
-        if !self.steps.contains_key(&key) {
-            self.start_step(record, key);
+        if !self.replies.contains_key(&key) {
+            self.start_reply(record, key);
         }
         self.count(record, key);
         for block in &record.message.blocks {
             self.block(record, block, key);
         }
-        let Some(step) = self.steps.get(&key) else { return };
+        let Some(reply) = self.replies.get(&key) else { return };
         let ending = match record.message.stop_reason.word() {
-            _ if step.has_tool_call && record.message.stop_reason.word() != b"end_turn" => {
+            _ if reply.has_tool_call && record.message.stop_reason.word() != b"end_turn" => {
                 Ending::Open
             }
             b"end_turn" | b"stop_sequence" => Ending::Recorded(Outcome::Completed),
-            b"" if step.has_prose && !step.owes_stop_reason => Ending::Answered,
+            b"" if reply.has_prose && !reply.owes_stop_reason => Ending::Answered,
             b"" | b"tool_use" | b"pause_turn" => Ending::Open,
             other => Ending::Recorded(Outcome::Other(String::from_utf8_lossy(other).into())),
         };
         self.advance(ending);
     }
 
-    fn start_step(&mut self, record: &Record<'_>, key: Key) {
-        self.end_step(false);
+    fn start_reply(&mut self, record: &Record<'_>, key: Key) {
+        self.end_reply(false);
         let message = &record.message;
         // Without a request id, the reply's id may be one that a relay gives to every reply.
         let at = record.at.filter(|_| !record.request_id.is_present());
@@ -79,7 +79,7 @@ impl Thread {
         } else {
             self.read.calls_without_request += 1;
         }
-        let step = Step {
+        let reply = Reply {
             place,
             has_prose: false,
             has_tool_call: false,
@@ -87,8 +87,8 @@ impl Thread {
             has_final_usage: false,
             inner_calls,
         };
-        self.steps.insert(key, step);
-        self.latest_step = Some(key);
+        self.replies.insert(key, reply);
+        self.latest_reply = Some(key);
         if let Some(reason) = message.diagnostics.get("cache_miss_reason").get("type").text() {
             self.emit_text(EventKind::Note, "cache_miss", &reason);
         }
@@ -103,8 +103,8 @@ impl Thread {
 
     /// Every line of a call repeats its usage, and only the output grows.
     fn count(&mut self, record: &Record<'_>, key: Key) {
-        let Some(step) = self.steps.get_mut(&key) else { return };
-        let event = &mut self.read.turns[step.place.turn].events[step.place.event];
+        let Some(reply) = self.replies.get_mut(&key) else { return };
+        let event = &mut self.read.turns[reply.place.turn].events[reply.place.event];
         let EventKind::Call(call) = &mut event.kind else { return };
         if call.finish_reason.is_none() {
             call.finish_reason = record.message.stop_reason.string();
@@ -118,19 +118,19 @@ impl Thread {
             usage.bill(call);
             call.cost_usd = record.cost_usd.parse().filter(|cost| *cost >= 0.0).or(call.cost_usd);
         }
-        step.has_final_usage |= record.message.stop_reason.is_present();
-        call.output_is_partial = !step.has_final_usage;
-        let inner_calls = usage.inner_calls(call).into_iter().skip(step.inner_calls);
-        step.inner_calls += inner_calls.len();
+        reply.has_final_usage |= record.message.stop_reason.is_present();
+        call.output_is_partial = !reply.has_final_usage;
+        let inner_calls = usage.inner_calls(call).into_iter().skip(reply.inner_calls);
+        reply.inner_calls += inner_calls.len();
         for inner in inner_calls {
             self.emit(EventKind::Call(Box::new(inner)));
         }
     }
 
     fn block(&mut self, record: &Record<'_>, block: &Block<'_>, key: Key) {
-        if let Some(step) = self.steps.get_mut(&key) {
-            step.has_tool_call |= block.kind == b"tool_use";
-            step.has_prose |= block.kind == b"text";
+        if let Some(reply) = self.replies.get_mut(&key) {
+            reply.has_tool_call |= block.kind == b"tool_use";
+            reply.has_prose |= block.kind == b"text";
         }
         if block.is_tool_use() {
             self.tool_use(block, key);
@@ -146,15 +146,15 @@ impl Thread {
     }
 
     /// No more lines of the latest call will come, so it can be told whether it was cut.
-    pub(super) fn end_step(&mut self, is_interrupted: bool) {
-        let Some(step) = self.latest_step.take().and_then(|key| self.steps.get(&key)) else {
+    pub(super) fn end_reply(&mut self, is_interrupted: bool) {
+        let Some(reply) = self.latest_reply.take().and_then(|key| self.replies.get(&key)) else {
             return;
         };
-        let seems_whole = step.has_prose && !step.owes_stop_reason && !is_interrupted;
-        if step.has_tool_call || seems_whole {
+        let seems_whole = reply.has_prose && !reply.owes_stop_reason && !is_interrupted;
+        if reply.has_tool_call || seems_whole {
             return;
         }
-        let place = step.place;
+        let place = reply.place;
         let event = self.event(place);
         let EventKind::Call(call) = &mut event.kind else { return };
         call.cut = call.finish_reason.is_none();
@@ -171,7 +171,7 @@ impl Thread {
     /// The program's own report that a request failed for good.
     fn failure(&mut self, record: &Record<'_>) {
         self.ensure_turn(record);
-        self.end_step(false);
+        self.end_reply(false);
         self.advance(Ending::Recorded(Outcome::Failed));
         let text = prose(&record.message.blocks);
         if let Some(limit) = record.at.and_then(|at| limits::reached(&text, at)) {

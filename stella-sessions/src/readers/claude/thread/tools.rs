@@ -17,7 +17,7 @@ use crate::records::{elapsed_ms, json};
 #[derive(Debug)]
 pub(super) struct Started {
     place: Place,
-    step: Key,
+    reply: Key,
     /// Its whole input, if what it did is read from that.
     input: Vec<u8>,
     spawn: Option<usize>,
@@ -72,9 +72,9 @@ fn classify(name: &str) -> (ToolKind, &'static str) {
 }
 
 impl Thread {
-    pub(super) fn tool_use(&mut self, block: &Block<'_>, step: Key) {
+    pub(super) fn tool_use(&mut self, block: &Block<'_>, reply: Key) {
         let key = Key::new(block.tool_id.word());
-        if self.tools.get(&key).is_some_and(|known| known.step == step) {
+        if self.tools.get(&key).is_some_and(|known| known.reply == reply) {
             return;
         }
         let tool = self.describe(block);
@@ -83,7 +83,7 @@ impl Thread {
             if is_read_later && self.depth.wants_every_event() { block.body.bytes() } else { &[] };
         let spawn = (tool.kind == ToolKind::SubAgent).then(|| self.spawn(&tool, block.body));
         if let Some(place) = self.emit(EventKind::Tool(Box::new(tool))) {
-            self.tools.insert(key, Started { place, step, input: input.to_vec(), spawn });
+            self.tools.insert(key, Started { place, reply, input: input.to_vec(), spawn });
         }
     }
 

@@ -24,9 +24,9 @@ pub(super) struct Calls {
     /// Whether the next count may repeat one in a file that is gone.
     pub lacks_earlier_counts: bool,
     /// The call that the next item or usage may belong to.
-    open: Option<Step>,
+    open: Option<Reply>,
     /// The call that has just ended, if nothing was said since.
-    previous: Option<Step>,
+    previous: Option<Reply>,
     /// Whether a request was announced that has shown nothing yet.
     is_requested: bool,
     /// The fingerprints of the counts so far.
@@ -55,11 +55,11 @@ impl Calls {
 
 /// What has been seen of one call.
 #[derive(Clone, Copy, Default)]
-struct Step {
+struct Reply {
     place: Place,
     has_usage: bool,
     has_items: bool,
-    has_reply: bool,
+    has_prose: bool,
     has_tools: bool,
     has_outputs: bool,
     /// Whether its stream seems to have ended early. Usage that arrives disproves it.
@@ -73,19 +73,22 @@ impl Replay<'_> {
         match kind {
             ItemKind::Assistant | ItemKind::Reasoning if is_made_up => {}
             ItemKind::Assistant | ItemKind::Reasoning | ItemKind::Call | ItemKind::HostedCall => {
-                let is_over = |step: Step| !step.has_usage && (step.is_broken || step.has_outputs);
+                let is_over =
+                    |reply: Reply| !reply.has_usage && (reply.is_broken || reply.has_outputs);
                 if self.calls.open.is_some_and(is_over) {
                     self.close_call();
                 }
-                let step = self.open_call(stamp);
-                step.has_items = true;
-                step.has_reply |= kind == ItemKind::Assistant;
-                step.has_tools |= kind == ItemKind::Call;
+                let reply = self.open_call(stamp);
+                reply.has_items = true;
+                reply.has_prose |= kind == ItemKind::Assistant;
+                reply.has_tools |= kind == ItemKind::Call;
             }
-            ItemKind::Output => self.calls.open.iter_mut().for_each(|step| step.has_outputs = true),
+            ItemKind::Output => {
+                self.calls.open.iter_mut().for_each(|reply| reply.has_outputs = true)
+            }
             ItemKind::User | ItemKind::Letter => {
                 // An interrupt is announced to the model before it is recorded as an event.
-                self.calls.open.iter_mut().for_each(|step| step.is_broken |= !step.has_tools);
+                self.calls.open.iter_mut().for_each(|reply| reply.is_broken |= !reply.has_tools);
                 self.close_call();
                 self.calls.previous = None;
             }
@@ -108,7 +111,7 @@ impl Replay<'_> {
     }
 
     pub(super) fn call_broke_off(&mut self) {
-        self.calls.open.iter_mut().for_each(|step| step.is_broken = true);
+        self.calls.open.iter_mut().for_each(|reply| reply.is_broken = true);
     }
 
     pub(super) fn usage_record(&mut self, record: UsageRecord<'_>, stamp: &Stamp) {
@@ -125,11 +128,11 @@ impl Replay<'_> {
             return self.trailing_record(turn, record, usage, stamp);
         }
         // A count that came first may have been of the same call.
-        if let (None, Some(step)) = (self.calls.open, self.calls.previous)
+        if let (None, Some(reply)) = (self.calls.open, self.calls.previous)
             && self.turns.open.as_ref().is_some_and(|open| !open.has_usage_records)
-            && self.call_at(step.place).is_some_and(|call| call.usage == usage)
+            && self.call_at(reply.place).is_some_and(|call| call.usage == usage)
         {
-            self.calls.open = Some(step);
+            self.calls.open = Some(reply);
         }
         if let Some(call) = self.count(usage, stamp) {
             call.response_id = record.response_id;
@@ -181,23 +184,23 @@ impl Replay<'_> {
         if std::mem::take(&mut self.calls.lacks_earlier_counts) || !is_new || is_echo {
             return self.count_repeated();
         }
-        if self.calls.open.is_some_and(|step| step.has_usage) {
+        if self.calls.open.is_some_and(|reply| reply.has_usage) {
             self.close_call();
         }
         let usage = self.known_usage(tokens, stamp);
         self.count(usage, stamp);
-        self.copies.count(self.calls.open.map(|step| step.place), key);
+        self.copies.count(self.calls.open.map(|reply| reply.place), key);
         // Where turns are not announced, a call's items can follow its count. Where lines are
         // numbered, its usage record can.
         let awaits_more = self.calls.is_paginated || !self.turns.is_announced();
-        if !awaits_more || self.calls.open.is_some_and(|step| step.has_items) {
+        if !awaits_more || self.calls.open.is_some_and(|reply| reply.has_items) {
             self.close_call();
         }
     }
 
     /// A stream that ends early makes Codex write its latest count again.
     fn count_repeated(&mut self) {
-        self.calls.open.iter_mut().for_each(|step| step.is_broken |= step.has_items);
+        self.calls.open.iter_mut().for_each(|reply| reply.is_broken |= reply.has_items);
     }
 
     fn size_estimated(&mut self, tokens: u64) {
@@ -222,9 +225,9 @@ impl Replay<'_> {
 
     /// Gives `usage` to the open call, or to a new one.
     fn count(&mut self, usage: Option<Usage>, stamp: &Stamp) -> Option<&mut Call> {
-        let step = self.open_call(stamp);
-        step.has_usage = true;
-        let place = step.place;
+        let reply = self.open_call(stamp);
+        reply.has_usage = true;
+        let place = reply.place;
         let size = usage.map(|usage| usage.input_tokens.saturating_add(usage.output_tokens));
         self.calls.sizes = [size, self.calls.sizes[0]];
         self.calls.estimate = None;
@@ -234,22 +237,22 @@ impl Replay<'_> {
         Some(call)
     }
 
-    fn open_call(&mut self, stamp: &Stamp) -> &mut Step {
-        let step = match self.calls.open.take() {
-            Some(step) => step,
+    fn open_call(&mut self, stamp: &Stamp) -> &mut Reply {
+        let reply = match self.calls.open.take() {
+            Some(reply) => reply,
             None => self.begin_call(stamp),
         };
-        self.calls.open.insert(step)
+        self.calls.open.insert(reply)
     }
 
-    fn begin_call(&mut self, stamp: &Stamp) -> Step {
+    fn begin_call(&mut self, stamp: &Stamp) -> Reply {
         // Only a prompt can be answered: work that has none goes on in the same turn.
         self.turns.open.iter_mut().for_each(|open| open.is_answered &= open.has_prompt);
         self.ensure_turn(stamp);
         self.offer_goal(stamp);
         (self.calls.is_requested, self.calls.compaction) = (false, None);
         let event = stamp.event(EventKind::Call(Box::new(self.new_call())));
-        Step { place: self.turns.add_to(self.turns.list.len() - 1, event), ..Step::default() }
+        Reply { place: self.turns.add_to(self.turns.list.len() - 1, event), ..Reply::default() }
     }
 
     fn new_call(&self) -> Call {
@@ -266,20 +269,20 @@ impl Replay<'_> {
     }
 
     pub(super) fn close_call(&mut self) -> Option<()> {
-        let step = self.calls.open.take()?;
-        self.calls.previous = Some(step);
-        let lacks_usage = !step.has_usage && self.session.records.has(Fact::Usage);
-        let is_cut = lacks_usage && (step.is_broken || !step.has_items);
-        self.call_at(step.place)?.cut = is_cut;
-        self.calls.uncounted.extend(lacks_usage.then_some(step.place));
-        self.turns.open.as_mut()?.is_answered = step.has_reply && !step.has_tools && !is_cut;
+        let reply = self.calls.open.take()?;
+        self.calls.previous = Some(reply);
+        let lacks_usage = !reply.has_usage && self.session.records.has(Fact::Usage);
+        let is_cut = lacks_usage && (reply.is_broken || !reply.has_items);
+        self.call_at(reply.place)?.cut = is_cut;
+        self.calls.uncounted.extend(lacks_usage.then_some(reply.place));
+        self.turns.open.as_mut()?.is_answered = reply.has_prose && !reply.has_tools && !is_cut;
         Some(())
     }
 
     /// The call at the end of the records may still be under way, and so has lost nothing yet.
     pub(super) fn leave_call_open(&mut self) {
         if self.session.records.has(Fact::Usage) {
-            self.calls.open.take_if(|step| !step.has_usage && !step.is_broken);
+            self.calls.open.take_if(|reply| !reply.has_usage && !reply.is_broken);
         }
     }
 
@@ -315,10 +318,10 @@ impl Replay<'_> {
         self.change(record.change(), span);
         // The server's summary is no item, and older versions do not count its call at all.
         let is_local = !record.message.word().is_empty();
-        let wrote_it = |step: &Step| !step.has_tools && (is_local || !step.has_items);
+        let wrote_it = |reply: &Reply| !reply.has_tools && (is_local || !reply.has_items);
         let summariser = self.calls.previous.take().filter(wrote_it);
-        if let Some(step) = summariser {
-            self.recast_as_summary(step.place);
+        if let Some(reply) = summariser {
+            self.recast_as_summary(reply.place);
         }
         self.ensure_turn(stamp);
         let summary = self.depth.wants_every_event().then(|| record.message.text()).flatten();

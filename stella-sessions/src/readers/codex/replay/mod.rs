@@ -244,7 +244,7 @@ impl<'a> Replay<'a> {
             self.declare(Fact::ToolDefinitions);
         }
         if kind != ItemKind::Snapshot {
-            self.change(Change::Append, span);
+            self.change(Change::Append(kind), span);
         }
     }
 

@@ -67,7 +67,7 @@ impl Replay<'_> {
     fn wish(
         &self,
         tool: &ToolCall,
-        arguments: &Arguments,
+        arguments: &Arguments<'_>,
         input: &str,
         stamp: &Stamp,
     ) -> Option<Wish> {
