@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use clap::{Parser, ValueEnum};
 use generate::{ABSENT_WORD, Agent, COMMON_WORD, RARE_WORD, SHOP, SITE, Totals};
 use measure::{Subject, size};
+use stella_sessions::{Catalog, Environment, Scope};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
@@ -91,7 +92,13 @@ fn main() -> Result {
 impl Options {
     fn subject<'a>(&'a self, home: &'a Path, records: &[&str]) -> Subject<'a> {
         let records = records.iter().map(|folder| home.join(folder)).filter(|path| path.exists());
-        Subject { inspect: &self.inspect, home, records: records.collect(), runs: self.runs.into() }
+        Subject {
+            inspect: &self.inspect,
+            home,
+            records: records.collect(),
+            runs: self.runs.into(),
+            input: None,
+        }
     }
 
     /// Generates a home unless it was kept, checks what `inspect` counts in it, and measures.
@@ -177,5 +184,17 @@ fn long_session(subject: &Subject<'_>, agent: Agent) -> Result {
     for command in commands {
         subject.report(&[&command, &["-C", SHOP][..]].concat())?;
     }
+    if agent == Agent::Claude {
+        status_line(subject)?;
+    }
     Ok(())
+}
+
+/// Times the status line of the home's only session.
+fn status_line(subject: &Subject<'_>) -> Result {
+    let found = Catalog::new(Environment::at(subject.home)).discover(&Scope::All);
+    let transcript = found.sessions.first().and_then(|session| session.files().first());
+    let input = tempfile::NamedTempFile::new()?;
+    fs::write(&input, serde_json::json!({"transcript_path": transcript}).to_string())?;
+    Subject { input: Some(input.path()), ..subject.clone() }.report(&["statusline"]).map(drop)
 }

@@ -1,5 +1,6 @@
 //! Timing a command beside ripgrep, and finding its peak memory.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -10,11 +11,14 @@ use crate::Result;
 use crate::generate::{ABSENT_WORD, Totals};
 
 /// `inspect` on one home, and the records in it that ripgrep passes over.
+#[derive(Clone)]
 pub struct Subject<'a> {
     pub inspect: &'a Path,
     pub home: &'a Path,
     pub records: Vec<PathBuf>,
     pub runs: usize,
+    /// A file to give it on standard input.
+    pub input: Option<&'a Path>,
 }
 
 impl Subject<'_> {
@@ -22,6 +26,10 @@ impl Subject<'_> {
         let mut command = Command::new(self.inspect);
         command.current_dir(self.home).args(arguments).arg("--home").arg(self.home);
         command
+    }
+
+    fn input(&self) -> Result<Stdio> {
+        Ok(self.input.map(File::open).transpose()?.map_or_else(Stdio::null, Stdio::from))
     }
 
     fn ripgrep(&self) -> Command {
@@ -45,11 +53,13 @@ impl Subject<'_> {
     /// Runs ripgrep and the command in turn, so that a busy spell hits both, and prints medians.
     /// Gives the command's, in seconds.
     pub fn report(&self, arguments: &[&str]) -> Result<f64> {
-        let peak = peak_megabytes(&self.inspect(arguments));
+        let peak = peak_megabytes(&self.inspect(arguments), self.input()?);
         let mut pairs = Vec::new();
         for _ in 0..self.runs {
+            let mut inspect = self.inspect(arguments);
+            inspect.stdin(self.input()?);
             // ripgrep exits with 1 when it finds nothing.
-            pairs.push((seconds(self.ripgrep(), 1)?, seconds(self.inspect(arguments), 0)?));
+            pairs.push((seconds(self.ripgrep(), 1)?, seconds(inspect, 0)?));
         }
         let median = |figure: fn(&(f64, f64)) -> f64| {
             let mut figures: Vec<_> = pairs.iter().map(figure).collect();
@@ -89,9 +99,9 @@ fn seconds(mut command: Command, exit_code: i32) -> Result<f64> {
 }
 
 /// The peak resident memory of one run, if GNU time is there to tell it.
-fn peak_megabytes(command: &Command) -> Option<u64> {
+fn peak_megabytes(command: &Command, input: Stdio) -> Option<u64> {
     let mut time = Command::new("time");
-    time.args(["-f", "%M"]).arg(command.get_program()).args(command.get_args());
+    time.args(["-f", "%M"]).arg(command.get_program()).args(command.get_args()).stdin(input);
     let output =
         time.current_dir(command.get_current_dir()?).stdout(Stdio::null()).output().ok()?;
     let kibibytes: u64 = String::from_utf8_lossy(&output.stderr).lines().last()?.parse().ok()?;

@@ -6,12 +6,11 @@ use serde::{Deserialize, Serialize};
 use stella_diff::Op;
 use stella_sessions::context::{Baseline, Contexts};
 use stella_sessions::model::{Depth, Fidelity};
-use stella_sessions::{Address, Selection, SessionRef};
+use stella_sessions::{Address, Selection};
 use stella_tendencies::cache::{Cause, Change, Loss, Miss, Options, Section, Sum, explain_all};
-use stella_tendencies::{Prices, Usd, once};
+use stella_tendencies::{Prices, Usd};
 
 use super::Command;
-use super::usage::Reading;
 use crate::error::Result;
 use crate::query::prices::{PricesOption, PricesUsed};
 use crate::query::{Query, Request};
@@ -31,15 +30,24 @@ Examples:
 pub struct CacheQuery {
     /// A session, turn or call; by default the whole workspace
     pub target: Option<String>,
-    /// The fewest lost tokens that are a miss rather than rounding [default: 256]
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub misses: MissOptions,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub prices: PricesOption,
+}
+
+/// The options that say what a cache miss is.
+#[derive(Clone, Debug, Default, clap::Args, Deserialize, schemars::JsonSchema)]
+#[serde(default)]
+pub struct MissOptions {
+    /// The fewest lost tokens that are a cache miss rather than rounding [default: 256]
     #[arg(long, value_name = "N")]
     pub min_lost: Option<u64>,
     /// How long the cache keeps an unused prompt; at least 1h after a one-hour write [default: 5m]
     #[arg(long, value_name = "TIME")]
     pub expiry: Option<String>,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub prices: PricesOption,
 }
 
 #[derive(Debug, Serialize)]
@@ -82,7 +90,7 @@ impl Query for CacheQuery {
     type Answer = Misses;
 
     fn answer(&self, request: &Request<'_>) -> Result<Misses> {
-        let options = self.options()?;
+        let options = self.misses.read()?;
         let (prices, prices_used) = self.prices.load(request)?;
         let finder = Finder { request, options, prices };
         let found = finder.in_scope(self.target.as_deref())?;
@@ -109,8 +117,8 @@ impl Query for CacheQuery {
     }
 }
 
-impl CacheQuery {
-    fn options(&self) -> Result<Options> {
+impl MissOptions {
+    pub fn read(&self) -> Result<Options> {
         let mut options = Options::default();
         if let Some(min_lost) = self.min_lost {
             (options.min_lost, options.block_tokens) = (min_lost, 0);
@@ -132,20 +140,16 @@ impl Finder<'_> {
     /// The [misses](Self::misses) of `target`, or else of each session in scope.
     fn in_scope(&self, target: Option<&str>) -> Result<Vec<(usize, Vec<Row>)>> {
         let request = self.request;
-        if target.is_some() {
-            return request.each_opened(target, Depth::Actions, |selection, contexts| {
-                request.hint_if_inherited(selection);
-                self.misses(selection, contexts)
-            });
-        }
-        request.hint_at_scope();
-        let (sessions, reading) = (&request.found().sessions, Reading::of(request));
-        let open = |found: &SessionRef| reading.done(request.open(found, Depth::Actions));
-        let folded =
-            once::fold_opened(sessions, request.window, open, |found, session, mut contexts| {
-                self.misses(Selection::whole(found, session), &mut *contexts)
-            });
-        Ok(folded.results)
+        let Some(target) = target else {
+            return Ok(
+                request.each_opened(Depth::Actions, |at, contexts| self.misses(at, contexts))
+            );
+        };
+        let located = request.locate(target)?;
+        let (session, mut contexts) = request.open(located.found, Depth::Actions);
+        let selection = located.select(&session)?;
+        request.hint_if_inherited(selection);
+        Ok(vec![self.misses(selection, &mut *contexts)])
     }
 
     /// How many calls in `selection` were compared, and those that missed.

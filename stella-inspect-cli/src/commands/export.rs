@@ -11,10 +11,9 @@ use stella_sessions::model::{Depth, Session};
 use stella_sessions::{Address, SessionRef};
 use stella_tendencies::export::{self, ChangedFile, Exporter, File, Format, TurnChanges};
 
-use super::usage::Reading;
 use crate::error::Result;
 use crate::query::prices::{PricesOption, PricesUsed};
-use crate::query::{Query, Request};
+use crate::query::{Query, Reading, Request};
 use crate::terminal::{Cell, Column, Render, Screen, Table, format, style};
 use crate::write::export::Destination;
 

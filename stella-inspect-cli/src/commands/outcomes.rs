@@ -11,11 +11,10 @@ use stella_tendencies::outcomes::{self, By, Counter, Figures, Pulls};
 use stella_tendencies::outcomes::{Trace, TracedCommit, TracedFile};
 use stella_tendencies::{once, signals};
 
-use super::usage::Reading;
 use super::{Command, commits};
 use crate::error::{Error, Result};
 use crate::query::prices::{PricesOption, PricesUsed};
-use crate::query::{Query, Request};
+use crate::query::{Query, Reading, Request};
 use crate::terminal::{Cell, Column, Render, Screen, Table, format, heads, style};
 
 pub const COMMAND: Command = Command::new::<OutcomesQuery>("outcomes", &["rows"]);

@@ -149,9 +149,7 @@ impl Render for SessionDetail {
                 let turns = format::counted(folded, "inherited turn");
                 screen.line(style::FAINT, format!("… {turns} (--full shows them)"));
             }
-            let table = table(&self.turns[folded..]);
-            screen.table(&table);
-            let shows_lines = table.shows(screen, "LINES");
+            let shows_lines = table(&self.turns[folded..]).write(screen).contains(&"LINES");
             for (source, mark, meaning) in MARKS {
                 let has_it = |totals: &LineTotals| {
                     totals.line_counts_source == Some(source) && changed_lines(totals).is_some()

@@ -7,10 +7,9 @@ use stella_sessions::{Address, Problem, SessionRef, Window};
 use stella_tendencies::{Prices, once};
 
 use super::Command;
-use super::usage::Reading;
 use crate::error::Result;
 use crate::query::summary::StoreTime;
-use crate::query::{Figures, MarkRow, Query, Request, Standing, history};
+use crate::query::{Figures, MarkRow, Query, Reading, Request, Standing, history};
 use crate::terminal::{Cell, Column, Render, Screen, Table, format, heads, marks};
 
 pub const COMMAND: Command = Command::new::<SessionsQuery>("sessions", &["sessions"]);

@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -12,7 +11,7 @@ use stella_tendencies::{Gap, Tendencies, Tendency};
 
 use super::Command;
 use crate::error::Result;
-use crate::query::{Query, Request, lock};
+use crate::query::{Query, Request};
 use crate::terminal::{Cell, Column, Render, Screen, Table, format, style};
 
 pub const COMMAND: Command = Command::new::<TendenciesQuery>("tendencies", &["worst_turns"]);
@@ -64,29 +63,36 @@ impl Query for TendenciesQuery {
     type Answer = Counts;
 
     fn answer(&self, request: &Request<'_>) -> Result<Counts> {
-        let counts = Mutex::new(Counts::default());
-        request.each(self.target.as_deref(), Depth::Outline, |selection| {
+        let parts = request.each_once(self.target.as_deref(), Depth::Outline, |selection| {
             request.hint_if_inherited(selection);
             let Selection { session, turn, found, .. } = selection;
             let of_turn = |turn| Tendencies::of_turn(session, turn);
             let tendencies = turn.map_or_else(|| Tendencies::of_session(session), of_turn);
             let own = || selection.turns().iter().filter(|turn| turn.history != History::Inherited);
-            let worst: Vec<_> = own().filter_map(|turn| WorstTurn::of(session, turn)).collect();
-
-            let mut counts = lock(&counts);
-            if self.target.is_some() {
-                counts.address = Some(selection.address_without_call());
-                counts.execution_id = turn.and_then(|turn| turn.execution);
+            Counts {
+                address: self.target.as_ref().map(|_| selection.address_without_call()),
+                execution_id: turn.and_then(|turn| turn.execution),
+                sessions: usize::from(found.listed),
+                turns: if found.listed { own().count() } else { 0 },
+                tendencies,
+                worst_turns: own().filter_map(|turn| WorstTurn::of(session, turn)).collect(),
+                omitted: 0,
             }
-            counts.sessions += usize::from(found.listed);
-            counts.turns += if found.listed { own().count() } else { 0 };
-            counts.tendencies.merge(&tendencies);
-            counts.worst_turns.extend(worst);
         })?;
-        let mut counts = std::mem::take(&mut *lock(&counts));
+        let mut counts = parts.into_iter().reduce(Counts::merged).unwrap_or_default();
         counts.worst_turns.sort_by(|a, b| a.rank().cmp(&b.rank()));
         counts.omitted = request.cut(&mut counts.worst_turns, WORST_TURNS);
         Ok(counts)
+    }
+}
+
+impl Counts {
+    fn merged(mut self, other: Self) -> Self {
+        self.sessions += other.sessions;
+        self.turns += other.turns;
+        self.tendencies.merge(&other.tendencies);
+        self.worst_turns.extend(other.worst_turns);
+        self
     }
 }
 

@@ -2,8 +2,6 @@
 
 mod recipes;
 
-use std::sync::Mutex;
-
 use serde::{Deserialize, Serialize};
 use stella_sessions::model::{Depth, Fact};
 use stella_tendencies::tools::{Denial, Row, Sequence, ToolStats};
@@ -11,7 +9,7 @@ use stella_tendencies::tools::{Denial, Row, Sequence, ToolStats};
 use self::recipes::RecipeList;
 use super::Command;
 use crate::error::{Error, Result};
-use crate::query::{Query, Request, lock};
+use crate::query::{Query, Request};
 use crate::terminal::{Cell, Column, Render, Screen, Table, format, style};
 
 pub const COMMAND: Command = Command::new::<ToolsQuery>("tools", &["rows"]);
@@ -109,17 +107,16 @@ impl Query for ToolsQuery {
         if !(2..=LONGEST).contains(&self.length) {
             return Err(Error::usage(format!("--length must be from 2 to {LONGEST}")));
         }
-        let stats = Mutex::new(ToolStats::default());
         let fold = match self.by {
             ToolGrouping::Tool => ToolStats::of_turns,
             ToolGrouping::Command => ToolStats::by_command,
         };
-        request.each(self.target.as_deref(), Depth::Actions, |selection| {
+        let parts = request.each_once(self.target.as_deref(), Depth::Actions, |selection| {
             request.hint_if_inherited(selection);
-            let more = fold(selection.session, selection.turns(), self.length);
-            lock(&stats).merge(more);
+            fold(selection.session, selection.turns(), self.length)
         })?;
-        let stats = lock(&stats);
+        let mut stats = ToolStats::default();
+        parts.into_iter().for_each(|part| stats.merge(part));
         let (mut rows, mut denials) = (stats.rows(), stats.denials());
         let mut sequences = stats.sequences(self.min_count);
         let find_recipes = || RecipeList::of(request, self.target.as_deref(), self.min_sessions);

@@ -3,8 +3,6 @@
 mod grouping;
 mod text;
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use stella_sessions::model::Depth;
@@ -17,7 +15,7 @@ pub(super) use self::text::unpriced;
 use super::Command;
 use crate::error::Result;
 use crate::query::prices::{PricesOption, PricesUsed};
-use crate::query::{Query, Request};
+use crate::query::{Query, Reading, Request};
 
 pub const COMMAND: Command = Command::new::<UsageQuery>("usage", &["rows"]);
 
@@ -167,35 +165,6 @@ impl UsageQuery {
         request.hint_if_inherited(selection);
         let others = request.finder.searched().flat_map(|found| &found.sessions);
         Ok(counter.count_selection(selection, others, |other| other.read(Depth::Totals)))
-    }
-}
-
-/// Shows progress while a library reads the sessions in scope, until it is dropped.
-pub(super) struct Reading<'a> {
-    request: &'a Request<'a>,
-    done: AtomicUsize,
-}
-
-impl<'a> Reading<'a> {
-    pub(super) fn of(request: &'a Request<'a>) -> Self {
-        Self { request, done: AtomicUsize::new(0) }
-    }
-
-    /// Notes that one more session is read, and passes it on.
-    pub(super) fn done<T>(&self, session: T) -> T {
-        if let Some(bar) = &self.request.machine.progress {
-            let total = self.request.found().sessions.len();
-            bar.report(total.min(self.done.fetch_add(1, Ordering::Relaxed) + 1), total);
-        }
-        session
-    }
-}
-
-impl Drop for Reading<'_> {
-    fn drop(&mut self) {
-        if let Some(bar) = &self.request.machine.progress {
-            bar.finish();
-        }
     }
 }
 

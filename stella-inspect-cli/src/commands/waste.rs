@@ -6,6 +6,7 @@ use stella_tendencies::waste::{Findings, Kind, Options, Row, Sum, Waste};
 use stella_tendencies::{Spend, Usd};
 
 use super::Command;
+use super::cache::MissOptions;
 use super::tokens::each_once;
 use super::tokens::text::percent;
 use super::usage::unpriced;
@@ -34,12 +35,9 @@ pub struct WasteQuery {
     /// The fewest calls in a row that are a loop or a run of failures [default: 3]
     #[arg(long, value_name = "N")]
     pub min_run: Option<usize>,
-    /// The fewest lost tokens that are a cache miss rather than rounding [default: 256]
-    #[arg(long, value_name = "N")]
-    pub min_lost: Option<u64>,
-    /// How long the cache keeps an unused prompt; at least 1h after a one-hour write [default: 5m]
-    #[arg(long, value_name = "TIME")]
-    pub expiry: Option<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub misses: MissOptions,
     #[command(flatten)]
     #[serde(flatten)]
     pub prices: PricesOption,
@@ -108,10 +106,7 @@ impl WasteQuery {
         let mut options = Options::default();
         options.min_result_tokens = self.min_result.unwrap_or(options.min_result_tokens);
         options.min_run = self.min_run.unwrap_or(options.min_run);
-        options.cache.min_lost = self.min_lost.unwrap_or(options.cache.min_lost);
-        if let Some(text) = &self.expiry {
-            options.cache.expiry = crate::query::window::duration(text)?;
-        }
+        options.cache = self.misses.read()?;
         Ok(options)
     }
 }

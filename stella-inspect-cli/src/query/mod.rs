@@ -3,6 +3,7 @@
 //! The terminal, the web page and the MCP server all go through [`ask`].
 
 mod coordinates;
+mod each;
 mod filter;
 pub mod history;
 pub mod hunks;
@@ -22,6 +23,7 @@ use serde::Serialize;
 use stella_sessions::Problem;
 
 pub use coordinates::Coordinates;
+pub use each::Reading;
 pub use filter::Filter;
 pub use hunks::{Hunk, HunkLine, Word};
 pub use lock::lock;

@@ -152,52 +152,6 @@ impl<'a> Request<'a> {
         }
     }
 
-    /// Applies `work` to what `target` names, or with no target to each session in scope that was
-    /// active in the window, unlisted ones included. Sessions are read in parallel and dropped as
-    /// `work` reduces them; the results are in the same order on every run.
-    pub fn each<R: Send>(
-        &self,
-        target: Option<&str>,
-        depth: Depth,
-        work: impl Fn(Selection<'_>) -> R + Sync,
-    ) -> Result<Vec<R>> {
-        self.each_with(target, |found| (self.peek(found, depth), ()), |focus, ()| work(focus))
-    }
-
-    /// As [`each`](Self::each), with each session opened to rebuild contexts.
-    pub fn each_opened<R: Send>(
-        &self,
-        target: Option<&str>,
-        depth: Depth,
-        work: impl Fn(Selection<'_>, &mut dyn Contexts) -> R + Sync,
-    ) -> Result<Vec<R>> {
-        let open = |found: &SessionRef| found.open(depth);
-        self.each_with(target, open, |focus, mut contexts| work(focus, &mut *contexts))
-    }
-
-    fn each_with<X, R: Send>(
-        &self,
-        target: Option<&str>,
-        load: impl Fn(&SessionRef) -> (Session, X) + Sync,
-        work: impl Fn(Selection<'_>, X) -> R + Sync,
-    ) -> Result<Vec<R>> {
-        if let Some(target) = target {
-            let located = self.locate(target)?;
-            let (session, extra) = load(located.found);
-            self.report(session.problems.iter().cloned());
-            return Ok(vec![work(located.select(&session)?, extra)]);
-        }
-        self.hint_at_scope();
-        let results = self.map(&self.found().sessions, |found| {
-            let (session, extra) = self.window.may_hold(found).then(|| load(found))?;
-            self.window.saw(&session).then(|| {
-                self.report(session.problems.iter().cloned());
-                work(Selection::whole(found, &session), extra)
-            })
-        });
-        Ok(results.into_iter().flatten().collect())
-    }
-
     /// The listed sessions in scope that the window does not rule out, newest first. Whether one
     /// was really active in it shows once it is read.
     pub fn newest_first(&self) -> Vec<&SessionRef> {

@@ -118,10 +118,10 @@ impl Table {
         csv
     }
 
-    /// Writes it as text; nothing if it has no rows.
-    pub fn write(&self, screen: &mut Screen<'_>) {
+    /// Writes it as text; nothing if it has no rows. Gives the titles of the columns that had room.
+    pub fn write(&self, screen: &mut Screen<'_>) -> Vec<&'static str> {
         if self.rows.is_empty() {
-            return;
+            return Vec::new();
         }
         let texts: Vec<_> = self.rows.iter().map(|row| self.texts(screen, row)).collect();
         let widths = self.fit(screen, &texts);
@@ -139,13 +139,8 @@ impl Table {
                 }
             }
         }
-    }
-
-    /// Whether the screen has room for the column with this title.
-    pub fn shows(&self, screen: &Screen<'_>, title: &str) -> bool {
-        let texts: Vec<_> = self.rows.iter().map(|row| self.texts(screen, row)).collect();
-        let mut columns = self.columns.iter().zip(self.fit(screen, &texts));
-        columns.any(|(column, width)| column.title == title && width > 0)
+        let shown = self.columns.iter().zip(widths).filter(|(_, width)| *width > 0);
+        shown.map(|(column, _)| column.title).collect()
     }
 
     /// How `row` reads in each column.

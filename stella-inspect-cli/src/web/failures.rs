@@ -49,7 +49,7 @@ impl Query for FailuresQuery {
     type Answer = Failures;
 
     fn answer(&self, request: &Request<'_>) -> Result<Failures> {
-        let each = request.each(self.target.as_deref(), Depth::Outline, |selection| {
+        let each = request.each_once(self.target.as_deref(), Depth::Outline, |selection| {
             let find = match self.by {
                 ToolGrouping::Tool => Failure::of_tool,
                 ToolGrouping::Command => Failure::of_command,

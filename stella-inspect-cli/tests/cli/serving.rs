@@ -1,49 +1,12 @@
 //! A web server and an MCP server to ask, each of which ends with its test.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, ChildStdout, Stdio};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::support::Home;
-
-/// A running `inspect`, which ends with the test.
-pub struct Running(Child, BufReader<ChildStdout>);
-
-impl Running {
-    fn start(home: &Home, args: &[&str]) -> Self {
-        let mut command = home.command();
-        let mut child =
-            command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let output = BufReader::new(child.stdout.take().unwrap());
-        Self(child, output)
-    }
-
-    fn line(&mut self) -> String {
-        let mut line = String::new();
-        self.1.read_line(&mut line).unwrap();
-        line
-    }
-
-    pub fn send(&mut self, message: &Value) {
-        writeln!(self.0.stdin.as_ref().unwrap(), "{message}").unwrap();
-    }
-
-    pub fn rpc(&mut self, method: &str, params: Value) -> Value {
-        self.send(&json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
-        let mut reply: Value = serde_json::from_str(&self.line()).unwrap();
-        assert_eq!(reply["id"], 1, "{reply}");
-        reply["result"].take()
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.0.kill().and_then(|()| self.0.wait()).unwrap();
-    }
-}
+use crate::support::{Home, Running};
 
 pub fn mcp(home: &Home) -> Running {
     mcp_with(home, &[])
@@ -69,7 +32,7 @@ pub struct Web {
 impl Web {
     pub fn start(home: &Home, args: &[&str]) -> Self {
         let mut server = Running::start(home, &[&["serve", "--port", "0"], args].concat());
-        let url = server.line().trim().to_owned();
+        let url = server.until("\n").trim().to_owned();
         let host = url.split('/').nth(2).unwrap().to_owned();
         Self { _server: server, url, host }
     }

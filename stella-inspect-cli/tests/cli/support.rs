@@ -1,10 +1,11 @@
 //! A home to run `inspect` on, cut off from the real one.
 
+use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, ChildStdout, Command, Stdio};
 use std::{fmt, fs};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 /// A temporary home with a workspace `shop`, which records spell `/home/dev/shop`.
@@ -139,4 +140,43 @@ pub fn items(array: &Value) -> &[Value] {
 /// The text of a JSON string.
 pub fn text(string: &Value) -> &str {
     string.as_str().unwrap()
+}
+
+/// A running `inspect`, which ends with the test.
+pub struct Running(Child, BufReader<ChildStdout>);
+
+impl Running {
+    pub fn start(home: &Home, args: &[&str]) -> Self {
+        let mut command = home.command();
+        let mut child =
+            command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let output = BufReader::new(child.stdout.take().unwrap());
+        Self(child, output)
+    }
+
+    /// Its output, up to and with the next line that holds `end`.
+    pub fn until(&mut self, end: &str) -> String {
+        let mut text = String::new();
+        while !text.contains(end) {
+            assert_ne!(self.1.read_line(&mut text).unwrap(), 0, "{text}");
+        }
+        text
+    }
+
+    pub fn send(&mut self, message: &Value) {
+        writeln!(self.0.stdin.as_ref().unwrap(), "{message}").unwrap();
+    }
+
+    pub fn rpc(&mut self, method: &str, params: Value) -> Value {
+        self.send(&json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
+        let mut reply: Value = serde_json::from_str(&self.until("\n")).unwrap();
+        assert_eq!(reply["id"], 1, "{reply}");
+        reply["result"].take()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.kill().and_then(|()| self.0.wait()).unwrap();
+    }
 }

@@ -120,7 +120,7 @@ fn the_servers_mask_their_replies() {
         json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
         json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": {"name": "find", "arguments": {"words": ["deploy"]}}}),
     ] {
-        writeln!(mcp.0.stdin.as_ref().unwrap(), "{message}").unwrap();
+        mcp.send(&message);
     }
     for reply in [page, mcp.until("\"id\":2")] {
         assert!(

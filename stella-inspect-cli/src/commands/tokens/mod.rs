@@ -5,13 +5,12 @@ pub(super) mod text;
 use serde::{Deserialize, Serialize};
 use stella_sessions::context::Contexts;
 use stella_sessions::model::Depth;
-use stella_sessions::{Address, Selection, SessionRef};
+use stella_sessions::{Address, Selection};
 use stella_tendencies::tokens::{Attribution, Breakdown, By, Row, Shares};
 use stella_tendencies::usage::Paid;
 use stella_tendencies::{Prices, context_window, once};
 
 use super::Command;
-use super::usage::Reading;
 use crate::error::Result;
 use crate::query::prices::{PricesOption, PricesUsed};
 use crate::query::{Coordinates, Query, Request};
@@ -189,14 +188,7 @@ pub(super) fn each_once<R: Send>(
         request.hint_if_inherited(selection);
         return Ok(vec![work(selection, &mut *contexts)]);
     }
-    request.hint_at_scope();
-    let (sessions, reading) = (&request.found().sessions, Reading::of(request));
-    let open = |found: &SessionRef| reading.done(request.open(found, Depth::Outline));
-    let folded =
-        once::fold_opened(sessions, request.window, open, |found, session, mut contexts| {
-            work(Selection::whole(found, session), &mut *contexts)
-        });
-    Ok(folded.results)
+    Ok(request.each_opened(Depth::Outline, work))
 }
 
 impl From<Grouping> for By {

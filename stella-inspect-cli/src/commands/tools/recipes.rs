@@ -1,13 +1,10 @@
 //! `tools --recipes`.
 
 use serde::Serialize;
-use stella_sessions::SessionRef;
 use stella_sessions::model::Depth;
-use stella_tendencies::once;
 use stella_tendencies::tools::{Recipe, Recipes};
 
 use super::LISTED;
-use crate::commands::usage::Reading;
 use crate::error::Result;
 use crate::query::Request;
 use crate::terminal::{Cell, Column, Screen, Table, format, prose, style};
@@ -21,14 +18,8 @@ pub struct RecipeList {
 
 impl RecipeList {
     pub fn of(request: &Request<'_>, target: Option<&str>, min_sessions: usize) -> Result<Self> {
-        let parts = if target.is_some() {
-            request.each(target, Depth::Outline, |it| Recipes::of_turns(it.session, it.turns()))?
-        } else {
-            let (sessions, reading) = (&request.found().sessions, Reading::of(request));
-            let read = |found: &SessionRef| reading.done(request.read(found, Depth::Outline));
-            once::fold(sessions, request.window, read, |_, it| Recipes::of_turns(it, &it.turns))
-                .results
-        };
+        let parts = request
+            .each_once(target, Depth::Outline, |it| Recipes::of_turns(it.session, it.turns()))?;
         let mut all = Recipes::default();
         parts.into_iter().for_each(|part| all.merge(part));
         let mut recipes = all.found(min_sessions);

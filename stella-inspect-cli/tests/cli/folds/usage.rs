@@ -110,6 +110,24 @@ fn a_reply_that_two_sessions_hold_counts_in_the_older() {
 }
 
 #[test]
+fn a_transcript_that_was_copied_by_hand_adds_no_tool_call_and_no_incident() {
+    let home = Home::new();
+    let chat = Transcript::new('a', "2026-03-01T08:00:00Z").prompt("Test it");
+    let refusal = "The user doesn't want to proceed with this tool use";
+    let chat =
+        chat.tool("Bash", json!({"command": "make"}), Some(refusal)).reply("1", SONNET, (0, 9));
+    let (original, copy) = ("aaaaaaaa-0000", "cccccccc-0000");
+    let path = format!(".claude/projects/-home-dev-shop/{copy}-4000-8000-000000000000.jsonl");
+    home.write(&path, chat.text().replace(original, copy).replace("\"uuid\":\"", "\"uuid\":\"x"));
+    let alone = home.json(&["tendencies"]);
+    chat.save(&home);
+    assert_eq!(home.json(&["usage"])["duplicate_calls"], 2);
+    assert_eq!(column(&home.json(&["tools"]), "calls"), json!([1]));
+    let both = home.json(&["tendencies"]);
+    assert_eq!([&alone, &both].map(|reply| items(&reply["worst_turns"]).len()), [1, 1]);
+}
+
+#[test]
 fn a_file_of_prices_overrides_model_by_model_in_utf_8_or_16() {
     let home = home();
     let rates = r#"{"rates": {"in-house-1": {"input": 1, "output": 1}, "claude-opus-4-6": null}}"#;

@@ -1,0 +1,120 @@
+//! Working on each session that a question is about.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use stella_sessions::context::Contexts;
+use stella_sessions::model::{Depth, Session};
+use stella_sessions::{Selection, SessionRef, Window};
+use stella_tendencies::once;
+
+use super::Request;
+use crate::error::Result;
+
+impl Request<'_> {
+    /// Applies `work` to what `target` names, or with no target to each session in scope that was
+    /// active in the window, unlisted ones included. Sessions are read in parallel and dropped as
+    /// `work` reduces them; the results are in the same order on every run.
+    pub fn each<R: Send>(
+        &self,
+        target: Option<&str>,
+        depth: Depth,
+        work: impl Fn(Selection<'_>) -> R + Sync,
+    ) -> Result<Vec<R>> {
+        if let Some(target) = target {
+            let located = self.locate(target)?;
+            return Ok(vec![work(located.select(&self.read(located.found, depth))?)]);
+        }
+        self.hint_at_scope();
+        let results = self.map(&self.found().sessions, |found| {
+            let session = self.window.may_hold(found).then(|| self.peek(found, depth))?;
+            self.if_active(found, &session, &work)
+        });
+        Ok(results.into_iter().flatten().collect())
+    }
+
+    /// As [`each`](Self::each), for a sum. What one session in scope copies from another is marked
+    /// as inherited. `work` runs twice on such a session, so it must add to nothing shared.
+    pub fn each_once<R: Send>(
+        &self,
+        target: Option<&str>,
+        depth: Depth,
+        work: impl Fn(Selection<'_>) -> R + Sync,
+    ) -> Result<Vec<R>> {
+        if target.is_some() {
+            return self.each(target, depth, work);
+        }
+        Ok(self.fold(|found| (self.peek(found, depth), ()), |selection, ()| work(selection)))
+    }
+
+    /// As [`each_once`](Self::each_once) with no target, with each session opened to rebuild contexts.
+    pub fn each_opened<R: Send>(
+        &self,
+        depth: Depth,
+        work: impl Fn(Selection<'_>, &mut dyn Contexts) -> R + Sync,
+    ) -> Vec<R> {
+        self.fold(
+            |found| found.open(depth),
+            |selection, mut contexts| work(selection, &mut *contexts),
+        )
+    }
+
+    fn fold<X, R: Send>(
+        &self,
+        load: impl Fn(&SessionRef) -> (Session, X) + Sync,
+        work: impl Fn(Selection<'_>, X) -> R + Sync,
+    ) -> Vec<R> {
+        self.hint_at_scope();
+        let (sessions, reading) = (&self.found().sessions, Reading::of(self));
+        let may_hold = self.map(sessions, |found| self.window.may_hold(found).then_some(found));
+        let candidates = Vec::from_iter(may_hold.into_iter().flatten());
+        let load = |found: &SessionRef| reading.done(load(found));
+        // A session can count whole, so its copies from before the window are marked too.
+        let folded =
+            once::fold_opened(&candidates, Window::default(), load, |found, session, extra| {
+                self.if_active(found, session, |selection| work(selection, extra))
+            });
+        folded.results.into_iter().flatten().collect()
+    }
+
+    /// Applies `work` to a session that was active in the window, and notes its problems.
+    fn if_active<R>(
+        &self,
+        found: &SessionRef,
+        session: &Session,
+        work: impl FnOnce(Selection<'_>) -> R,
+    ) -> Option<R> {
+        self.window.saw(session).then(|| {
+            self.report(session.problems.iter().cloned());
+            work(Selection::whole(found, session))
+        })
+    }
+}
+
+/// Shows progress while a library reads the sessions in scope, until it is dropped.
+pub struct Reading<'a> {
+    request: &'a Request<'a>,
+    done: AtomicUsize,
+}
+
+impl<'a> Reading<'a> {
+    pub fn of(request: &'a Request<'a>) -> Self {
+        Self { request, done: AtomicUsize::new(0) }
+    }
+
+    /// Notes that one more session is read, and passes it on.
+    pub fn done<T>(&self, session: T) -> T {
+        if let Some(bar) = &self.request.machine.progress {
+            let total = self.request.found().sessions.len();
+            bar.report(total.min(self.done.fetch_add(1, Ordering::Relaxed) + 1), total);
+        }
+        session
+    }
+}
+
+impl Drop for Reading<'_> {
+    fn drop(&mut self) {
+        if let Some(bar) = &self.request.machine.progress {
+            bar.finish();
+        }
+    }
+}
