@@ -103,9 +103,9 @@ def inputs(home: Path, folder: str) -> Iterator[str]:
         # A small table holds what the rows of the large ones refer to.
         for start in range(0, min(max(map(len, all_rows), default=0), 20 * LINES), LINES):
             stretches = (rows[:ROWS] + rows[max(start, ROWS) :][:LINES] for rows in all_rows)
-            # A registry's entry can be what leads to the database.
+            # A registry's entry can be what leads to the database. It is first, so that no cut loses it.
             entries = "".join(section(other, lines) for other, lines in list(files.items())[:1])
-            yield section(file, [row for rows in stretches for row in rows]) + entries
+            yield entries + section(file, [row for rows in stretches for row in rows])
 
 
 def dictionary() -> str:

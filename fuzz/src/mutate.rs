@@ -52,6 +52,7 @@ pub fn mutate(buffer: &mut [u8], size: usize, most: usize, seed: u32) -> usize {
             3 if rng.bool() => lines[one] = scramble(&lines[one]),
             // Sums overflow, and ids collide, only when several records agree.
             4 => drop(change_everywhere(&mut lines, one, &mut rng)),
+            5 if rng.u8(..8) == 0 => join_to_torn(&mut lines, one, &mut rng),
             _ => drop(change_value(&mut lines, one, &mut rng)),
         }
     }
@@ -136,4 +137,12 @@ fn fields(line: &[u8]) -> Vec<Field> {
         fields.push(Field { key, span: start..start + json.len() });
     }
     fields
+}
+
+/// Cuts a line short and puts the next on it, as a crash and a resume do.
+fn join_to_torn(lines: &mut Vec<Vec<u8>>, at: usize, rng: &mut Rng) {
+    if at + 1 < lines.len() && lines[at..=at + 1].iter().all(|line| line.starts_with(b"{")) {
+        let (next, kept) = (lines.remove(at + 1), rng.usize(..=lines[at].len()));
+        lines[at].splice(kept.., next);
+    }
 }
