@@ -69,7 +69,8 @@ pub fn fold_opened<X, R: Send>(
             return None;
         }
         let (replies, repeats) = mark(&mut session, window, elsewhere);
-        Some(Part { span: span(&session), replies, repeats, result: work(found, &session, beside) })
+        let result = work(found, &session, beside);
+        Some(Part { span: into_span(session), replies, repeats, result })
     };
     let none = Replies::new();
     let mut parts = map_parallel(sessions, |found| {
@@ -138,6 +139,13 @@ struct Part<R> {
 
 fn span(session: &Session) -> Span {
     (session.started_at, session.updated_at)
+}
+
+/// It is not generic, so the code that frees a session is optimised with this crate, whatever the
+/// caller's level is.
+#[inline(never)]
+fn into_span(session: Session) -> Span {
+    span(&session)
 }
 
 type Dated<'a> = (Span, &'a SessionRef);

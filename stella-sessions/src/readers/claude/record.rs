@@ -15,20 +15,22 @@ use crate::records::scan::{Raw, Scanner, Stop, Walk};
 
 /// Whether a `line` that was read only as far as `rest` is one record, and not a torn one with
 /// another after it. A long one is walked only if a search finds in it the start of a record
-/// that totals need: one of the chain, or a label.
+/// that totals need: one of the chain, or near its end a label, which is short.
 fn is_whole(line: &[u8], rest: &[u8]) -> bool {
     const LONG: usize = 1024;
+    const LONGEST_LABEL: usize = 2048;
     static PARENT: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(b"\"parentUuid\""));
     static TYPE: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(br#""type":"#));
 
+    let end = &rest[rest.len().saturating_sub(LONGEST_LABEL)..];
     let is_label = |at: usize| {
-        let name = Scanner::new(&rest[at + TYPE.needle().len()..]).value();
+        let name = Scanner::new(&end[at + TYPE.needle().len()..]).value();
         name.is_ok_and(|name| Kind::named(name.word()) == Kind::Label)
     };
     let is_plain = rest.len() > LONG
         && rest.trim_ascii_end().ends_with(b"}")
         && PARENT.find(rest).is_none()
-        && !TYPE.find_iter(rest).any(is_label);
+        && !TYPE.find_iter(end).any(is_label);
     is_plain || Line::is_one_record(line)
 }
 
