@@ -7,7 +7,8 @@ use serde::Serialize;
 use stella_sessions::context::{Baseline, Contexts, Part};
 use stella_sessions::edits::Replay;
 use stella_sessions::model::{Depth, Session};
-use stella_sessions::{Catalog, Environment, Scope, SessionRef, reader};
+use stella_sessions::reader::{self, Violation};
+use stella_sessions::{Catalog, Environment, Scope, SessionRef};
 use stella_tendencies::cache::Loss;
 use stella_tendencies::digest::Diagnosis;
 use stella_tendencies::signals::Signals;
@@ -25,13 +26,21 @@ thread_local! {
 pub fn check_home(input: &[u8]) {
     let home = home::unpack(input);
     let catalog = Catalog::new(Environment::at(&home));
-    if let Err(violation) = reader::check(&catalog) {
+    if let Err(violation) = reader::check(&catalog)
+        && !is_stellas_own_contradiction(&violation)
+    {
         panic!("{violation}");
     }
     for found in &catalog.discover(&Scope::All).sessions {
         PRICES.with(|prices| check_session(found, catalog.environment(), prices));
     }
     black_box(catalog.discover_around(&home.path().join("shop")));
+}
+
+/// Stella writes each fact to a table and as an event, and a mutation changes only one. Totals then
+/// follow the tables, and a deeper read the events.
+fn is_stellas_own_contradiction(Violation { subject, law, .. }: &Violation) -> bool {
+    subject.starts_with("stella ") && law.starts_with("Totals differs from Full")
 }
 
 fn check_session(found: &SessionRef, environment: &Environment, prices: &Prices) {

@@ -141,8 +141,7 @@ fn span(session: &Session) -> Span {
     (session.started_at, session.updated_at)
 }
 
-/// It is not generic, so the code that frees a session is optimised with this crate, whatever the
-/// caller's level is.
+/// Frees `session`. This is not generic, so it is optimised with this crate and not with the caller.
 #[inline(never)]
 fn into_span(session: Session) -> Span {
     span(&session)
@@ -253,5 +252,21 @@ pub(crate) fn mark(
             repeats += usize::from(event.inherited);
         }
     }
+    if !elsewhere.is_empty() {
+        mark_lead_ins(session, elsewhere);
+    }
     (counted.into_iter().collect(), repeats)
+}
+
+/// Marks what comes before a turn's first call if that is a copy, back to the last turn with a call.
+fn mark_lead_ins(session: &mut Session, elsewhere: &Replies) {
+    let mut leads_to_a_copy = false;
+    for turn in session.turns.iter_mut().rev() {
+        if let Some((_, call)) = turn.calls().next() {
+            let reply = reply_hash(session.agent.name, call);
+            leads_to_a_copy = reply.is_some_and(|reply| elsewhere.contains(&reply));
+        }
+        let lead_in = turn.events.iter_mut().take_while(|event| event.call().is_none());
+        lead_in.for_each(|event| event.inherited |= leads_to_a_copy);
+    }
 }

@@ -197,6 +197,14 @@ pub(crate) struct SpendKeys {
     pub credits: CreditSum,
 }
 
+/// Serialises the keys of a spend that may be unknown.
+pub(crate) fn spend_keys<S: Serializer>(
+    spend: &Option<Spend>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    SpendKeys::of(spend.as_ref()).serialize(serializer)
+}
+
 impl SpendKeys {
     pub(crate) fn of(spend: Option<&Spend>) -> Self {
         let usage = spend.filter(|it| it.calls > 0 || !it.is_unmetered).map(|it| it.usage);

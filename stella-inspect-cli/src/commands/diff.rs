@@ -280,7 +280,7 @@ fn side(screen: &mut Screen<'_>, mark: &str, address: Option<&Address>, label: &
 
 impl Stat {
     fn new(request: &Request<'_>, mut rows: Vec<ChangedMessage>, both: &Comparison<'_>) -> Self {
-        let input = |side: &Side<'_>| Some(side.call?.call.usage?.input_tokens);
+        let input = |side: &Side<'_>| Some(side.call?.call.prompt_usage()?.input_tokens);
         Self {
             stat_totals: ChangeSum::of(&rows),
             omitted: request.cut(&mut rows, DEFAULT_STAT_LIMIT),

@@ -133,7 +133,7 @@ impl Render for Limits {
                 Cell::known(window.name.as_deref()),
                 Cell::count(window.minutes.map(u64::from)),
                 Cell::text(window.source.as_str()),
-                Cell::real(window.used_percent, percent),
+                Cell::real(window.used_percent, percent_used),
                 Cell::time(window.recorded_at),
                 Cell::time(window.resets_at),
                 Cell::text(window.has_reset.to_string()),
@@ -279,13 +279,13 @@ impl Limits {
 
 fn used(window: &UsageWindow) -> Cell {
     match window.used_percent {
-        Some(used) if window.has_reset => Cell::text(format!("was {}", percent(used))),
-        used => Cell::real(used, percent),
+        Some(used) if window.has_reset => Cell::text(format!("was {}", percent_used(used))),
+        used => Cell::real(used, percent_used),
     }
 }
 
 /// A share from 0 to 100, rounded down so that only a full window reads as full.
-pub(super) fn percent(share: f64) -> String {
+pub(super) fn percent_used(share: f64) -> String {
     format!("{}%", share.floor())
 }
 

@@ -196,7 +196,6 @@ fn cells(row: &Row) -> Vec<Cell> {
     let flag = |flag: Option<bool>| Cell::known(flag.map(|flag| flag.to_string()));
     let flags = [(signals.has_rework, "rework"), (signals.has_pr_activity, "PR")];
     let raised = flags.map(|(flag, word)| (flag == Some(true)).then(|| word.to_owned()));
-    let percent = |rate| format!("{:.0}%", rate * 100.0);
     vec![
         Cell::address(&row.address),
         Cell::text(row.agent),
@@ -204,7 +203,7 @@ fn cells(row: &Row) -> Vec<Cell> {
         Cell::count(signals.event_count),
         Cell::count(signals.tool_call_count),
         Cell::count(signals.error_count),
-        signals.error_rate.map_or(Cell::text(""), |rate| Cell::real(rate, percent)),
+        signals.error_rate.map_or(Cell::text(""), |rate| Cell::real(rate, format::percent)),
         Cell::count(signals.denial_count),
         Cell::count(signals.edit_count),
         Cell::count(signals.git_count),

@@ -11,7 +11,7 @@ use stella_sessions::{Found, SessionRef};
 use stella_tendencies::limits::{Glance, UsageWindow};
 use stella_tendencies::{Prices, Usd, once};
 
-use super::limits::{percent, span};
+use super::limits::{percent_used, span};
 use crate::error::Result;
 use crate::query::prices::PricesOption;
 use crate::query::{Query, Request};
@@ -193,7 +193,7 @@ impl RateLimit {
             Some(Time::Text(at)) => Some(at),
             None => None,
         };
-        let used = percent(self.used_percentage.clamp(0.0, 999.0));
+        let used = percent_used(self.used_percentage.clamp(0.0, 999.0));
         match resets_at {
             Some(at) if at <= now => format!("{label} reset (was {used})"),
             Some(at) => format!("{label} {used}, {} left", span(at.duration_since(now))),

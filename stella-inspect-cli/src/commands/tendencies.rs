@@ -68,7 +68,7 @@ impl Query for TendenciesQuery {
             let Selection { session, turn, found, .. } = selection;
             let of_turn = |turn| Tendencies::of_turn(session, turn);
             let tendencies = turn.map_or_else(|| Tendencies::of_session(session), of_turn);
-            let own = || selection.turns().iter().filter(|turn| turn.history != History::Inherited);
+            let own = || selection.turns().iter().filter(|turn| is_own(turn));
             Counts {
                 address: self.target.as_ref().map(|_| selection.address_without_call()),
                 execution_id: turn.and_then(|turn| turn.execution),
@@ -84,6 +84,12 @@ impl Query for TendenciesQuery {
         counts.omitted = request.cut(&mut counts.worst_turns, WORST_TURNS);
         Ok(counts)
     }
+}
+
+/// Whether `turn` is neither inherited nor all a copy.
+fn is_own(turn: &Turn) -> bool {
+    turn.history != History::Inherited
+        && (turn.events.is_empty() || turn.own_events().next().is_some())
 }
 
 impl Counts {

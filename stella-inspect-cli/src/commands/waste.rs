@@ -8,7 +8,6 @@ use stella_tendencies::{Spend, Usd};
 use super::Command;
 use super::cache::MissOptions;
 use super::tokens::each_once;
-use super::tokens::text::percent;
 use super::usage::unpriced;
 use crate::error::Result;
 use crate::query::prices::{PricesOption, PricesUsed};
@@ -164,7 +163,8 @@ impl Wasted {
             let tokens = format::compact(self.totals.tokens);
             return format!("Waste: {tokens} tokens, which have no price, in {calls}.");
         };
-        let share = (spent.dollars() > 0.0).then(|| percent(wasted.dollars() / spent.dollars()));
+        let share =
+            (spent.dollars() > 0.0).then(|| format::percent(wasted.dollars() / spent.dollars()));
         format!(
             "Waste: {} of the {} that {calls} cost{}.",
             heads::cost(Some(wasted), self.totals.unpriced_tokens > 0).shown(screen),

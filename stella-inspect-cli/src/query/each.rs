@@ -27,7 +27,7 @@ impl Request<'_> {
         self.hint_at_scope();
         let results = self.map(&self.found().sessions, |found| {
             let session = self.window.may_hold(found).then(|| self.peek(found, depth))?;
-            self.if_active(found, &session, &work)
+            self.window.saw(&session).then(|| work(self.whole(found, &session)))
         });
         Ok(results.into_iter().flatten().collect())
     }
@@ -67,26 +67,28 @@ impl Request<'_> {
         let (sessions, reading) = (&self.found().sessions, Reading::of(self));
         let may_hold = self.map(sessions, |found| self.window.may_hold(found).then_some(found));
         let candidates = Vec::from_iter(may_hold.into_iter().flatten());
-        let load = |found: &SessionRef| reading.done(load(found));
-        // A session can count whole, so its copies from before the window are marked too.
+        let load = |found: &SessionRef| {
+            let (mut session, extra) = reading.done(load(found));
+            let extra = self.window.saw(&session).then_some(extra);
+            if extra.is_none() {
+                // It is left out, so no call may count in it.
+                session.turns.clear();
+                session.loose_events.clear();
+            }
+            (session, extra)
+        };
+        // A session that was active in the window counts whole, so copies are marked at any time.
         let folded =
             once::fold_opened(&candidates, Window::default(), load, |found, session, extra| {
-                self.if_active(found, session, |selection| work(selection, extra))
+                extra.map(|extra| work(self.whole(found, session), extra))
             });
         folded.results.into_iter().flatten().collect()
     }
 
-    /// Applies `work` to a session that was active in the window, and notes its problems.
-    fn if_active<R>(
-        &self,
-        found: &SessionRef,
-        session: &Session,
-        work: impl FnOnce(Selection<'_>) -> R,
-    ) -> Option<R> {
-        self.window.saw(session).then(|| {
-            self.report(session.problems.iter().cloned());
-            work(Selection::whole(found, session))
-        })
+    /// Takes all of `session` into the answer, with its problems.
+    fn whole<'s>(&self, found: &'s SessionRef, session: &'s Session) -> Selection<'s> {
+        self.report(session.problems.iter().cloned());
+        Selection::whole(found, session)
     }
 }
 

@@ -78,6 +78,11 @@ pub fn dotted(parts: impl IntoIterator<Item = Option<String>>) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }
 
+/// A share from 0 to 1. One that is not 0 never reads as `0%`.
+pub fn percent(share: f64) -> String {
+    if share > 0.0 && share < 0.005 { "<1%".to_owned() } else { format!("{:.0}%", share * 100.0) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

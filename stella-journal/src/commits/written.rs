@@ -44,7 +44,8 @@ pub(super) fn by(turn: &Turn) -> Vec<(&Event, &Path, Lines<'_>)> {
     found
 }
 
-/// Whether `line` may show lines in files that someone else wrote.
+/// Whether `line` may show lines in files that someone else wrote. A reset that leaves the files
+/// alone still does, since they then differ from another commit.
 fn brings_lines(line: &Text) -> bool {
     let brings =
         |command: &Command| matches!(command.git(), Some(("apply" | "reset" | "worktree", _)));

@@ -5,13 +5,17 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use stella_diff::{FileMode, FileVersion};
-use stella_sessions::edits::checks_out;
-use stella_sessions::model::{Edit, Fidelity, ToolKind, Turn};
+use stella_sessions::edits::{checks_out, only_reads};
+use stella_sessions::model::{Edit, Fidelity, ToolCall, ToolKind, Turn};
 
 use super::spaces::{respaced, respaced_hunks};
 use super::{ChangeSource, FileAt};
 use crate::git::Objects;
 use crate::{Error, ErrorKind, State};
+
+pub const NOT_ITS_OWN: &str =
+    "None of this turn's tools can have changed it: a person or another session did.";
+pub const BETWEEN_TURNS: &str = "It also changed between these turns, and that is included.";
 
 /// Whether a path from the top was asked about.
 pub type Wanted<'a> = &'a dyn Fn(&[u8]) -> bool;
@@ -175,4 +179,15 @@ pub struct Blob {
     pub content: Option<Arc<[u8]>>,
     pub mode: FileMode,
     pub id: Option<String>,
+}
+
+/// As [`ToolCall::may_write`], but a command is taken at its word.
+pub fn writes(tool: &ToolCall) -> bool {
+    let is_command = tool.kind == ToolKind::Shell && tool.subject.is_whole();
+    tool.may_write() && !(is_command && only_reads(tool.subject.as_str()))
+}
+
+/// Whether it may have changed files that it does not name.
+pub fn is_opaque(tool: &ToolCall) -> bool {
+    tool.may_write() && (tool.kind != ToolKind::Edit || tool.subject.is_empty())
 }

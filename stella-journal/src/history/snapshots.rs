@@ -4,10 +4,10 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use stella_sessions::edits::only_reads;
-use stella_sessions::model::{Checkpoint, Event, EventKind, Fidelity, Session, ToolKind, Turn};
+use stella_sessions::model::{Checkpoint, Event, EventKind, Fidelity, Session, Turn};
 
 use super::delta::{Author, Delta, Deltas, Later, Record, Side, Wanted, has_checked_out};
+use super::delta::{BETWEEN_TURNS, NOT_ITS_OWN, writes};
 use super::edits::Replayed;
 use super::project::SessionProject;
 use super::trees::{Trees, snapshot_in};
@@ -16,10 +16,7 @@ use crate::{Change, State};
 
 const FOUND_LATER: &str =
     "The next turn's snapshot shows this change, so a person may have made it in between.";
-const NOT_ITS_OWN: &str =
-    "None of this turn's tools can have changed it: a person or another session did.";
 const TAKEN_LATE: &str = "The turn's first snapshot was taken after this edit.";
-const BETWEEN_TURNS: &str = "It also changed between these turns, and that is included.";
 
 pub struct Snapshotted<'a> {
     session: &'a Session,
@@ -59,15 +56,12 @@ impl<'a> Ends<'a> {
 }
 
 fn may_write(event: &Event) -> bool {
-    event.tool().is_some_and(|tool| {
-        let is_command = tool.kind == ToolKind::Shell && tool.subject.is_whole();
-        tool.may_write() && !(is_command && only_reads(tool.subject.as_str()))
-    })
+    event.tool().is_some_and(writes)
 }
 
 /// Whether a tool of the turn may have changed files that it does not name.
 fn is_opaque(turn: &Turn) -> bool {
-    turn.tools().any(|(event, tool)| tool.kind != ToolKind::Edit && may_write(event))
+    turn.tools().any(|(_, tool)| super::delta::is_opaque(tool) && writes(tool))
 }
 
 fn has_diff(turn: &Turn) -> bool {

@@ -30,6 +30,7 @@ pub trait Contexts: Send {
     /// What two calls were sent, less some of the messages that both were sent alike. This is a
     /// quick way to learn that nothing changed: if the second starts with all of the first, so do the
     /// whole contexts. Their tools, system prompts and fidelities are those of the whole ones.
+    /// What is left out is not read, so its damage is not among their problems.
     ///
     /// `None` where that would be no quicker than [rebuilding](Self::rebuild) both.
     fn abridge(&mut self, earlier: CallRef<'_>, later: CallRef<'_>) -> Option<[Context; 2]> {

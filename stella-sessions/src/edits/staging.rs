@@ -22,6 +22,9 @@ const CHECKING_OUT: &[&str] = &[
     "switch",
 ];
 
+/// The words that make `gh` do so. Deleting a merged branch leaves it for the main one.
+const GH_CHECKING_OUT: &[&str] = &["--checkout", "--delete-branch", "-d", "checkout", "co", "sync"];
+
 /// Whether a shell's command `line` has git put other commits' versions of files in place, so that
 /// the lines which it changes are not the work of whoever ran it.
 ///
@@ -30,11 +33,15 @@ const CHECKING_OUT: &[&str] = &[
 ///
 /// assert!(checks_out("git fetch && git rebase origin/main"));
 /// assert!(!checks_out("git checkout -b fix && cargo fmt"));
+/// assert!(checks_out("gh pr checkout 7") && !checks_out("gh run rerun 7"));
 /// ```
 pub fn checks_out(line: &str) -> bool {
     let is_one = |command: &Command| match command.git() {
         Some((name, _)) => CHECKING_OUT.contains(&name),
-        None => command.program() == "gh",
+        None => {
+            let mut words = command.arguments().iter();
+            command.program() == "gh" && words.any(|word| GH_CHECKING_OUT.contains(&word.as_str()))
+        }
     };
     (line.contains("git") || line.contains("gh "))
         && Script::parse(line)

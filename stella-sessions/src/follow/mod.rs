@@ -126,8 +126,7 @@ impl Follower {
     /// The tokens that the session's own agent sent in its latest call whose size is recorded.
     pub fn context_tokens(&self) -> Option<u64> {
         let own = self.session.calls().filter(|at| at.event.actor.is_none()).map(|at| at.call);
-        let mut single = own.filter(|call| call.role == Call::WORKER && !call.is_aggregate);
-        single.rfind(|call| call.usage.is_some())?.usage.map(|usage| usage.input_tokens)
+        own.filter(|call| call.role == Call::WORKER).rev().find_map(Call::context_size)
     }
 
     /// How often it had to read all of the session.

@@ -98,6 +98,18 @@ impl Call {
         let id = self.response_id.as_ref().filter(|id| !id.is_empty())?;
         Some(format!("{id}/{}", self.discriminator))
     }
+
+    /// Its usage, if that is of one prompt and not a [sum](Self::is_aggregate).
+    pub fn prompt_usage(&self) -> Option<Usage> {
+        self.usage.filter(|_| !self.is_aggregate)
+    }
+
+    /// How full the context was: the size of its prompt, or what the agent
+    /// [records in its place](Self::context_tokens).
+    pub fn context_size(&self) -> Option<u64> {
+        let sent = self.prompt_usage().map(|usage| usage.input_tokens);
+        sent.filter(|&size| size > 0).or(self.context_tokens.map(u64::from))
+    }
 }
 
 fn is_zero(count: &u32) -> bool {

@@ -57,6 +57,7 @@ impl Event {
             Kind::UsageIncomplete(incident)
             | Kind::SpeculationDiscarded(incident)
             | Kind::Interrupt(incident)
+            | Kind::Disturbance(incident)
             | Kind::Error(incident) => (Some(&incident.reason), None),
             Kind::Loop(found) => (Some(&found.evidence), None),
             Kind::Compaction(compaction) => (Some(&compaction.summary), None),

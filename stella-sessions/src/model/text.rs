@@ -26,7 +26,8 @@ pub enum Depth {
     /// then takes one read of the history that they share.
     OwnTotals,
     /// As [`Totals`](Self::Totals), with every compaction, and with each tool call's subject, its
-    /// duration, the size of its result and the reason if it was denied.
+    /// duration, the size of its result and the reason if it was denied. Only the start of a result
+    /// may be there, with no sign that it was cut.
     Actions,
 }
 

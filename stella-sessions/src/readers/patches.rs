@@ -36,3 +36,10 @@ fn replacements(edit: &Edit) -> Option<Vec<Edit>> {
     edits.last_mut()?.moved_to.clone_from(&edit.moved_to);
     Some(edits)
 }
+
+/// The text of a patch, which is a JSON string, bare text, or an object's `input`.
+#[cfg(any(feature = "cline", feature = "copilot"))]
+pub(super) fn text(arguments: crate::reader::Json<'_>) -> String {
+    let text = arguments.get("input").or(arguments).string();
+    text.unwrap_or_else(|| String::from_utf8_lossy(arguments.bytes()).into_owned())
+}

@@ -71,7 +71,7 @@ pub(crate) fn timestamp(text: &str) -> Option<Timestamp> {
 /// blind to spacing, to key order, and to the `ignored` keys at the top.
 pub(crate) fn signature(input: &str, ignored: &[&str]) -> u64 {
     let input = super::without_mark(input.as_bytes());
-    // That also bounds its depth.
+    // `skim` refuses deep nesting, which bounds the recursion in `hash`.
     match skim(input) {
         Some(arguments) => hash(arguments, ignored),
         None => FixedState::default().hash_one(input),

@@ -12,8 +12,8 @@ pub(crate) fn clocked(from: Option<Timestamp>, events: Vec<Event>) -> Vec<Clocke
     clocks(from, events.iter()).into_iter().zip(events).collect()
 }
 
-/// The times to merge `events` by, which never go backwards. An event's time depends on no event
-/// that its own [`Level`] can lack, so every depth orders them alike.
+/// The times to merge `events` by, which never go backwards. Leaving out the events of a deeper
+/// [`Level`] changes no other event's time, so every depth orders them alike.
 pub(crate) fn clocks<'a>(
     from: Option<Timestamp>,
     events: impl Iterator<Item = &'a Event>,

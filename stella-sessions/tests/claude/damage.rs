@@ -229,3 +229,13 @@ fn a_stray_attachment_is_the_same_at_every_depth() {
         assert!(read(Depth::Totals).turns.iter().all(|turn| turn.history == History::Own));
     }
 }
+
+#[test]
+fn a_line_with_two_types_has_the_first_at_every_depth() {
+    let mut lines = Vec::from_iter(two_turns().text().lines().map(str::to_owned));
+    lines[3] = lines[3].replacen('{', r#"{"type":"mode","#, 1);
+    let home = home_of(lines.join("\n"));
+    let calls =
+        [Depth::Totals, Depth::Full].map(|depth| home.find("s").read(depth).calls().count());
+    assert_eq!(calls, [1, 1]);
+}

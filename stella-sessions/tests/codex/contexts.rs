@@ -124,6 +124,7 @@ fn abridging_leaves_out_old_work_unless_a_late_output_changes_it() {
     assert_eq!(later, ["Be useful.", "One", "Two", "Re: Two", "Three"]);
 
     rollout.start().typed("Four").call(40, &[function_call("c", "wait", "{}")], &[]).abort();
+    rollout.item(output("other", "It answers no call."));
     rollout.turn("Five", 50).item(output("c", "late")).turn("Six", 60);
     let [earlier, later] = abridged(&rollout).unwrap();
     assert!(earlier.concat().contains("c\naborted") && later.concat().contains("c\nlate"));

@@ -2,10 +2,12 @@
 
 use serde_json::{Value, json};
 use stella_sessions::model::ToolOutcome::{Abandoned, Denied, Failed, Ok};
-use stella_sessions::model::{Edit, EditAction, EventKind, FileText, Session, ToolKind, UseKind};
+use stella_sessions::model::{
+    Depth, Edit, EditAction, EventKind, FileText, Session, ToolKind, UseKind,
+};
 
 use crate::build::Layout::{Early, Legacy, Paginated};
-use crate::build::{Rollout, exited, function_call, output, picked, read, tools};
+use crate::build::{Home, Rollout, exited, function_call, output, picked, read, tools};
 
 fn started(layout: crate::build::Layout) -> Rollout {
     Rollout::new(layout, 1).start().typed("Go").clone()
@@ -239,4 +241,15 @@ fn with_no_report_the_patch_itself_is_read_if_it_was_applied() {
         });
         assert_eq!(edits.collect::<Vec<_>>(), expected.collect::<Vec<_>>());
     }
+}
+
+#[test]
+fn a_long_output_has_its_size_and_its_start_where_only_actions_are_read() {
+    let mut rollout = started(Legacy);
+    let printed = format!("No: {}", "not in the café\n".repeat(900));
+    rollout.tool("exec_command", r#"{"cmd": "rm a"}"#, printed.as_str());
+    let session = Home::with(&[&rollout]).found().sessions[0].read(Depth::Actions);
+    let tool = tools(&session)[0];
+    assert_eq!(tool.output_bytes, Some(printed.len() as u64));
+    assert!(tool.output.as_str().starts_with(&printed[..250]));
 }

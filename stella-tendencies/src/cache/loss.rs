@@ -6,7 +6,6 @@ use stella_sessions::model::{Call, CallRef, Event, EventKind, History, Session, 
 use stella_sessions::model::{Turn, Usage};
 
 use super::Options;
-use crate::prompt::prompt_usage;
 
 /// A call, the one before it, and how much of what they could share was not read from the cache.
 #[derive(Clone, Copy, Debug)]
@@ -66,7 +65,7 @@ impl<'a> Loss<'a> {
         if at.event.inherited || at.turn.trigger == Trigger::Housekeeping {
             return None;
         }
-        let usage = prompt_usage(at.call)?;
+        let usage = at.call.prompt_usage()?;
         let mut previous = before.latest?;
         // Only an earlier turn can be on another branch.
         if previous.turn.number != at.turn.number {
@@ -76,7 +75,7 @@ impl<'a> Loss<'a> {
         if previous.event.inherited {
             return None;
         }
-        let shared = usage.input_tokens.min(prompt_usage(previous.call)?.input_tokens);
+        let shared = usage.input_tokens.min(previous.call.prompt_usage()?.input_tokens);
         let lost_tokens = shared.saturating_sub(usage.cache_read_tokens);
         let kept_for_an_hour = before.kept_for_an_hour;
         Some(Self { at, previous, lost_tokens, usage, kept_for_an_hour, history })

@@ -8,7 +8,6 @@ use stella_sessions::model::{EventKind, Fact, ToolCall, ToolKind, ToolOutcome};
 
 use super::tool_trouble::{label, result_bytes};
 use super::{Digest, Extent, sum};
-use crate::prompt::context_size;
 
 const LARGEST_RESULTS: usize = 3;
 
@@ -91,7 +90,7 @@ impl Evidence {
 
         let prompts = extent.events().filter_map(|seen| {
             let call = seen.event.call()?;
-            Some((seen, context_size(call)?, call))
+            Some((seen, call.context_size()?, call))
         });
         let peak = prompts.min_by_key(|(_, size, _)| Reverse(*size));
         let results = tools().filter_map(|(seen, tool)| {

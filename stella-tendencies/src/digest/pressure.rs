@@ -7,7 +7,6 @@ use stella_sessions::model::{Call, EventKind, Session};
 use super::finding::{Finding, FindingKind};
 use super::{Extent, Options, Seen};
 use crate::prices::listed_window;
-use crate::prompt::context_size;
 
 /// The context windows of one session's calls.
 pub(super) struct Windows<'a> {
@@ -21,7 +20,7 @@ impl<'a> Windows<'a> {
         for call in session.calls().map(|at| at.call) {
             if let (Some(model), None) = (call.model.as_deref(), call.context_window) {
                 let window = listed.entry(model).or_insert_with(|| listed_window(call));
-                window.take_if(|window| context_size(call) > Some(*window));
+                window.take_if(|window| call.context_size() > Some(*window));
             }
         }
         Self { listed }
@@ -62,7 +61,7 @@ pub(super) fn findings(extent: &Extent<'_>, options: &Options) -> Vec<Finding> {
             let Some(call) = seen.event.call().filter(|call| call.role != Call::COMPACTION) else {
                 continue;
             };
-            let Some((size, window)) = context_size(call).zip(extent.windows.get(call)) else {
+            let Some((size, window)) = call.context_size().zip(extent.windows.get(call)) else {
                 continue;
             };
             let pressed = Pressed { seen, size, window };

@@ -7,7 +7,6 @@ use stella_sessions::model::{Call, CallRef, Session, Trigger};
 use super::account::Account;
 use super::{UsageWindow, windows};
 use crate::cache::{Cause, Loss, Miss, Options};
-use crate::prompt::context_size;
 use crate::{Prices, Totals, context_window};
 
 /// The most calls of a session that is read again to explain a miss.
@@ -56,7 +55,7 @@ impl Glance {
         account.sort();
         Self {
             model: call.and_then(|call| call.model.clone()),
-            context_tokens: call.and_then(context_size),
+            context_tokens: call.and_then(Call::context_size),
             context_window: call.and_then(context_window),
             miss,
             totals: Totals::of_session(session, prices),
@@ -68,7 +67,7 @@ impl Glance {
 fn newest_call(session: &Session) -> Option<CallRef<'_>> {
     session.calls().rfind(|at| {
         let is_conversation = at.event.actor.is_none() && at.turn.trigger != Trigger::Housekeeping;
-        is_conversation && at.call.role == Call::WORKER && context_size(at.call).is_some()
+        is_conversation && at.call.role == Call::WORKER && at.call.context_size().is_some()
     })
 }
 

@@ -1,13 +1,13 @@
 //! The windows of one agent: as its provider reported them, or as its calls show them.
 
 use jiff::{SignedDuration, Timestamp};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 use stella_sessions::Address;
 use stella_sessions::model::LimitWindow;
 
 use super::account::{Account, Reading};
 use super::{BLOCK, HISTORY, WEEK, after, before, block_starts};
-use crate::spend::SpendKeys;
+use crate::spend::spend_keys;
 use crate::{Spend, Usd};
 
 /// A window younger than this has no rate, since one call would set it.
@@ -184,8 +184,4 @@ impl UsageWindow {
 fn burn(spend: &Spend, start: Timestamp, now: Timestamp) -> Option<Usd> {
     let age = Some(now.duration_since(start)).filter(|&age| age >= SHORTEST_RATE)?;
     Some(spend.cost_usd()?.fraction(3600, age.as_secs().unsigned_abs()))
-}
-
-fn spend_keys<S: Serializer>(spend: &Option<Spend>, serializer: S) -> Result<S::Ok, S::Error> {
-    SpendKeys::of(spend.as_ref()).serialize(serializer)
 }

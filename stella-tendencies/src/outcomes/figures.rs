@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use jiff::Timestamp;
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use super::{Part, PullRequest};
-use crate::spend::SpendKeys;
+use crate::spend::spend_keys;
 use crate::{Spend, Usd, signals};
 
 /// What some turns cost, and what came of them. A count that cannot be traced is `None`.
@@ -122,10 +122,6 @@ impl Figures {
             }),
         }
     }
-}
-
-fn spend_keys<S: Serializer>(spend: &Option<Spend>, serializer: S) -> Result<S::Ok, S::Error> {
-    SpendKeys::of(spend.as_ref()).serialize(serializer)
 }
 
 /// The pairs of a session and a file that have a long enough run of edits.

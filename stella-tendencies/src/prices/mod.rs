@@ -60,7 +60,7 @@ pub fn context_window(call: &Call) -> Option<u64> {
     if let Some(recorded) = call.context_window {
         return Some(recorded.get());
     }
-    let size = crate::prompt::context_size(call).unwrap_or(0);
+    let size = call.context_size().unwrap_or(0);
     listed_window(call).filter(|&window| size <= window)
 }
 

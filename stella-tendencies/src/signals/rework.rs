@@ -9,6 +9,7 @@ use stella_sessions::Address;
 use stella_sessions::model::{Session, ToolKind, ToolOutcome, Turn};
 
 use super::Options;
+use crate::tokens::within;
 
 /// The longest run of edits of one file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -30,7 +31,7 @@ pub(super) fn find(session: &Session, turns: &[&Turn], options: &Options) -> Vec
             let edit = event.tool().filter(|tool| tool.kind == ToolKind::Edit);
             let Some(tool) = edit.filter(|tool| tool.outcome == ToolOutcome::Ok) else { continue };
             for path in tool.subject.as_str().lines() {
-                let path = within(session, Path::new(path));
+                let path = Path::new(within(session.workspace.as_deref(), path));
                 edits.entry(path).or_default().push((event.at, turn.number, call));
             }
         }
@@ -48,10 +49,4 @@ pub(super) fn find(session: &Session, turns: &[&Turn], options: &Options) -> Vec
         Some(Rework { path: path.to_string_lossy().into(), edits: run.len() as u64, address })
     });
     longest_runs.filter(|rework| rework.edits >= options.rework_edits).collect()
-}
-
-/// One spelling of a path that a tool may be given as absolute, relative or starting with `./`.
-fn within<'a>(session: &Session, path: &'a Path) -> &'a Path {
-    let inside = session.workspace.as_ref().and_then(|root| path.strip_prefix(root).ok());
-    inside.or_else(|| path.strip_prefix(".").ok()).unwrap_or(path)
 }

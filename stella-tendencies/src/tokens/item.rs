@@ -142,8 +142,9 @@ pub(crate) fn tool_label(tool: &ToolCall, session: &Session) -> String {
 }
 
 /// `path` without the workspace at its start. Both are as recorded, perhaps on another system.
-fn within<'p>(workspace: Option<&Path>, path: &'p str) -> &'p str {
-    let inside = workspace.and_then(|root| path.strip_prefix(root.to_str()?));
+pub(crate) fn within<'p>(workspace: Option<&Path>, path: &'p str) -> &'p str {
+    let inside =
+        workspace.and_then(|root| path.strip_prefix(root.to_str()?.trim_end_matches(['/', '\\'])));
     let inside = inside.and_then(|rest| rest.strip_prefix(['/', '\\']));
     inside.or_else(|| path.strip_prefix("./")).unwrap_or(path)
 }

@@ -44,7 +44,7 @@ use stella_sessions::model::{CallRef, Event, Session};
 use self::chain::{Chains, NodeId};
 pub use self::changes::{Change, ChangeSum, ChangedMessage, Messages};
 use self::item::Items;
-pub(crate) use self::item::{LABEL_CHARS, Source, tool_label};
+pub(crate) use self::item::{LABEL_CHARS, Source, tool_label, within};
 pub use self::rows::{Breakdown, By, Row, Totals};
 pub use self::shares::Shares;
 use self::sizing::Scale;

@@ -49,7 +49,7 @@ impl Render for Tokens {
                 Cell::text(&row.label),
                 Cell::text(row.kind.as_str()),
                 Cell::count(row.tokens),
-                Cell::real(row.share, percent),
+                Cell::real(row.share, format::percent),
                 Cell::text(row.basis.as_str()),
                 Cell::address(&row.address),
                 Cell::count(row.items),
@@ -68,7 +68,7 @@ impl OneCall {
         let actor = self.actor.as_ref().map(|id| format!(" of sub-agent {id}")).unwrap_or_default();
         let call = format!("{}{actor}", screen.address(&self.address));
         let window = self.window_share.zip(self.context_window).map(|(share, window)| {
-            format!(", {} of a window of {}", percent(share), format::compact(window))
+            format!(", {} of a window of {}", format::percent(share), format::compact(window))
         });
         let headline = match self.input_tokens.map(|tokens| format::counted(tokens, "token")) {
             None => match self.context_tokens.map(|tokens| format::counted(tokens, "token")) {
@@ -99,7 +99,7 @@ impl Tokens {
         };
         let (calls, input) = (format::counted(totals.calls, "call"), totals.input_tokens);
         let lacks_calls = totals.records_incomplete || totals.calls_without_usage > 0;
-        let input = format!("{}{}", if lacks_calls { "≥" } else { "" }, format::compact(input));
+        let input = heads::compact(lacks_calls)(input);
         let paid = cost(totals.cost_usd, totals.cost_is_lower_bound);
         let items = if self.by == By::Item { &self.breakdown.rows } else { &self.largest };
         let costliest = items.iter().find(|row| !row.is_kind()).map(|row| {
@@ -166,7 +166,7 @@ impl Tokens {
                 only(is_cost, heads::cost(row.cost_usd, row.unpriced_tokens > 0)),
                 size(row.input_tokens / if is_item { row.calls.max(1) } else { 1 }, row.basis),
                 only(is_cost && is_item, Cell::count(row.calls)),
-                only(!is_cost || !is_item, Cell::real(share(row), percent)),
+                only(!is_cost || !is_item, Cell::real(share(row), format::percent)),
                 only(by == self.by && !(is_cost && is_item), Cell::text(bar).styled(style::ACCENT)),
                 only(!is_item && row.kind != Kind::Unrecorded, Cell::count(row.items)),
                 only(is_item && !row.is_kind(), Cell::address(&row.address)),
@@ -205,10 +205,6 @@ pub fn explain_estimates(screen: &mut Screen<'_>, mut bases: impl Iterator<Item 
             "~ is estimated from length; the rest is from the recorded growth of the input.",
         );
     }
-}
-
-pub fn percent(share: f64) -> String {
-    if share > 0.0 && share < 0.005 { "<1%".to_owned() } else { format!("{:.0}%", share * 100.0) }
 }
 
 /// A bar that fills `part` of `width` columns, to an eighth of one.

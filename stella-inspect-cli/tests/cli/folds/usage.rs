@@ -109,22 +109,43 @@ fn a_reply_that_two_sessions_hold_counts_in_the_older() {
     assert_eq!(reply["duplicate_calls"], 1);
 }
 
+/// Saves `chat`, which is session `a`, as session `c` with no line of the same id.
+fn save_copy(home: &Home, chat: &Transcript) {
+    let path = ".claude/projects/-home-dev-shop/cccccccc-0000-4000-8000-000000000000.jsonl";
+    home.write(path, chat.text().replace("aaaaaaaa-0000", "cccccccc-0000"));
+}
+
+fn refused() -> Transcript {
+    let refusal = "The user doesn't want to proceed with this tool use";
+    let chat = Transcript::new('a', "2026-03-01T08:00:00Z").prompt("Test it").compact(900, 100);
+    chat.tool("Bash", json!({"command": "make"}), Some(refusal)).reply("1", SONNET, (0, 9))
+}
+
 #[test]
 fn a_transcript_that_was_copied_by_hand_adds_no_tool_call_and_no_incident() {
     let home = Home::new();
-    let chat = Transcript::new('a', "2026-03-01T08:00:00Z").prompt("Test it");
-    let refusal = "The user doesn't want to proceed with this tool use";
-    let chat =
-        chat.tool("Bash", json!({"command": "make"}), Some(refusal)).reply("1", SONNET, (0, 9));
-    let (original, copy) = ("aaaaaaaa-0000", "cccccccc-0000");
-    let path = format!(".claude/projects/-home-dev-shop/{copy}-4000-8000-000000000000.jsonl");
-    home.write(&path, chat.text().replace(original, copy).replace("\"uuid\":\"", "\"uuid\":\"x"));
+    refused().save(&home);
     let alone = home.json(&["tendencies"]);
-    chat.save(&home);
+    save_copy(&home, &refused());
     assert_eq!(home.json(&["usage"])["duplicate_calls"], 2);
     assert_eq!(column(&home.json(&["tools"]), "calls"), json!([1]));
     let both = home.json(&["tendencies"]);
-    assert_eq!([&alone, &both].map(|reply| items(&reply["worst_turns"]).len()), [1, 1]);
+    for key in ["turns", "compactions", "worst_turns"] {
+        assert_eq!(both[key], alone[key], "{key}");
+    }
+    assert_eq!(items(&both["worst_turns"]).len(), 1);
+}
+
+#[test]
+fn a_session_that_the_window_leaves_out_takes_no_call_from_its_copy() {
+    let home = Home::new();
+    let later = |chat: Transcript, days: i64, id| {
+        chat.wait(days * 24 * 60).prompt("On").reply(id, SONNET, (0, 9))
+    };
+    later(refused(), 9, "2").save(&home);
+    save_copy(&home, &later(later(refused(), 4, "3"), 15, "4"));
+    let tools = home.json(&["tools", "--since", "2026-03-04", "--until", "2026-03-06"]);
+    assert_eq!(column(&tools, "calls"), json!([1]));
 }
 
 #[test]

@@ -2,11 +2,10 @@
 //!
 //! When a snapshot is taken, and of which turns, is part of the work journal's format.
 
-use stella_sessions::edits::only_reads;
 use stella_sessions::model::{Event, EventKind, Outcome, ToolCall, ToolKind, ToolOutcome};
 use stella_sessions::model::{Trigger, Turn};
 
-use crate::history::delta::Author;
+use crate::history::delta::{Author, is_opaque, writes};
 use crate::history::work_tree::edited;
 use crate::{Coverage, TurnChanges};
 
@@ -106,15 +105,4 @@ fn names(tool: &ToolCall, path: &str) -> bool {
 /// A snapshot follows each built-in writing tool that succeeds, and the end of the turn.
 fn takes_snapshot(tool: &ToolCall) -> bool {
     tool.outcome == ToolOutcome::Ok && matches!(tool.kind, ToolKind::Edit | ToolKind::Shell)
-}
-
-/// As [`ToolCall::may_write`], but a command is taken at its word.
-fn writes(tool: &ToolCall) -> bool {
-    let is_command = tool.kind == ToolKind::Shell && tool.subject.is_whole();
-    tool.may_write() && !(is_command && only_reads(tool.subject.as_str()))
-}
-
-/// Whether it may have changed files that it does not name.
-fn is_opaque(tool: &ToolCall) -> bool {
-    tool.may_write() && (tool.kind != ToolKind::Edit || tool.subject.is_empty())
 }

@@ -9,6 +9,7 @@ use stella_sessions::model::{ChangeKind, EventKind, Fidelity, FileChange, Sessio
 
 use self::authorship::{author, edited_by, gap, ran_to_its_end};
 use super::delta::{Author, Blob, Delta, Deltas, Later, Record, Side, Wanted, has_checked_out};
+use super::delta::{BETWEEN_TURNS, NOT_ITS_OWN};
 use super::{ChangeSource, FileAt, WorkTree};
 use crate::{Change, Coverage, ErrorKind, FileReport, Journal, State, TurnChanges, TurnReport};
 
@@ -17,12 +18,9 @@ const NO_EARLIER: &str = "The journal does not hold its earlier content.";
 const UNDONE: &str =
     "Its earlier content is rebuilt by undoing the reported patch, which nothing confirms.";
 const MISMATCHED: &str = "The journal and the turn's own reports disagree on what it changed.";
-const NOT_ITS_OWN: &str =
-    "None of this turn's tools can have changed it: a person or another session did.";
 const PRESUMED: &str = "No tool of the turn names it, so it may have changed before the turn.";
 const ALSO_A_COMMAND: &str = "A command changed it too, and that is included.";
 const CHECKED_OUT: &str = "Git brought in lines from other commits during the turn.";
-const BETWEEN_TURNS: &str = "It also changed between these turns, and that is included.";
 
 pub struct Journalled<'a> {
     session: &'a Session,

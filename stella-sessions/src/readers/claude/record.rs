@@ -147,8 +147,8 @@ pub(super) struct Record<'a> {
     pub attachment: Raw<'a>,
     pub rendered: Raw<'a>,
     pub progress: Progress<'a>,
-    /// Whether it was taken for an attachment before its type came, as every reach then does.
-    is_early_attachment: bool,
+    /// Whether its kind is settled. A short reach stops there, so nothing later may change it.
+    has_kind: bool,
 }
 
 /// What a `progress` record says.
@@ -217,7 +217,7 @@ impl<'a> Record<'a> {
             b"message" => return self.message.read(scanner),
             b"data" => return self.progress.read(scanner),
             b"attachment" if self.is_placed_attachment() => {
-                (self.kind, self.is_early_attachment) = (Kind::Attachment, true);
+                (self.kind, self.has_kind) = (Kind::Attachment, true);
                 if reach == Reach::Messages {
                     return Err(Stop::Enough);
                 }
@@ -226,8 +226,8 @@ impl<'a> Record<'a> {
         }
         let value = scanner.value()?;
         match key {
-            b"type" if !self.is_early_attachment => {
-                self.kind = Kind::named(value.word());
+            b"type" if !self.has_kind => {
+                (self.kind, self.has_kind) = (Kind::named(value.word()), true);
                 if reach != Reach::Everything && !self.kind.is_chained() {
                     return Err(Stop::Enough);
                 }
@@ -266,7 +266,7 @@ impl<'a> Record<'a> {
 
     /// Whether a line with an `attachment` has already said where it stands.
     fn is_placed_attachment(&self) -> bool {
-        matches!(self.kind, Kind::Unknown | Kind::Attachment)
+        (!self.has_kind || self.kind == Kind::Attachment)
             && !self.message.whole.is_present()
             && self.parent.is_present()
             && self.is_sidechain == Some(false)

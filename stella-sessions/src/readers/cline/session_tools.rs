@@ -14,7 +14,7 @@ const REFUSALS: [&str; 5] = ["approv", "denied", "reject", "blocked", "disabled 
 pub(super) fn ask(out: &mut Builder, id: &str, name: &str, input: Json<'_>) {
     let mut used = out.tool(id, name, Json::new(without_spaces(input).as_bytes()));
     let subject = match name {
-        "apply_patch" => Edit::paths_in_apply_patch(&patch(input)),
+        "apply_patch" => Edit::paths_in_apply_patch(&patches::text(input)),
         "read_files" => {
             let files = input.get("files").items().into_iter();
             Vec::from_iter(files.filter_map(|file| file.get("path").or(file).text())).join("\n")
@@ -83,11 +83,6 @@ fn without_spaces(value: Json<'_>) -> String {
     text
 }
 
-fn patch(input: Json<'_>) -> String {
-    let text = input.get("input").or(input).string();
-    text.unwrap_or_else(|| String::from_utf8_lossy(input.bytes()).into_owned())
-}
-
 fn edited(input: Json<'_>, result: &str) -> Option<Edit> {
     let (path, new) =
         (input.get("path").string()?, input.get("new_text").text().unwrap_or_default());
@@ -107,7 +102,7 @@ fn edited(input: Json<'_>, result: &str) -> Option<Edit> {
 
 /// This tool does not end a file that it adds with a newline.
 fn patched(input: Json<'_>) -> Vec<Edit> {
-    let mut edits = patches::keeping_line_endings(&patch(input));
+    let mut edits = patches::keeping_line_endings(&patches::text(input));
     for edit in &mut edits {
         if let EditAction::Write { content: FileText::Verbatim(text), .. } = &mut edit.action {
             *text = text.as_str().strip_suffix('\n').unwrap_or_default().into();

@@ -1,5 +1,6 @@
 //! Rebuilding what a call was sent, by replaying the changes that led to it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashMapExt, HashSet};
@@ -62,7 +63,7 @@ impl Rebuilder {
         let mut history = Vec::new();
         for &(version, node) in path {
             match node.change {
-                Change::Append(_) | Change::Replace => {
+                Change::Append(..) | Change::Replace => {
                     history.extend(self.entries(version, node, context));
                 }
                 Change::Summarise => {
@@ -190,16 +191,6 @@ impl Rebuilder {
         }
         context
     }
-
-    /// Whether each output among `nodes` is that of a call among them.
-    fn answers_only_own_calls(&mut self, nodes: &[(Version, Node)]) -> bool {
-        let items = self.replay(nodes, &mut Context::default());
-        let calls = HashSet::from_iter(items.iter().filter_map(|item| match &item.part {
-            Part::Call(id) => Some(id),
-            _ => None,
-        }));
-        items.iter().all(|item| !matches!(&item.part, Part::Output(id) if !calls.contains(id)))
-    }
 }
 
 impl Contexts for Rebuilder {
@@ -210,18 +201,15 @@ impl Contexts for Rebuilder {
     fn abridge(&mut self, earlier: CallRef<'_>, later: CallRef<'_>) -> Option<[Context; 2]> {
         let [before, after] = [earlier, later].map(|call| self.path_of(call));
         let (shared, added) = after.split_at_checked(before.len())?;
-        let is_appended = |(_, node): &(_, Node)| matches!(node.change, Change::Append(_));
         if shared.last()?.0 != before.last()?.0 || !added.iter().all(is_appended) {
             return None;
         }
         let settled = settled(shared);
-        // A late output takes the place of a stand-in, and so changes what was sent.
-        if !self.answers_only_own_calls(&after[settled..]) {
-            return None;
-        }
         Some([(earlier, before), (later, after)].map(|(call, mut path)| {
             let mut places = 0..;
-            path.retain(|(_, node)| places.next() >= Some(settled) || !is_work(node));
+            path.retain(|(_, node)| {
+                places.next().is_some_and(|at| !settled.contains(&at)) || !is_work(node)
+            });
             self.context(call, &path)
         }))
     }
@@ -230,23 +218,29 @@ impl Contexts for Rebuilder {
 /// Whether `node` adds something that the model wrote, or a tool's output.
 fn is_work(node: &Node) -> bool {
     use ItemKind::{Assistant, Call, HostedCall, Output, Reasoning};
-    matches!(node.change, Change::Append(Assistant | Call | HostedCall | Output | Reasoning))
+    matches!(node.change, Change::Append(Assistant | Call | HostedCall | Output | Reasoning, _))
 }
 
-/// How many of the first nodes of `path` have as many outputs as calls. The last is never among them.
-fn settled(path: &[(Version, Node)]) -> usize {
-    let (mut settled, mut unanswered) = (0, 0_isize);
-    for (place, (_, node)) in path.iter().enumerate() {
-        if unanswered == 0 {
-            settled = place;
+fn is_appended((_, node): &(Version, Node)) -> bool {
+    matches!(node.change, Change::Append(..))
+}
+
+/// The places in `path` of the items that no later one can change: each call among them has its
+/// output among them. The last item is not one.
+fn settled(path: &[(Version, Node)]) -> Range<usize> {
+    let start = path.iter().rposition(|node| !is_appended(node)).map_or(0, |place| place + 1);
+    let (mut end, mut unanswered) = (start, HashSet::default());
+    for (place, (_, node)) in path.iter().enumerate().skip(start) {
+        if unanswered.is_empty() {
+            end = place;
         }
         match node.change {
-            Change::Append(ItemKind::Call) => unanswered += 1,
-            Change::Append(ItemKind::Output) => unanswered -= 1,
+            Change::Append(ItemKind::Call, id) => _ = unanswered.insert(id),
+            Change::Append(ItemKind::Output, id @ Some(_)) => _ = unanswered.remove(&id),
             _ => {}
         }
     }
-    settled
+    start..end
 }
 
 fn note(context: &mut Context, sentence: &str) {
@@ -257,7 +251,7 @@ fn note(context: &mut Context, sentence: &str) {
 
 fn decode(record: &[u8], change: Change, is_bare: bool) -> serde_json::Result<Vec<Entry>> {
     let repaired = &mut Vec::new();
-    if let Change::Append(_) = change {
+    if let Change::Append(..) = change {
         let item: Item<'_> = match is_bare {
             true => json::parse_quickly(record, repaired)?,
             false => json::parse_quickly::<Envelope<_>>(record, repaired)?.payload,

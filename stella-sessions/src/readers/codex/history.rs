@@ -26,8 +26,8 @@ impl Version {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Change {
-    /// The record is one more item.
-    Append(ItemKind),
+    /// The record is one more item. A call or an output has the fingerprint of its id, if it was read.
+    Append(ItemKind, Option<u64>),
     /// The record holds the history that takes the place of all before.
     Replace,
     /// The record holds only a summary, from which Codex built a new history.

@@ -14,9 +14,8 @@ use crate::model::{Depth, Origin, ToolCall, ToolKind, ToolOutcome};
 use crate::records::json;
 use crate::records::scan::Raw;
 
-/// An event can say that a call was refused after its output has. A longer output is no refusal,
-/// unless it says so itself.
-const LONGEST_REFUSAL: usize = 1024;
+/// At [`Depth::Actions`], a longer output is only measured, and read as far as its outcome.
+const LONG_OUTPUT: usize = 1024;
 
 /// A tool's output, taken apart.
 #[derive(Debug, Default)]
@@ -31,14 +30,12 @@ pub(super) struct Output<'a> {
     pub body: Cow<'a, str>,
     /// The size of all that the model got.
     bytes: u64,
-    /// Whether only the start of the body was read, though its size is wanted.
-    is_cut: bool,
 }
 
 impl<'a> Output<'a> {
     /// Reads the recorded `output` of the tool with this name and kind.
     pub fn read(output: Option<Raw<'a>>, name: &str, kind: ToolKind, depth: Depth) -> Self {
-        let is_long = |output: &Raw<'_>| output.bytes().len() > LONGEST_REFUSAL;
+        let is_long = |output: &Raw<'_>| output.bytes().len() > LONG_OUTPUT;
         let size =
             output.filter(|it| depth == Depth::Actions && is_long(it)).and_then(Raw::text_len);
         let is_whole = depth.wants_events() && size.is_none();
@@ -51,7 +48,7 @@ impl<'a> Output<'a> {
             Some(_) if read.outcome == ToolOutcome::Denied => {
                 Self::read(output, name, kind, Depth::Full)
             }
-            Some(size) => Self { bytes: size as u64, is_cut: true, ..read },
+            Some(size) => Self { bytes: size as u64, ..read },
             None => read,
         }
     }
@@ -103,7 +100,7 @@ impl<'a> Output<'a> {
         tool.error_class = self.error_class.map(str::to_owned);
         (tool.finished_at, tool.result_origin) = (at, Some(origin.clone()));
         if depth.wants_events() {
-            tool.output = depth.keep(at, if self.is_cut { "" } else { &self.body });
+            tool.output = depth.keep(at, &self.body);
             tool.output_bytes = Some(self.bytes);
         }
     }

@@ -17,8 +17,8 @@ use super::rollout::Rollout;
 use super::{AGENT, liveness, sub_agents};
 use crate::context::Contexts;
 use crate::model::{Depth, FileHistory, Liveness, Session, Status};
-use crate::reader::Recording;
-use crate::records::{Lines, last_lines};
+use crate::reader::{Recording, any_raw_in};
+use crate::records::last_lines;
 use crate::{SessionRef, Stamp};
 
 /// A thread and those that descend from it as sub-agents.
@@ -187,7 +187,7 @@ impl Recording for Family {
 
     fn any_raw(&self, test: &mut dyn FnMut(&[u8]) -> bool) -> bool {
         self.home.title(&self.head().thread).is_some_and(|title| test(title.as_bytes()))
-            || self.files().iter().any(|file| Lines::open(file).map_or(true, |it| it.any_raw(test)))
+            || any_raw_in(self.files(), test)
     }
 
     fn last_active(&self) -> Option<Timestamp> {

@@ -67,7 +67,7 @@ impl Tools {
         let arguments = request.get("arguments");
         let mut used = out.tool(id, name, arguments);
         if name == "apply_patch" {
-            used.subject(Edit::paths_in_apply_patch(&patch(arguments)));
+            used.subject(Edit::paths_in_apply_patch(&patches::text(arguments)));
         }
         self.open.push(Open {
             id: id.to_owned(),
@@ -140,7 +140,9 @@ impl Tools {
                 let content = FileText::Verbatim((*input.get("file_text").text()?).into());
                 Some(Edit::write(input.get("path").string()?, content, Some(false)))
             }),
-            "apply_patch" => used.edits(|input| patches::keeping_line_endings(&patch(input))),
+            "apply_patch" => {
+                used.edits(|input| patches::keeping_line_endings(&patches::text(input)))
+            }
             _ => &mut used,
         };
     }
@@ -149,12 +151,6 @@ impl Tools {
         let id = data.get("toolCallId").word();
         self.open.iter_mut().rfind(|open| open.id == id)
     }
-}
-
-/// The text of a patch, which is a JSON string, bare text, or an object's `input`.
-fn patch(arguments: Json<'_>) -> String {
-    let text = arguments.get("input").or(arguments).string();
-    text.unwrap_or_else(|| String::from_utf8_lossy(arguments.bytes()).into_owned())
 }
 
 /// What a command printed, and the inside of the `<…>` that closes its result.

@@ -49,6 +49,9 @@ pub(super) fn rows(
             }
         });
     }
+    if rows.iter().all(|(seq, _)| seq.is_some()) {
+        rows.sort_by_key(|(seq, _)| *seq);
+    }
     rows
 }
 

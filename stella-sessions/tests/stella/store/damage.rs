@@ -8,7 +8,7 @@ use stella_sessions::model::{Depth, Fact};
 use stella_sessions::{ProblemKind, SourceState};
 
 use super::{Home, SESSION, STORE, Writer, files_under, read_everything};
-use crate::support::repeatable;
+use crate::support::{repeatable, skeleton};
 
 /// The calls of [`Writer::history`], its reflection's included.
 const CALLS: usize = 9;
@@ -171,4 +171,24 @@ fn truncated_and_bit_flipped_stores_neither_panic_nor_change() {
         home.write(STORE, &bytes[..length]);
         read_untouched(&home);
     });
+}
+
+#[test]
+fn rows_that_are_out_of_order_or_lost_break_no_law() {
+    for damage in [
+        "UPDATE tool_calls SET seq = 1000 - seq",
+        "DELETE FROM context_blocks WHERE execution_id = 1;
+         DELETE FROM events WHERE execution_id = 1 AND event_type = 'block_registered'",
+    ] {
+        let home = Home::with_store(|store| {
+            store.turn("Go").call().bash("a", Ok("1")).call().bash("b", Ok("2")).call();
+            store.finish("completed").turn("Go on").call().finish("completed");
+        });
+        home.alter(damage);
+        let (session, mut contexts) = home.session().open(Depth::Totals);
+        assert_eq!(skeleton(&session), skeleton(&home.read(Depth::Full)), "{damage}");
+        let calls = Vec::from_iter(session.calls());
+        let [first, _, again] = [0, 3, 0].map(|call| contexts.rebuild(calls[call]));
+        assert_eq!(first, again, "{damage}");
+    }
 }

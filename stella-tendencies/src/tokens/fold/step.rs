@@ -5,7 +5,7 @@ use stella_sessions::context::Part;
 use stella_sessions::model::{Call, CallRef, Usage};
 
 use super::{Fold, Thread};
-use crate::prompt::{prompt_size, prompt_usage};
+use crate::prompt::prompt_size;
 use crate::tokens::chain::{Chains, Held, NodeId};
 use crate::tokens::item::{ItemId, Source};
 use crate::tokens::shrinking::{drop_any, drop_reasoning, drop_reasoning_in_replies};
@@ -38,7 +38,7 @@ fn is_large(change: u64, size: u64) -> bool {
 impl<'a> Fold<'a, '_> {
     /// Moves `thread` on to the call `at`, and gives the context of that call.
     pub(super) fn advance(&mut self, thread: &mut Thread<'a>, at: CallRef<'a>) -> NodeId {
-        let Some(usage) = prompt_usage(at.call).filter(|usage| usage.input_tokens > 0) else {
+        let Some(usage) = at.call.prompt_usage().filter(|usage| usage.input_tokens > 0) else {
             let guess = self.guess(thread, at);
             // A recorded input of 0 holds nothing.
             return if at.call.usage.is_some() { Chains::ROOT } else { guess };

@@ -39,7 +39,7 @@ impl Piece {
         Self::Attached(texts.into_iter().map(|text| Message::new(Role::User, text)).collect())
     }
 
-    /// Whether, on a line of this `sort`, it fixes the place of all that was said before.
+    /// Whether later attachments go after its line, so that nothing before that can move.
     fn settles(&self, sort: Sort) -> bool {
         match self {
             Self::Said { is_only_thinking, .. } if sort == Sort::Assistant => !is_only_thinking,
@@ -122,7 +122,14 @@ impl Chain {
     pub fn abridge(&mut self, source: &Source<'_>, paths: [Path; 2]) -> Option<[Context; 2]> {
         let sort = |node: usize| source.index.nodes[node].sort;
         let added = paths[1].nodes.strip_prefix(&paths[0].nodes[..])?;
-        if added.iter().any(|&node| sort(node) == Sort::Clearing) {
+        let mut may_change = |node| match sort(node) {
+            Sort::Attachment => {
+                let piece = self.pieces.get_or(node, || source.node(node, Piece::of));
+                matches!(piece, Some(Piece::Snapshot(_)))
+            }
+            other => other == Sort::Clearing,
+        };
+        if added.iter().any(|&node| may_change(node)) {
             return None;
         }
         let settled = paths[0].nodes.iter().rposition(|&node| {

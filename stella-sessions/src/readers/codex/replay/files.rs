@@ -151,7 +151,7 @@ impl<'a> Replay<'a> {
         }
         record.skip(self.depth).ok()?;
         if let Kind::Item(kind) = kind {
-            self.append(kind, span);
+            self.append(kind, None, span);
         }
         Some(())
     }

@@ -25,7 +25,6 @@ use self::goals::Goal;
 use self::limits::LatestReading;
 use self::tools::Tools;
 use self::turns::Turns;
-use super::AGENT;
 use super::head::{ItemKind, Kind, Subject, type_name};
 use super::history::{Change, Changes, Version};
 use super::home::Home;
@@ -33,6 +32,7 @@ use super::item::Item;
 use super::payload::{Activity, Completed, RollBack, SettingsApplied, TurnContext};
 use super::record::Record;
 use super::rollout::Rollout;
+use super::{AGENT, fingerprint};
 use crate::model::{Checkpoint, Depth, Event, EventKind, Fact, History, Origin, Session, Text};
 use crate::records::Span;
 
@@ -220,7 +220,7 @@ impl<'a> Replay<'a> {
         let item = if is_wanted { record.try_parse() } else { record.skip(depth).map(|()| None) };
         let item: Option<Item<'_>> = item.ok()?;
         self.place_item(kind, stamp);
-        self.append(kind, span);
+        self.append(kind, item.as_ref().map(|item| fingerprint(item.call_id())), span);
         if kind == ItemKind::Unknown {
             self.session.count_unknown(&type_name(bytes));
         }
@@ -239,12 +239,12 @@ impl<'a> Replay<'a> {
         Some(())
     }
 
-    fn append(&mut self, kind: ItemKind, span: Span) {
+    fn append(&mut self, kind: ItemKind, call_id: Option<u64>, span: Span) {
         if kind == ItemKind::Tools {
             self.declare(Fact::ToolDefinitions);
         }
         if kind != ItemKind::Snapshot {
-            self.change(Change::Append(kind), span);
+            self.change(Change::Append(kind, call_id), span);
         }
     }
 

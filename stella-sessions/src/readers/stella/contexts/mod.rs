@@ -50,6 +50,8 @@ struct Memory {
     executions: Vec<Execution>,
     /// The proved blocks of the last context, most of which the next one will have too.
     blocks: HashMap<String, Block>,
+    /// The execution and the sequence number of that context's call.
+    row: (i64, i64),
 }
 
 impl Rebuilder {
@@ -81,7 +83,12 @@ impl Contexts for Rebuilder {
                     .map(|&(id, first_call)| Execution::new(id, first_call))
                     .collect(),
                 blocks: HashMap::new(),
+                row: (execution, seq),
             });
+            // What a later call was sent must not fill a gap in an earlier one's records.
+            if std::mem::replace(&mut memory.row, (execution, seq)) > (execution, seq) {
+                memory.blocks.clear();
+            }
             let through = self.index.partition_point(|(id, _)| *id <= execution);
             let context =
                 request.rebuild(store, &mut memory.executions[..through], &mut memory.blocks);
