@@ -14,8 +14,7 @@ pub fn is_active(c: char) -> bool {
 
 /// Whether `text` is all printable ASCII, each byte of which takes one column.
 pub fn is_plain(text: &str) -> bool {
-    // With no early exit, the compiler turns this into vector instructions.
-    text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'))
+    text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
 }
 
 /// `text` with every control and bidirectional character but the tab made visible.

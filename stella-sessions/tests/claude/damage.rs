@@ -201,6 +201,17 @@ fn a_reply_after_a_torn_record_that_totals_pass_over_is_counted() {
 }
 
 #[test]
+fn a_long_reply_after_a_record_that_is_torn_within_its_type_is_counted() {
+    let mut script = Script::new("s");
+    script.user("go").reply("m", &"x".repeat(5000));
+    let reply = script.lines.pop().unwrap().to_string();
+    let reply =
+        reply.replace(r#""parentUuid":"s-1","#, "").replacen('{', r#"{"parentUuid":"s-1","#, 1);
+    let home = home_of(format!("{}{{\"type\":\"api-req{reply}\n", script.text()));
+    assert_eq!(home.find("s").read(Depth::Totals).calls().count(), 1);
+}
+
+#[test]
 fn a_title_after_a_long_torn_record_is_read_at_every_depth() {
     let torn = format!(r#"{{"type":"api-request-blob","message":"{}"#, "x".repeat(5000));
     let title = json!({"type": "custom-title", "customTitle": "Rounding"});

@@ -19,8 +19,9 @@ use crate::records::scan::{Raw, Scanner, Stop, Walk};
 fn is_whole(line: &[u8], rest: &[u8]) -> bool {
     const LONG: usize = 1024;
     const LONGEST_LABEL: usize = 2048;
-    static PARENT: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(b"\"parentUuid\""));
-    static TYPE: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(br#""type":"#));
+    // A key's opening quotation mark may have been taken for the end of a torn `type`.
+    static PARENT: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(br#"parentUuid""#));
+    static TYPE: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(br#"type":"#));
 
     let end = &rest[rest.len().saturating_sub(LONGEST_LABEL)..];
     let is_label = |at: usize| {
