@@ -250,3 +250,17 @@ fn a_line_with_two_types_has_the_first_at_every_depth() {
         [Depth::Totals, Depth::Full].map(|depth| home.find("s").read(depth).calls().count());
     assert_eq!(calls, [1, 1]);
 }
+
+#[test]
+fn a_line_of_an_unknown_type_gives_no_sub_agent_work_at_any_depth() {
+    let mut script = Script::new("s");
+    script.user("go").reply("m", "ok");
+    let unknown = r#"{"parentUuid":null,"isSidechain":true,"type":"new","uuid":"u"}"#;
+    let own = script.text();
+    script.lines.clear();
+    script.user("brief").set(json!({"isSidechain": true, "parentUuid": null, "uuid": "b"}));
+    script.reply("n", "done").set(json!({"isSidechain": true, "parentUuid": "u", "uuid": "r"}));
+    let home = home_of(format!("{own}{unknown}\n{}", script.text()));
+    assert_eq!(stella_sessions::reader::check(&home.catalog()), Ok(1));
+    assert_eq!(home.read("s").calls().count(), 2);
+}

@@ -169,6 +169,8 @@ impl<'a> Pass<'a> {
                 }
                 match (record.kind, &mut checkpoints) {
                     (Kind::Label, _) => labels.take(record),
+                    // Totals do not read as far as its id, so nothing may follow it.
+                    (Kind::Unknown | Kind::Ignored, _) => {}
                     (Kind::Snapshot | Kind::SnapshotDelta, Some(checkpoints)) => {
                         checkpoints.take(record, &Origin::line(path, line));
                     }
